@@ -1,0 +1,1 @@
+//! A thread-per-core io_uring UDP game server for Linux.
