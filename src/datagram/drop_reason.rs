@@ -1,0 +1,49 @@
+//! Why a datagram was not applied, or not sent.
+
+/// The `reason` label of `nodestrike_packets_dropped_total`, which `docs/metrics.md` explains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DropReason {
+    BadLength,
+    UnknownType,
+    NotAllowed,
+    UnknownSender,
+    WrongId,
+    Reordered,
+    ServerFull,
+    JoinBacklog,
+    ReceiveBufferFull,
+    SendBufferFull,
+    SendFailed,
+}
+
+impl DropReason {
+    pub const ALL: [Self; 11] = [
+        Self::BadLength,
+        Self::UnknownType,
+        Self::NotAllowed,
+        Self::UnknownSender,
+        Self::WrongId,
+        Self::Reordered,
+        Self::ServerFull,
+        Self::JoinBacklog,
+        Self::ReceiveBufferFull,
+        Self::SendBufferFull,
+        Self::SendFailed,
+    ];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::BadLength => "bad_length",
+            Self::UnknownType => "unknown_type",
+            Self::NotAllowed => "not_allowed",
+            Self::UnknownSender => "unknown_sender",
+            Self::WrongId => "wrong_id",
+            Self::Reordered => "reordered",
+            Self::ServerFull => "server_full",
+            Self::JoinBacklog => "join_backlog",
+            Self::ReceiveBufferFull => "receive_buffer_full",
+            Self::SendBufferFull => "send_buffer_full",
+            Self::SendFailed => "send_failed",
+        }
+    }
+}

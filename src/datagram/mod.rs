@@ -1,0 +1,36 @@
+//! What protocols and sockets share. Imports nothing else from the crate, and does no I/O.
+
+mod drop_reason;
+mod outbox;
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Instant;
+
+pub use drop_reason::DropReason;
+pub use outbox::Outbox;
+
+/// The largest payload that the server reads. It crosses any IPv6 link unfragmented.
+pub const MAX_PAYLOAD: usize = 1200;
+
+/// Both ends of a datagram's journey. IPv4 addresses are never in their IPv6-mapped form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Path {
+    pub remote: SocketAddr,
+    /// The address that was dialled, when the socket is bound to more than one.
+    pub local: Option<IpAddr>,
+}
+
+/// The seam between the shard loop and whatever it serves.
+pub trait Protocol {
+    /// Applies one datagram. `out` has room for one reply. The caller counts a refusal.
+    fn handle(&mut self, now: Instant, from: Path, bytes: &[u8], out: &mut Outbox) -> Result<(), DropReason>;
+
+    /// Does what is due. If `out` fills, the deadline stays in the past and the next call resumes.
+    fn poll(&mut self, now: Instant, out: &mut Outbox);
+
+    /// When `poll` next has work, unless a datagram comes first.
+    fn next_deadline(&self) -> Option<Instant>;
+
+    /// Tells clients that the server is leaving. Called again for as long as it fills `out`.
+    fn close(&mut self, out: &mut Outbox);
+}

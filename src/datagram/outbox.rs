@@ -1,0 +1,103 @@
+//! Datagrams waiting for the next batched send.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{MAX_PAYLOAD, Path};
+
+/// A bounded batch of datagrams. It allocates only when it is made.
+pub struct Outbox {
+    datagrams: Vec<(Path, Payload)>,
+    written: Vec<u8>,
+    shared: Vec<Arc<dyn AsRef<[u8]> + Send + Sync>>,
+}
+
+enum Payload {
+    Written(Range<usize>),
+    Shared(usize, Range<usize>),
+}
+
+impl Outbox {
+    /// Sending this many takes about a millisecond, which is how long a reply may wait behind them.
+    pub const CAPACITY: usize = 256;
+
+    pub fn new() -> Self {
+        Self {
+            datagrams: Vec::with_capacity(Self::CAPACITY),
+            written: Vec::with_capacity(Self::CAPACITY * MAX_PAYLOAD),
+            shared: Vec::with_capacity(Self::CAPACITY),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.datagrams.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.datagrams.len() == Self::CAPACITY
+    }
+
+    /// Queues a copy of `bytes`. Panics if the outbox is full.
+    pub fn push(&mut self, to: Path, bytes: &[u8]) {
+        let start = self.written.len();
+        self.written.extend_from_slice(bytes);
+        self.queue(to, Payload::Written(start..self.written.len()));
+    }
+
+    /// Queues a part of `block` without copying it. Panics if the outbox is full.
+    pub fn push_shared<B>(&mut self, to: Path, block: &Arc<B>, part: Range<usize>)
+    where
+        B: AsRef<[u8]> + Send + Sync + 'static,
+    {
+        let is_held = |held: &Arc<_>| std::ptr::addr_eq(Arc::as_ptr(held), Arc::as_ptr(block));
+        if !self.shared.last().is_some_and(is_held) {
+            self.shared.push(block.clone());
+        }
+        self.queue(to, Payload::Shared(self.shared.len() - 1, part));
+    }
+
+    fn queue(&mut self, to: Path, payload: Payload) {
+        assert!(!self.is_full(), "a datagram was pushed into a full outbox");
+        self.datagrams.push((to, payload));
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Path, &[u8])> {
+        self.datagrams.iter().map(|(to, payload)| match payload {
+            Payload::Written(part) => (to, &self.written[part.clone()]),
+            Payload::Shared(block, part) => (to, &(*self.shared[*block]).as_ref()[part.clone()]),
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.datagrams.clear();
+        self.written.clear();
+        self.shared.clear();
+    }
+}
+
+impl Default for Outbox {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn written_and_shared_datagrams_keep_their_order_and_a_block_is_held_once() {
+        let to = Path { remote: "127.0.0.1:1".parse().unwrap(), local: None };
+        let block = Arc::new(*b"abcdef");
+        let mut out = Outbox::new();
+        out.push_shared(to, &block, 0..2);
+        out.push(to, b"xy");
+        out.push_shared(to, &block, 2..6);
+
+        let payloads: Vec<&[u8]> = out.iter().map(|(_, bytes)| bytes).collect();
+        assert_eq!(payloads, [&b"ab"[..], b"xy", b"cdef"]);
+        assert_eq!(Arc::strong_count(&block), 2);
+        out.clear();
+        assert_eq!(Arc::strong_count(&block), 1);
+    }
+}

@@ -1,0 +1,109 @@
+//! The fallback back end: `recvmmsg`, `sendmmsg` and `ppoll`.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::Duration;
+
+use libc::mmsghdr;
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::envelope::Envelope;
+use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing, send_failure};
+use crate::datagram::{DropReason, Outbox};
+
+/// Headers are rewritten for every call, so a wake-up for one datagram should not prepare many.
+const SMALLEST_BATCH: usize = 4;
+
+pub struct Mmsg {
+    socket: Socket,
+    buffers: Vec<Box<[u8]>>,
+    envelopes: Vec<Envelope>,
+    headers: Vec<mmsghdr>,
+    /// How many datagrams the next `recvmmsg` asks for.
+    batch: usize,
+}
+
+impl Mmsg {
+    pub fn new(socket: Socket, max_payload: usize) -> Self {
+        let slots = RECEIVE_BATCH.max(Outbox::CAPACITY);
+        Self {
+            socket,
+            buffers: vec![vec![0; max_payload].into(); RECEIVE_BATCH],
+            envelopes: vec![Envelope::BLANK; slots],
+            headers: Vec::with_capacity(slots),
+            batch: SMALLEST_BATCH,
+        }
+    }
+}
+
+impl Backend for Mmsg {
+    fn receive(&mut self, mut deliver: impl FnMut(Incoming<'_>)) -> io::Result<bool> {
+        let asked = self.batch;
+        self.headers.clear();
+        for (envelope, buffer) in self.envelopes.iter_mut().zip(&mut self.buffers).take(asked) {
+            self.headers.push(mmsghdr { msg_hdr: envelope.for_receiving(buffer), msg_len: 0 });
+        }
+        let (fd, flags) = (self.socket.as_fd().as_raw_fd(), libc::MSG_DONTWAIT | libc::MSG_TRUNC);
+        // SAFETY: each of the `asked` headers points to an envelope and a buffer of its own, with
+        // their true lengths, and nothing else touches those during the call.
+        let result = unsafe {
+            libc::recvmmsg(fd, self.headers.as_mut_ptr(), asked as _, flags as _, std::ptr::null_mut())
+        };
+        let received = match count_or_errno(result) {
+            Ok(received) => received,
+            Err(errno) if is_passing(errno) => 0,
+            Err(errno) => return Err(io::Error::from_raw_os_error(errno)),
+        };
+        for ((header, envelope), buffer) in
+            self.headers[..received].iter().zip(&self.envelopes).zip(&self.buffers)
+        {
+            if let Some(path) = envelope.path(&header.msg_hdr) {
+                let len = header.msg_len as usize;
+                deliver(Incoming { path, bytes: &buffer[..len.min(buffer.len())], len });
+            }
+        }
+        self.batch = (4 * received).clamp(SMALLEST_BATCH, RECEIVE_BATCH);
+        Ok(received == asked)
+    }
+
+    fn send(&mut self, out: &Outbox, mut report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()> {
+        self.headers.clear();
+        for ((path, bytes), envelope) in out.iter().zip(&mut self.envelopes) {
+            self.headers.push(mmsghdr { msg_hdr: envelope.for_sending(path, bytes), msg_len: 0 });
+        }
+        let fd = self.socket.as_fd().as_raw_fd();
+        let mut unsent = &mut self.headers[..];
+        while !unsent.is_empty() {
+            // SAFETY: each header points to its envelope and to a payload in `out`, both of which are
+            // borrowed until we return. The kernel only reads those, and writes `msg_len`.
+            let result = unsafe {
+                libc::sendmmsg(fd, unsent.as_mut_ptr(), unsent.len() as _, libc::MSG_DONTWAIT as _)
+            };
+            let done = match count_or_errno(result) {
+                Ok(sent) => {
+                    unsent[..sent].iter().for_each(|header| report(Ok(header.msg_len as usize)));
+                    sent
+                }
+                // An error is about the first datagram alone.
+                Err(errno) => {
+                    report(Err(send_failure(errno)));
+                    1
+                }
+            };
+            unsent = &mut unsent[done..];
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self, timeout: Duration) -> io::Result<()> {
+        let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+        match rustix::event::poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Some(&timeout)) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+}
+
+fn count_or_errno(result: libc::c_int) -> Result<usize, i32> {
+    usize::try_from(result).map_err(|_| io::Error::last_os_error().raw_os_error().unwrap_or(libc::EIO))
+}

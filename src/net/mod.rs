@@ -1,0 +1,65 @@
+//! Sockets, and the two ways to drive them. Imports only `datagram`. All `unsafe` is here.
+#![allow(unsafe_code)]
+
+mod envelope;
+mod mmsg;
+mod pacer;
+mod socket;
+mod uring;
+
+#[cfg(test)]
+mod tests;
+
+use std::io;
+use std::time::Duration;
+
+pub use mmsg::Mmsg;
+pub use pacer::Pacer;
+pub use socket::{BUFFER_BYTES, Socket, kernel_drops};
+pub use uring::{Uring, UringRefused};
+
+use crate::datagram::{DropReason, Outbox, Path};
+
+/// The most datagrams that one `receive` hands over, so that an empty outbox can answer them all.
+pub const RECEIVE_BATCH: usize = Outbox::CAPACITY;
+
+/// The seam between the shard loop and the kernel. An `Err` means that the socket is unusable.
+pub trait Backend {
+    /// Hands over up to [`RECEIVE_BATCH`] datagrams without blocking. Says whether more may be waiting.
+    fn receive(&mut self, deliver: impl FnMut(Incoming<'_>)) -> io::Result<bool>;
+
+    /// Sends the batch without blocking, and reports each datagram's length or why it was dropped.
+    fn send(&mut self, out: &Outbox, report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()>;
+
+    /// Blocks until a datagram is waiting or `timeout` has passed. It may return early.
+    fn wait(&mut self, timeout: Duration) -> io::Result<()>;
+}
+
+/// A datagram, still in the back end's buffer.
+pub struct Incoming<'a> {
+    pub path: Path,
+    /// As much of the payload as the buffer held.
+    pub bytes: &'a [u8],
+    /// The payload's length as it was sent.
+    pub len: usize,
+}
+
+impl Incoming<'_> {
+    pub fn is_truncated(&self) -> bool {
+        self.bytes.len() < self.len
+    }
+}
+
+fn send_failure(errno: i32) -> DropReason {
+    match errno {
+        libc::EAGAIN | libc::ENOBUFS => DropReason::SendBufferFull,
+        _ => DropReason::SendFailed,
+    }
+}
+
+/// Whether receiving can go on after this error: a shortage passes, and ICMP is about one client.
+fn is_passing(errno: i32) -> bool {
+    use libc::*;
+    let shortage = matches!(errno, EAGAIN | EINTR | ENOBUFS | ENOMEM | ECANCELED);
+    shortage || matches!(errno, ECONNREFUSED | EHOSTUNREACH | ENETUNREACH | EHOSTDOWN | EMSGSIZE)
+}

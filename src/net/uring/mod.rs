@@ -1,0 +1,261 @@
+//! The io_uring back end: one multishot receive into a buffer ring, and a submit for each send batch.
+//!
+//! The ring is `DEFER_TASKRUN`, so the kernel does its work only while this thread is in
+//! `io_uring_enter`. A sleeping shard is never interrupted, and no buffer changes behind its back.
+
+mod buffer_ring;
+mod refusal;
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::time::Duration;
+
+use io_uring::types::{CancelBuilder, Fd, RecvMsgOut, SubmitArgs, Timespec};
+use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
+use libc::msghdr;
+
+use self::buffer_ring::BufferRing;
+pub use self::refusal::UringRefused;
+use super::envelope::{self, CONTROL_LEN, Envelope, NAME_LEN};
+use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing, send_failure};
+use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox};
+
+const RECEIVE: u64 = 0;
+const SEND: u64 = 1;
+const BUFFER_GROUP: u16 = 0;
+
+/// The kernel puts an `io_uring_recvmsg_out` in front of the address, control data and payload.
+const RECEIVE_HEADER_LEN: usize = 16;
+
+/// A whole outbox, and the receive.
+const SUBMISSIONS: u32 = Outbox::CAPACITY as u32 + 1;
+
+pub struct Uring {
+    // Declared first, so that the ring closes before the memory that it points to is freed.
+    ring: IoUring,
+    socket: Socket,
+    buffers: BufferRing,
+    /// Tells the receive how much room to leave for the address and the control data.
+    receive_layout: Box<msghdr>,
+    is_receiving: bool,
+    /// Receive completions taken off the queue and not yet delivered: at most one for each buffer.
+    arrived: VecDeque<cqueue::Entry>,
+    outgoing: Vec<(Envelope, msghdr)>,
+    /// Zero outside `send`, unless that failed and left entries that point into an old outbox.
+    unfinished_sends: usize,
+}
+
+impl Uring {
+    /// Must be called on the thread that will use the ring. Reads nothing from the socket yet.
+    pub fn new(socket: Socket) -> Result<Self, UringRefused> {
+        Self::with_sizes(socket, 2 * RECEIVE_BATCH as u16, 4 * RECEIVE_BATCH as u32)
+    }
+
+    pub(super) fn with_sizes(
+        socket: Socket,
+        buffer_count: u16,
+        completions: u32,
+    ) -> Result<Self, UringRefused> {
+        let refused = |step| move |cause| UringRefused { step, cause };
+        let buffer_len = (RECEIVE_HEADER_LEN + NAME_LEN + CONTROL_LEN + MAX_PAYLOAD).next_multiple_of(64);
+        let buffers = BufferRing::new(buffer_count, buffer_len).map_err(refused("mmap"))?;
+        let ring = IoUring::builder()
+            .setup_single_issuer()
+            .setup_defer_taskrun()
+            .setup_taskrun_flag()
+            .setup_submit_all()
+            .setup_cqsize(completions)
+            .build(SUBMISSIONS)
+            .map_err(refused("io_uring_setup"))?;
+        let (address, entries) = buffers.registration();
+        // SAFETY: the mapping holds that many entries, and is dropped after the ring on every path.
+        unsafe { ring.submitter().register_buf_ring_with_flags(address, entries, BUFFER_GROUP, 0) }
+            .map_err(refused("io_uring_register"))?;
+        // A filter can allow the other two calls and forbid this one.
+        ring.submit().map_err(refused("io_uring_enter"))?;
+
+        let mut receive_layout = Box::new(envelope::blank_header());
+        receive_layout.msg_namelen = NAME_LEN as _;
+        receive_layout.msg_controllen = CONTROL_LEN as _;
+        Ok(Self {
+            ring,
+            socket,
+            buffers,
+            receive_layout,
+            is_receiving: false,
+            arrived: VecDeque::with_capacity(usize::from(buffer_count)),
+            outgoing: vec![(Envelope::BLANK, envelope::blank_header()); Outbox::CAPACITY],
+            unfinished_sends: 0,
+        })
+    }
+
+    fn assert_usable(&self) {
+        assert_eq!(self.unfinished_sends, 0, "the ring was used after it had failed");
+    }
+
+    fn fd(&self) -> Fd {
+        Fd(self.socket.as_fd().as_raw_fd())
+    }
+
+    /// The receive ends when buffers or completions run out, and after an empty datagram.
+    fn keep_receiving(&mut self) {
+        if self.is_receiving {
+            return;
+        }
+        let receive = opcode::RecvMsgMulti::new(self.fd(), &raw const *self.receive_layout, BUFFER_GROUP)
+            .flags(libc::MSG_TRUNC as u32)
+            .build()
+            .user_data(RECEIVE);
+        // SAFETY: the boxed layout and the buffers stay where they are until the ring has closed.
+        unsafe { self.ring.submission().push(&receive) }.expect("one entry is reserved for the receive");
+        self.is_receiving = true;
+    }
+
+    fn kernel_has_work(&mut self) -> bool {
+        let queue = self.ring.submission();
+        !queue.is_empty() || queue.taskrun() || queue.cq_overflow()
+    }
+
+    /// Empties the completion queue. Receives are kept for `receive`, and sends go to `sent`.
+    /// Returns the error that ended the receive, if it is one that will not pass.
+    fn reap(&mut self, mut sent: impl FnMut(i32)) -> io::Result<()> {
+        let mut outcome = Ok(());
+        for completion in self.ring.completion() {
+            let (result, flags) = (completion.result(), completion.flags());
+            if completion.user_data() == SEND {
+                self.unfinished_sends -= 1;
+                sent(result);
+                continue;
+            }
+            self.is_receiving &= cqueue::more(flags);
+            if cqueue::buffer_select(flags).is_some() {
+                self.arrived.push_back(completion);
+            }
+            if result < 0 && !is_passing(-result) {
+                outcome = Err(io::Error::from_raw_os_error(-result));
+            }
+        }
+        outcome
+    }
+
+    fn deliver(&mut self, completion: &cqueue::Entry, deliver: &mut impl FnMut(Incoming<'_>)) {
+        let id = cqueue::buffer_select(completion.flags()).expect("only completions with a buffer are kept");
+        let read = |buffer: &[u8]| {
+            if let Ok(message) = RecvMsgOut::parse(buffer, &self.receive_layout)
+                && let Some(path) = envelope::read_path(message.name_data(), message.control_data())
+            {
+                let payload = message.payload_data();
+                let bytes = &payload[..payload.len().min(MAX_PAYLOAD)];
+                deliver(Incoming { path, bytes, len: message.incoming_payload_len() as usize });
+            }
+        };
+        // SAFETY: this completion named the buffer, and the caller has taken it out of `arrived`.
+        unsafe { self.buffers.consume(id, completion.result().max(0) as usize, read) };
+    }
+
+    fn queue_sends(&mut self, out: &Outbox) {
+        let fd = self.fd();
+        self.unfinished_sends = out.iter().len();
+        let mut queue = self.ring.submission();
+        for ((path, bytes), (envelope, header)) in out.iter().zip(&mut self.outgoing) {
+            *header = envelope.for_sending(path, bytes);
+            // Without MSG_DONTWAIT a full socket would park the datagram, and send it stale.
+            let send: squeue::Entry = match path.local {
+                // SEND is the cheaper operation, but cannot choose the source address.
+                None => opcode::Send::new(fd, bytes.as_ptr(), bytes.len() as u32)
+                    .dest_addr(header.msg_name.cast())
+                    .dest_addr_len(header.msg_namelen)
+                    .flags(libc::MSG_DONTWAIT)
+                    .build(),
+                Some(_) => opcode::SendMsg::new(fd, header).flags(libc::MSG_DONTWAIT as u32).build(),
+            };
+            // SAFETY: the entry points into `outgoing` and `out`. `send` keeps both borrowed until
+            // every entry has completed, or else fails, after which nothing is submitted.
+            unsafe { queue.push(&send.user_data(SEND)) }.expect("the queue holds a whole outbox");
+        }
+    }
+}
+
+impl Backend for Uring {
+    fn receive(&mut self, mut deliver: impl FnMut(Incoming<'_>)) -> io::Result<bool> {
+        self.assert_usable();
+        let mut budget = RECEIVE_BATCH;
+        // The kernel reads a few dozen datagrams an entry. The bound also covers repeated errors.
+        for _ in 0..RECEIVE_BATCH {
+            self.reap(|_| unreachable!("`send` waits for its own completions"))?;
+            while let Some(completion) = self.arrived.pop_front() {
+                self.deliver(&completion, &mut deliver);
+                budget -= 1;
+                if budget == 0 {
+                    return Ok(true);
+                }
+            }
+            self.keep_receiving();
+            if !self.kernel_has_work() {
+                return Ok(false);
+            }
+            entered(self.ring.submit())?;
+        }
+        Ok(true)
+    }
+
+    fn send(&mut self, out: &Outbox, mut report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()> {
+        self.assert_usable();
+        self.queue_sends(out);
+        while self.unfinished_sends > 0 {
+            entered(self.ring.submit_and_wait(1))?;
+            self.reap(|result| report(usize::try_from(result).map_err(|_| send_failure(-result))))?;
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self, timeout: Duration) -> io::Result<()> {
+        self.assert_usable();
+        if !self.arrived.is_empty() {
+            return Ok(());
+        }
+        self.keep_receiving();
+        let timeout = Timespec::from(timeout);
+        entered(self.ring.submitter().submit_with_args(1, &SubmitArgs::new().timespec(&timeout)))
+    }
+}
+
+impl Drop for Uring {
+    /// A closed ring lets go of its socket only later. Cancelling first frees the port at once.
+    fn drop(&mut self) {
+        let patience = Timespec::from(Duration::from_millis(100));
+        let submitter = self.ring.submitter();
+        let _ = submitter.register_sync_cancel(Some(patience), CancelBuilder::any());
+        // SAFETY: this submits nothing and passes no pointer. It only lets the cancellation finish.
+        let _ = unsafe { submitter.enter::<()>(0, 0, EnterFlags::GETEVENTS.bits(), None) };
+    }
+}
+
+/// A timeout, a signal, or a shortage that reaping relieves, is no failure: the caller comes back.
+fn entered(result: io::Result<usize>) -> io::Result<()> {
+    match result {
+        Err(error)
+            if !matches!(
+                error.raw_os_error(),
+                Some(libc::ETIME | libc::EINTR | libc::EBUSY | libc::EAGAIN)
+            ) =>
+        {
+            Err(error)
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+impl Uring {
+    /// Receives what `send_one` sends, and reaps none of it, until the completion queue overflows.
+    pub(super) fn overflow_completions(&mut self, mut send_one: impl FnMut()) {
+        self.keep_receiving();
+        for _ in 0..=self.ring.params().cq_entries() {
+            send_one();
+            self.ring.submit().unwrap();
+        }
+        assert!(self.ring.submission().cq_overflow());
+    }
+}
