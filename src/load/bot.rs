@@ -1,0 +1,179 @@
+//! One bot's side of the classic protocol: it joins, plays, and checks what comes back. No I/O.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::progress::{Progress, RepeatedJoin};
+use super::{Sample, Walker};
+use crate::classic::{Downstream, Player, PlayerId, Point, Upstream};
+
+const JOIN_RETRY: Duration = Duration::from_millis(250);
+
+/// ACKs are not numbered, so a new ping waits for the last one until that is surely lost.
+const PING_LOST_AFTER: Duration = Duration::from_secs(2);
+
+/// How many STATEs a TICK may lag and still be recognised: 6 s at 20 Hz.
+const REMEMBERED_STATES: usize = 128;
+
+/// A position and a goal. A TICK has no timestamp, so these are all that identify a STATE.
+type Pose = (Point, Point);
+
+pub struct Bot {
+    walker: Walker,
+    started: Instant,
+    seat: Option<Seat>,
+    has_joined: bool,
+    /// It finds out for all bots what a repeated JOIN does on this server.
+    is_scout: bool,
+    join_sent: Option<Instant>,
+    last_tick: Option<Instant>,
+}
+
+struct Seat {
+    id: PlayerId,
+    /// The newest last.
+    sent: VecDeque<(Pose, Instant)>,
+    /// How many of the newest STATEs no TICK has shown yet.
+    unshown: usize,
+    shown: Pose,
+}
+
+impl Bot {
+    pub fn new(now: Instant, walker: Walker) -> Self {
+        Self {
+            walker,
+            started: now,
+            seat: None,
+            has_joined: false,
+            is_scout: false,
+            join_sent: None,
+            last_tick: None,
+        }
+    }
+
+    pub fn has_joined(&self) -> bool {
+        self.has_joined
+    }
+
+    pub fn had_tick_since(&self, then: Instant) -> bool {
+        self.last_tick.is_some_and(|last| last >= then)
+    }
+
+    /// Plays one tick, whatever has or has not come back.
+    pub fn turn(&mut self, now: Instant) -> Option<Upstream> {
+        let Some(seat) = &mut self.seat else { return self.join(now, JOIN_RETRY) };
+        self.walker.tick();
+        let (position, goal) = (self.walker.position(), self.walker.goal());
+        if seat.sent.len() == REMEMBERED_STATES {
+            seat.sent.pop_front();
+        }
+        seat.sent.push_back(((position, goal), now));
+        seat.unshown += 1;
+        let stamp_ms = (now - self.started).as_millis() as u32;
+        Some(Upstream::State { player: Player { id: seat.id, position, goal }, stamp_ms })
+    }
+
+    /// Repeats JOIN to time the round trip, if that is harmless on this server.
+    pub fn ping(&mut self, now: Instant, progress: &Progress) -> Option<Upstream> {
+        self.seat.as_ref()?;
+        match progress.repeated_join() {
+            Some(RepeatedJoin::KeepsId) => self.join(now, PING_LOST_AFTER),
+            Some(RepeatedJoin::GetsNewId) => None,
+            None => {
+                self.is_scout = self.is_scout || progress.claim_scouting();
+                if self.is_scout { self.join(now, JOIN_RETRY) } else { None }
+            }
+        }
+    }
+
+    fn join(&mut self, now: Instant, patience: Duration) -> Option<Upstream> {
+        if self.join_sent.is_some_and(|sent| now - sent < patience) {
+            return None;
+        }
+        self.join_sent = Some(now);
+        Some(Upstream::Join)
+    }
+
+    pub fn leave(&mut self) -> Option<Upstream> {
+        self.seat.take().map(|seat| Upstream::Disconnect(seat.id))
+    }
+
+    pub fn handle(&mut self, now: Instant, message: &[u8], sample: &mut Sample, progress: &Progress) {
+        match (Downstream::decode(message), &mut self.seat) {
+            (Ok(Downstream::Ack(id)), _) => self.acknowledged(now, id, sample, progress),
+            (Ok(Downstream::Tick(entries)), Some(seat)) => {
+                if own_entry(entries, seat.id).is_some_and(|own| seat.recognise(now, own, sample)) {
+                    sample.ticks += 1;
+                    self.last_tick = Some(now);
+                } else {
+                    sample.invalid += 1;
+                }
+            }
+            (Ok(Downstream::Evict(id)), Some(seat)) if id == seat.id => {
+                sample.evictions += 1;
+                self.seat = None;
+            }
+            (Ok(Downstream::Evict(PlayerId::NONE)), None) => progress.note_refusal(),
+            // These answer a seat that the bot no longer holds, or overtook its ACK.
+            (Ok(Downstream::Evict(_) | Downstream::Tick(_)), _) => {}
+            (Err(_), _) => sample.invalid += 1,
+        }
+    }
+
+    fn acknowledged(&mut self, now: Instant, id: PlayerId, sample: &mut Sample, progress: &Progress) {
+        let join_sent = self.join_sent.take();
+        match &self.seat {
+            Some(seat) if seat.id == id => {
+                progress.learn(RepeatedJoin::KeepsId);
+                if let Some(sent) = join_sent {
+                    sample.rtt.record(now - sent);
+                }
+                return;
+            }
+            Some(_) => progress.learn(RepeatedJoin::GetsNewId),
+            None if !self.has_joined => progress.note_join(),
+            None => {}
+        }
+        self.has_joined = true;
+        let sent =
+            self.seat.take().map_or_else(|| VecDeque::with_capacity(REMEMBERED_STATES), |old| old.sent);
+        self.seat = Some(Seat { id, sent, unshown: 0, shown: Pose::default() });
+    }
+}
+
+impl Seat {
+    /// Whether the bot really sent this. Records its age if no TICK has shown it before.
+    fn recognise(&mut self, now: Instant, own: Player, sample: &mut Sample) -> bool {
+        let pose = (own.position, own.goal);
+        if pose == self.shown {
+            return true;
+        }
+        let Some((newer, &(_, sent))) =
+            self.sent.iter().rev().enumerate().find(|(_, (sent, _))| *sent == pose)
+        else {
+            return false;
+        };
+        if newer < self.unshown {
+            sample.state_age.record(now - sent);
+            (self.unshown, self.shown) = (newer, pose);
+        }
+        true
+    }
+}
+
+/// The entry with this id, unless the TICK lacks it or lists some id twice.
+fn own_entry(entries: &[[u8; Player::LEN]], id: PlayerId) -> Option<Player> {
+    let (mut listed, mut own) = ([false; 256], None);
+    for entry in entries {
+        if std::mem::replace(&mut listed[usize::from(entry[0])], true) {
+            return None;
+        }
+        if entry[0] == id.0 {
+            own = Some(Player::decode(*entry));
+        }
+    }
+    own
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,53 @@
+//! Why a swarm could not run.
+
+use std::io;
+use std::net::SocketAddr;
+
+use rustix::process::{Resource, getrlimit};
+
+use super::Settings;
+
+/// Why a swarm could not run.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is out of range, or contradicts another.
+    #[error("{0}")]
+    Settings(&'static str),
+    /// No JOIN was answered.
+    #[error(
+        "no server answered at {0}; check that it is running, and that firewalls and its --classic-allow let us in"
+    )]
+    NoAnswer(SocketAddr),
+    /// Every JOIN was refused.
+    #[error("the server at {0} is full and refused every JOIN; raise its --max-clients")]
+    Full(SocketAddr),
+    /// A thread could not be pinned to this core.
+    #[error("cannot pin a thread to core {0}; choose among the cores that `taskset -cp $$` lists")]
+    Pin(usize),
+    /// The bots' sockets could not be opened. It holds the cause and the remedy.
+    #[error("{0}")]
+    Sockets(String),
+    /// A thread or a socket failed.
+    #[error("the bots failed: {0}")]
+    Io(io::Error),
+}
+
+impl Error {
+    pub(super) fn opening_sockets(settings: &Settings, cause: io::Error) -> Self {
+        let remedy = match cause.raw_os_error() {
+            Some(libc::EMFILE) => {
+                let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+                format!("the hard limit on open files is {limit}; raise it, or use fewer clients")
+            }
+            Some(libc::EADDRINUSE) => {
+                "no port is free; widen net.ipv4.ip_local_port_range, or add a machine".into()
+            }
+            _ => "check the address and the route to it".into(),
+        };
+        Self::Sockets(format!(
+            "cannot open {} sockets to {}: {cause}; {remedy}",
+            settings.clients, settings.server
+        ))
+    }
+}

@@ -1,0 +1,91 @@
+//! A histogram of delays that can be merged and stored.
+
+use std::time::Duration;
+
+use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
+
+/// Longer delays count as this: a minute.
+const MAX_MICROS: u64 = 60_000_000;
+
+/// Delays to the microsecond and three significant digits, stored as `[microseconds, count]` pairs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<(u64, u64)>", into = "Vec<(u64, u64)>")]
+pub struct Latencies(Histogram<u64>);
+
+/// Three points of a distribution of delays, in milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Percentiles {
+    /// The median.
+    pub p50: f64,
+    /// The delay that 95% do not exceed.
+    pub p95: f64,
+    /// The delay that 99% do not exceed.
+    pub p99: f64,
+}
+
+impl Latencies {
+    /// Adds one delay.
+    pub fn record(&mut self, delay: Duration) {
+        self.record_micros(delay.as_micros().try_into().unwrap_or(MAX_MICROS), 1);
+    }
+
+    fn record_micros(&mut self, micros: u64, count: u64) {
+        self.0.record_n(micros.min(MAX_MICROS), count).expect("the histogram grows to fit");
+    }
+
+    /// Adds all of `other`'s delays.
+    pub fn merge(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("the histogram grows to fit");
+    }
+
+    /// How many delays it holds.
+    pub fn count(&self) -> u64 {
+        self.0.len()
+    }
+
+    /// `None` while it is empty.
+    pub fn percentiles(&self) -> Option<Percentiles> {
+        let at = |quantile| self.0.value_at_quantile(quantile) as f64 / 1000.0;
+        (!self.0.is_empty()).then(|| Percentiles { p50: at(0.50), p95: at(0.95), p99: at(0.99) })
+    }
+}
+
+impl Default for Latencies {
+    fn default() -> Self {
+        Self(Histogram::new(3).expect("three digits are supported"))
+    }
+}
+
+impl From<Vec<(u64, u64)>> for Latencies {
+    fn from(pairs: Vec<(u64, u64)>) -> Self {
+        let mut latencies = Self::default();
+        pairs.into_iter().for_each(|(micros, count)| latencies.record_micros(micros, count));
+        latencies
+    }
+}
+
+impl From<Latencies> for Vec<(u64, u64)> {
+    fn from(latencies: Latencies) -> Self {
+        latencies.0.iter_recorded().map(|step| (step.value_iterated_to(), step.count_at_value())).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn merged_and_stored_histograms_keep_their_percentiles() {
+        let (mut low, mut high) = (Latencies::default(), Latencies::default());
+        assert_eq!(low.percentiles(), None);
+        (1..=50).for_each(|step| low.record(Duration::from_micros(10 * step)));
+        (51..=99).for_each(|step| high.record(Duration::from_micros(10 * step)));
+        high.record(Duration::MAX);
+        low.merge(&high);
+
+        let stored: Latencies = serde_json::from_str(&serde_json::to_string(&low).unwrap()).unwrap();
+        assert_eq!(stored, low);
+        assert_eq!(stored.percentiles(), Some(Percentiles { p50: 0.5, p95: 0.95, p99: 0.99 }));
+    }
+}

@@ -1,0 +1,104 @@
+//! What a swarm is asked to do.
+
+use std::net::SocketAddr;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::Error;
+
+/// Beyond this many bots on loopback, a socket for each costs more than the server that they measure.
+const MOST_OWN_SOCKETS_ON_LOOPBACK: u32 = 2000;
+
+/// How bots get addresses of their own.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum SocketMode {
+    /// Shared for more than 2,000 bots on IPv4 loopback, and otherwise per client.
+    #[default]
+    Auto,
+    /// A socket for each bot, as real clients have.
+    PerClient,
+    /// A socket for each thread, and a 127.x.y.z address for each bot. IPv4 loopback only.
+    Shared,
+}
+
+/// The settings of a [`Swarm`](super::Swarm).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The server to play on.
+    pub server: SocketAddr,
+    /// How many bots play.
+    pub clients: u32,
+    /// Fixes the objectives and the starting cells.
+    pub seed: u32,
+    /// The first bot's player number, so that several swarms can play different players.
+    pub first_player: u32,
+    /// How often bots send, and how many TICKs a second they expect.
+    pub tick_hz: u32,
+    /// How often each bot times a round trip. It should not be a multiple of the tick.
+    pub ping_interval: Duration,
+    /// How many threads share the bots. By default there is one for each 250, up to one a core.
+    pub threads: Option<usize>,
+    /// Cores to pin the threads to, in turn. With none they are not pinned.
+    pub cores: Vec<usize>,
+    /// How bots get addresses of their own.
+    pub sockets: SocketMode,
+}
+
+impl Settings {
+    /// The values that `clients` may take.
+    pub const CLIENTS: RangeInclusive<u32> = 1..=1_000_000;
+    /// The values that `tick_hz` may take.
+    pub const TICK_HZ: RangeInclusive<u32> = 1..=1000;
+
+    /// So many bots against that server, at 20 Hz.
+    pub fn new(server: SocketAddr, clients: u32) -> Self {
+        Self {
+            server,
+            clients,
+            seed: 1,
+            first_player: 0,
+            tick_hz: 20,
+            ping_interval: Duration::from_millis(1013),
+            threads: None,
+            cores: Vec::new(),
+            sockets: SocketMode::Auto,
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let problem = match self {
+            _ if !Self::CLIENTS.contains(&self.clients) => {
+                "the number of clients must be from 1 to 1,000,000"
+            }
+            _ if !Self::TICK_HZ.contains(&self.tick_hz) => "the tick rate must be from 1 to 1,000",
+            _ if self.ping_interval.is_zero() => "the ping interval must be more than zero",
+            _ if self.sockets == SocketMode::Shared && !self.is_on_ipv4_loopback() => {
+                "shared sockets reach only IPv4 loopback; use per-client sockets"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Settings(problem))
+    }
+
+    fn is_on_ipv4_loopback(&self) -> bool {
+        self.server.is_ipv4() && self.server.ip().is_loopback()
+    }
+
+    pub(super) fn shares_sockets(&self) -> bool {
+        match self.sockets {
+            SocketMode::Auto => self.is_on_ipv4_loopback() && self.clients > MOST_OWN_SOCKETS_ON_LOOPBACK,
+            mode => mode == SocketMode::Shared,
+        }
+    }
+
+    pub(super) fn thread_count(&self) -> u32 {
+        let cores = match self.cores.len() {
+            0 => std::thread::available_parallelism().map_or(1, usize::from),
+            pinned => pinned,
+        };
+        let threads = self.threads.unwrap_or(cores.min(self.clients.div_ceil(250) as usize));
+        threads.clamp(1, self.clients as usize) as u32
+    }
+}

@@ -1,0 +1,38 @@
+//! The two ways to give each bot an address of its own.
+
+mod per_client;
+mod shared;
+
+use std::io;
+use std::time::Duration;
+
+pub use per_client::PerClient;
+pub use shared::Shared;
+
+use super::{Sample, Wire};
+
+/// More than the longest TICK, so that an overlong datagram is seen to be wrong.
+const RECEIVE_LEN: usize = 2560;
+
+/// The sockets of one thread's bots, which are numbered from 0.
+pub trait Sockets {
+    /// Sends everything on the wire, and counts it in `sample`.
+    fn send(&mut self, wire: &Wire, sample: &mut Sample) -> io::Result<()>;
+
+    /// Waits up to `timeout` for datagrams, and delivers a bounded batch with each one's bot.
+    fn receive(&mut self, timeout: Duration, deliver: impl FnMut(usize, &[u8])) -> io::Result<()>;
+
+    /// The datagrams that found a receive buffer full since the last call.
+    fn take_drops(&mut self) -> u64;
+}
+
+/// Turns the kernel's wrapping total for one socket into increments.
+#[derive(Clone, Copy, Default)]
+struct DropCount(u32);
+
+impl DropCount {
+    fn advance(&mut self, socket: impl std::os::fd::AsFd) -> u64 {
+        let total = crate::net::kernel_drops(socket).unwrap_or(self.0);
+        u64::from(total.wrapping_sub(std::mem::replace(&mut self.0, total)))
+    }
+}
