@@ -15,7 +15,7 @@ use std::time::Duration;
 
 pub use mmsg::Mmsg;
 pub use pacer::Pacer;
-pub use socket::{BUFFER_BYTES, Socket, kernel_drops};
+pub use socket::{BUFFER_BYTES, KernelDrops, Socket};
 pub use uring::{Uring, UringRefused};
 
 use crate::datagram::{DropReason, Outbox, Path};

@@ -84,8 +84,8 @@ impl Socket {
     }
 
     /// About how many small datagrams can wait to be read.
-    pub fn queue_capacity(&self) -> io::Result<usize> {
-        Ok(self.0.recv_buffer_size()? / BYTES_CHARGED_PER_DATAGRAM)
+    pub fn queue_capacity(&self) -> usize {
+        self.0.recv_buffer_size().unwrap_or(BUFFER_BYTES) / BYTES_CHARGED_PER_DATAGRAM
     }
 
     fn set_option(&self, level: c_int, name: c_int, value: c_int) -> io::Result<()> {
@@ -102,8 +102,19 @@ impl AsFd for Socket {
     }
 }
 
-/// How many datagrams the kernel has dropped on their way into this socket. The count wraps.
-pub fn kernel_drops(socket: impl AsFd) -> io::Result<u32> {
+/// Follows how many datagrams the kernel has dropped on their way into one socket.
+#[derive(Default)]
+pub struct KernelDrops(u32);
+
+impl KernelDrops {
+    /// Zero in a sandbox that does not say.
+    pub fn since_last_asked(&mut self, socket: impl AsFd) -> u64 {
+        let total = wrapping_drop_total(socket).unwrap_or(self.0);
+        u64::from(total.wrapping_sub(std::mem::replace(&mut self.0, total)))
+    }
+}
+
+fn wrapping_drop_total(socket: impl AsFd) -> io::Result<u32> {
     const DROPS: usize = libc::SK_MEMINFO_DROPS as usize;
     let mut info = [0u32; DROPS + 1];
     let (fd, mut len) = (socket.as_fd().as_raw_fd(), size_of_val(&info) as libc::socklen_t);

@@ -58,7 +58,7 @@ fn send(backend: &mut impl Backend, datagrams: &[(Path, &[u8])]) -> Vec<Result<u
 
 /// Sends numbered datagrams, as many as the socket is sure to hold, and returns their payloads.
 fn burst(socket: &Socket) -> Vec<Vec<u8>> {
-    let (client, count) = (client(), socket.queue_capacity().unwrap().min(3000) as u16);
+    let (client, count) = (client(), socket.queue_capacity().min(3000) as u16);
     let payloads: Vec<_> = (0..count).map(|number| number.to_le_bytes().to_vec()).collect();
     for payload in &payloads {
         client.send_to(payload, socket.local_addr().unwrap()).unwrap();
@@ -159,7 +159,7 @@ fn the_kernels_drops_are_the_datagrams_that_did_not_fit() {
     for _ in 0..100 {
         client.send_to(b"x", address).unwrap();
     }
-    let dropped = kernel_drops(&socket).unwrap() as usize;
+    let dropped = KernelDrops::default().since_last_asked(&socket) as usize;
     assert!((1..100).contains(&dropped));
     assert_eq!(collect(&mut Mmsg::new(socket, 16), 100 - dropped).len(), 100 - dropped);
 }

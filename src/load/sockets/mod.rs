@@ -25,14 +25,3 @@ pub trait Sockets {
     /// The datagrams that found a receive buffer full since the last call.
     fn take_drops(&mut self) -> u64;
 }
-
-/// Turns the kernel's wrapping total for one socket into increments.
-#[derive(Clone, Copy, Default)]
-struct DropCount(u32);
-
-impl DropCount {
-    fn advance(&mut self, socket: impl std::os::fd::AsFd) -> u64 {
-        let total = crate::net::kernel_drops(socket).unwrap_or(self.0);
-        u64::from(total.wrapping_sub(std::mem::replace(&mut self.0, total)))
-    }
-}

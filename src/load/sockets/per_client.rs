@@ -7,8 +7,9 @@ use std::time::Duration;
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Token};
 
-use super::{DropCount, RECEIVE_LEN, Sockets};
+use super::{RECEIVE_LEN, Sockets};
 use crate::load::{Sample, Wire};
+use crate::net::KernelDrops;
 
 /// A socket that held fewer datagrams than this cannot have overflowed, so is not asked.
 const MAY_HAVE_OVERFLOWED: usize = 8;
@@ -17,7 +18,7 @@ const MAY_HAVE_OVERFLOWED: usize = 8;
 const MOST_READS: usize = 1024;
 
 pub struct PerClient {
-    sockets: Vec<(UdpSocket, DropCount)>,
+    sockets: Vec<(UdpSocket, KernelDrops)>,
     poll: Poll,
     events: Events,
     drops: u64,
@@ -32,7 +33,7 @@ impl PerClient {
             let mut socket = UdpSocket::bind((any, 0).into())?;
             socket.connect(server)?;
             poll.registry().register(&mut socket, Token(bot), Interest::READABLE)?;
-            Ok((socket, DropCount::default()))
+            Ok((socket, KernelDrops::default()))
         };
         let sockets = (0..bots).map(open).collect::<io::Result<_>>()?;
         Ok(Self { sockets, poll, events: Events::with_capacity(128), drops: 0 })
@@ -67,7 +68,7 @@ impl Sockets for PerClient {
                     Err(_) => break,
                 }
                 if reads == MAY_HAVE_OVERFLOWED {
-                    self.drops += drops.advance(&*socket);
+                    self.drops += drops.since_last_asked(&*socket);
                 }
             }
         }

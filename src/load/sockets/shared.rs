@@ -6,10 +6,10 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use super::{DropCount, RECEIVE_LEN, Sockets};
+use super::{RECEIVE_LEN, Sockets};
 use crate::datagram::{DropReason, Outbox, Path};
 use crate::load::{Sample, Wire};
-use crate::net::{Backend, Mmsg, Pacer, Socket};
+use crate::net::{Backend, KernelDrops, Mmsg, Pacer, Socket};
 
 const FIRST_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 1, 0, 1);
 
@@ -28,7 +28,7 @@ pub struct Shared {
     out: Outbox,
     pacer: Pacer,
     has_more: bool,
-    drops: DropCount,
+    drops: KernelDrops,
 }
 
 impl Shared {
@@ -40,9 +40,9 @@ impl Shared {
             bots,
             backend: Mmsg::new(socket.clone(), RECEIVE_LEN),
             out: Outbox::new(),
-            pacer: Pacer::new(Instant::now(), LONGEST_NAP, socket.queue_capacity()?),
+            pacer: Pacer::new(Instant::now(), LONGEST_NAP, socket.queue_capacity()),
             has_more: false,
-            drops: DropCount::default(),
+            drops: KernelDrops::default(),
             socket,
         })
     }
@@ -89,6 +89,6 @@ impl Sockets for Shared {
     }
 
     fn take_drops(&mut self) -> u64 {
-        self.drops.advance(&self.socket)
+        self.drops.since_last_asked(&self.socket)
     }
 }

@@ -1,0 +1,100 @@
+//! The server's side of the classic protocol. Imports only `datagram` and `tally`, and does no I/O.
+//!
+//! Each shard drives a [`Slice`], which owns that shard's clients. A room spans shards, so shortly
+//! before a room is due each slice publishes a snapshot of its part, the [`Merge`] encodes the room's
+//! TICK once, and each slice sends that to its own clients. None of them ever waits for another.
+
+mod merge;
+mod ration;
+mod rig;
+mod roster;
+mod schedule;
+mod seating;
+mod slice;
+
+#[cfg(test)]
+mod tests;
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use arc_swap::ArcSwap;
+use ipnet::IpNet;
+
+pub use merge::Merge;
+pub use rig::Rig;
+pub use slice::Slice;
+
+use self::merge::Ticks;
+use self::roster::Roster;
+use self::schedule::{PerPhase, Schedule};
+use self::seating::Seating;
+use crate::tally::{MergeTally, ShardTally};
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub room_size: u8,
+    pub max_clients: u32,
+    pub tick_hz: u32,
+    pub timeout: Duration,
+    /// Who may use the protocol. Empty means everyone.
+    pub allow: Vec<IpNet>,
+    /// The time allowed for each hand-over: from the slices to the merge, and back.
+    pub handover: Duration,
+}
+
+/// What the slices and the merge share.
+pub struct Commons {
+    config: Config,
+    schedule: Schedule,
+    roster: Roster,
+    /// Only ever tried, and only to join or leave.
+    seating: Mutex<Seating>,
+    /// Each phase's newest TICKs.
+    ticks: PerPhase<ArcSwap<Ticks>>,
+    coordinator: OnceLock<Waker>,
+    pub shard_tallies: Vec<Arc<ShardTally>>,
+    pub merge_tally: MergeTally,
+}
+
+impl Commons {
+    pub fn open_rooms(&self) -> u32 {
+        self.roster.open_rooms()
+    }
+
+    /// The waker is called when a room opens, since the merge's deadline may then come sooner.
+    pub fn set_coordinator(&self, waker: Waker) {
+        self.coordinator.get_or_init(|| waker);
+    }
+}
+
+/// The parts of one server, each for a thread to take.
+pub struct Engine {
+    pub commons: Arc<Commons>,
+    pub slices: Vec<Slice>,
+    /// `None` with a single slice, which runs the merge itself.
+    pub merge: Option<Merge>,
+}
+
+impl Engine {
+    /// `clock` only times the merge for its histogram.
+    pub fn new(now: Instant, config: Config, shards: usize, clock: fn() -> Instant) -> Self {
+        let handover = (shards > 1).then_some(config.handover);
+        let commons = Arc::new(Commons {
+            schedule: Schedule::new(now, config.tick_hz, handover),
+            roster: Roster::new(config.room_size, config.max_clients),
+            seating: Mutex::new(Seating::new(config.room_size, config.max_clients)),
+            ticks: PerPhase::default(),
+            coordinator: OnceLock::new(),
+            shard_tallies: (0..shards).map(|_| Arc::default()).collect(),
+            merge_tally: MergeTally::default(),
+            config,
+        });
+        let (merge, publishers) = Merge::new(commons.clone(), clock);
+        let (mut inline, merge) = if shards == 1 { (Some(merge), None) } else { (None, Some(merge)) };
+        let slice = |(shard, publisher)| Slice::new(now, commons.clone(), shard, publisher, inline.take());
+        let slices = publishers.into_iter().enumerate().map(slice).collect();
+        Self { commons, slices, merge }
+    }
+}

@@ -1,0 +1,34 @@
+//! Makes `NODESTRIKE_*` variables behave as people expect.
+
+use clap::Command;
+use clap::error::{ContextKind, ContextValue};
+
+/// Settings files and Compose leave a variable blank to mean that it is not set.
+pub fn ignore_blank_variables(command: Command) -> Command {
+    command.mut_subcommands(|subcommand| {
+        subcommand.mut_args(|arg| match arg.get_env().and_then(std::env::var_os) {
+            Some(value) if value.to_string_lossy().trim().is_empty() => arg.env(None),
+            _ => arg,
+        })
+    })
+}
+
+/// clap names the flag for a bad value, which puzzles someone who never typed that flag.
+pub fn blame_variable(mut error: clap::Error, command: &Command) -> clap::Error {
+    let (Some(ContextValue::String(flag)), Some(ContextValue::String(value))) =
+        (error.get(ContextKind::InvalidArg), error.get(ContextKind::InvalidValue))
+    else {
+        return error;
+    };
+    let long = flag.trim_start_matches('-').split(' ').next();
+    let arguments = command.get_subcommands().flat_map(Command::get_arguments);
+    let variable = arguments.filter(|arg| arg.get_long() == long).find_map(|arg| {
+        let variable = arg.get_env()?.to_str()?;
+        let setting = std::env::var(variable).ok()?;
+        (setting == *value || setting.split(',').any(|part| part == value)).then_some(variable)
+    });
+    if let Some(variable) = variable {
+        error.insert(ContextKind::InvalidArg, ContextValue::String(format!("{flag} (from {variable})")));
+    }
+    error
+}

@@ -1,0 +1,159 @@
+//! `nodestrike serve`.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use ipnet::IpNet;
+use tracing::{Level, info};
+
+use super::logging::{self, LogFormat};
+use super::{Failure, Interrupts};
+use crate::parse::{self, ParseError};
+use crate::server::{Cores, Io, Server, Settings};
+
+#[derive(clap::Args)]
+#[command(args_override_self = true, allow_negative_numbers = true)]
+pub struct Args {
+    /// The game's UDP address. A bare port means every address, IPv4 and IPv6; port 0 picks a free one
+    #[arg(long, env = "NODESTRIKE_LISTEN", value_name = "ADDRESS", default_value = "7777")]
+    #[arg(value_parser = |text: &str| parse::listen_address(text, Settings::DEFAULT_PORT))]
+    listen: SocketAddr,
+
+    /// Where /metrics, /healthz and /readyz are served, or `off`
+    #[arg(long, env = "NODESTRIKE_METRICS_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:9777")]
+    #[arg(value_parser = metrics_listen)]
+    metrics_listen: MetricsListen,
+
+    /// Let only this network use the classic protocol. Repeat it, or separate networks with commas
+    #[arg(long, env = "NODESTRIKE_CLASSIC_ALLOW", value_name = "CIDR", value_delimiter = ',')]
+    #[arg(value_parser = parse::network)]
+    classic_allow: Vec<IpNet>,
+
+    /// Seats in a room, up to 255. Above 133 a full room's TICK may be fragmented
+    #[arg(long, env = "NODESTRIKE_ROOM_SIZE", value_name = "N", default_value = "128")]
+    #[arg(value_parser = |text: &str| parse::count(text, Settings::ROOM_SIZE, "128"))]
+    room_size: u32,
+
+    /// Seats in all
+    #[arg(long, env = "NODESTRIKE_MAX_CLIENTS", value_name = "N", default_value = "50000")]
+    #[arg(value_parser = |text: &str| parse::count(text, Settings::MAX_CLIENTS, "50000"))]
+    max_clients: u32,
+
+    /// TICKs a second
+    #[arg(long, env = "NODESTRIKE_TICK_HZ", value_name = "HZ", default_value = "20")]
+    #[arg(value_parser = |text: &str| parse::hertz(text, Settings::TICK_HZ))]
+    tick_hz: u32,
+
+    /// The silence after which a client is evicted
+    #[arg(long, env = "NODESTRIKE_TIMEOUT", value_name = "DURATION", default_value = "5s")]
+    #[arg(value_parser = |text: &str| parse::seconds(text, Settings::TIMEOUT, "5s or 500ms"))]
+    timeout: Duration,
+
+    /// How shards move datagrams
+    #[arg(long, env = "NODESTRIKE_IO", value_name = "BACK_END", default_value = "auto", ignore_case = true)]
+    io: Io,
+
+    /// How many shards run [default: one for each core that the process may use, quota included]
+    #[arg(long, env = "NODESTRIKE_SHARDS", value_name = "N")]
+    #[arg(value_parser = |text: &str| parse::count(text, Settings::SHARDS, "4"))]
+    shards: Option<u32>,
+
+    /// The cores to pin shards to: a list such as 0-3,6, or `all`, or `none`
+    #[arg(long, env = "NODESTRIKE_CORES", value_name = "LIST", default_value = "all", value_parser = cores)]
+    cores: Cores,
+
+    /// Under heavy traffic, the longest that a datagram waits for a batch to gather. 0 never waits
+    #[arg(long, env = "NODESTRIKE_BATCH_WAIT", value_name = "DURATION", default_value = "2ms")]
+    #[arg(value_parser = |text: &str| parse::duration(text, Settings::BATCH_WAIT, "2ms or 500us"))]
+    batch_wait: Duration,
+
+    /// How the log on stderr is written
+    #[arg(
+        long,
+        env = "NODESTRIKE_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    log_format: LogFormat,
+}
+
+#[derive(Clone)]
+struct MetricsListen(Option<SocketAddr>);
+
+fn metrics_listen(text: &str) -> Result<MetricsListen, ParseError> {
+    match text.trim().to_lowercase().as_str() {
+        "off" | "none" => Ok(MetricsListen(None)),
+        _ => parse::listen_address(text, Settings::DEFAULT_METRICS_PORT)
+            .map(|address| MetricsListen(Some(address))),
+    }
+}
+
+fn cores(text: &str) -> Result<Cores, ParseError> {
+    match text.trim().to_lowercase().as_str() {
+        "all" => Ok(Cores::All),
+        "none" | "off" => Ok(Cores::Unpinned),
+        list => parse::cores(list).map(Cores::Only),
+    }
+}
+
+impl Args {
+    fn settings(self) -> Settings {
+        Settings {
+            listen: self.listen,
+            metrics_listen: self.metrics_listen.0,
+            io: self.io,
+            shards: self.shards,
+            cores: self.cores,
+            batch_wait: self.batch_wait,
+            tick_hz: self.tick_hz,
+            timeout: self.timeout,
+            room_size: self.room_size,
+            max_clients: self.max_clients,
+            classic_allow: self.classic_allow,
+        }
+    }
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    logging::start(args.log_format, Level::INFO);
+    let interrupts = Interrupts::catch()?;
+    let server = Server::start(args.settings())?;
+    let stopper = server.stopper();
+    interrupts.forward(move || stopper.stop())?;
+    server.wait()?;
+    info!("stopped");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::{Args as _, Command, FromArgMatches};
+
+    use super::*;
+
+    fn command() -> Command {
+        Args::augment_args(Command::new("serve"))
+    }
+
+    #[test]
+    fn the_flags_default_to_the_librarys_defaults() {
+        let matches = command().mut_args(|arg| arg.env(None)).get_matches_from(["serve"]);
+        let settings = Args::from_arg_matches(&matches).unwrap().settings();
+        assert_eq!(format!("{settings:?}"), format!("{:?}", Settings::default()));
+    }
+
+    #[test]
+    fn every_flag_has_its_variable_and_a_row_in_the_docs() {
+        let docs = include_str!("../../docs/settings.md");
+        for arg in command().get_arguments() {
+            let flag = arg.get_long().unwrap();
+            let variable = format!("NODESTRIKE_{}", flag.to_uppercase().replace('-', "_"));
+            assert_eq!(arg.get_env(), Some(variable.as_ref()));
+            let row = docs.lines().find(|line| line.starts_with(&format!("| `--{flag}"))).expect(flag);
+            for default in arg.get_default_values() {
+                assert!(row.contains(&format!("| `{}` |", default.display())), "{row}");
+            }
+        }
+    }
+}

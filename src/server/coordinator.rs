@@ -1,0 +1,29 @@
+//! The thread that runs the merge when there is more than one shard.
+
+use std::sync::Arc;
+use std::task::{Wake, Waker};
+use std::thread::{self, Thread};
+use std::time::Instant;
+
+use super::vitals::{LONGEST_SLEEP, Pulse, Vitals};
+use crate::classic::engine::{Commons, Merge};
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+pub fn run(mut merge: Merge, commons: &Commons, pulse: &Pulse, vitals: &Vitals) {
+    commons.set_coordinator(Waker::from(Arc::new(Unpark(thread::current()))));
+    while !vitals.is_stopping() {
+        merge.poll(Instant::now());
+        let now = Instant::now();
+        pulse.beat(now);
+        thread::park_timeout(
+            merge.next_deadline().map_or(LONGEST_SLEEP, |due| (due - now).min(LONGEST_SLEEP)),
+        );
+    }
+}

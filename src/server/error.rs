@@ -1,0 +1,57 @@
+//! Why a server could not start, or could not go on.
+
+use std::io;
+use std::net::SocketAddr;
+
+/// Why a server could not start, or could not go on. Each message names the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting is out of range, or does not fit this machine.
+    #[error("invalid value for {flag}: {problem}")]
+    #[non_exhaustive]
+    Setting {
+        /// The setting, spelled as its flag.
+        flag: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// An address could not be bound.
+    #[error("cannot bind {address}: {}", explain_bind(flag, cause))]
+    #[non_exhaustive]
+    Bind {
+        /// The setting that chose the address, spelled as its flag.
+        flag: &'static str,
+        /// The address.
+        address: SocketAddr,
+        /// The kernel's answer.
+        cause: io::Error,
+    },
+    /// io_uring was required and was refused. It holds the reason.
+    #[error("{0}; or pass --io auto to fall back to recvmmsg and sendmmsg")]
+    Uring(String),
+    /// A thread could not start, met an error that it cannot pass, or panicked.
+    #[error("thread {name} failed: {cause}")]
+    #[non_exhaustive]
+    Thread {
+        /// The thread's name.
+        name: String,
+        /// What happened.
+        cause: io::Error,
+    },
+}
+
+fn explain_bind(flag: &str, cause: &io::Error) -> String {
+    match cause.raw_os_error() {
+        Some(libc::EADDRINUSE) => format!("address in use; stop the other server or pass {flag}"),
+        Some(libc::EADDRNOTAVAIL) => {
+            format!("this host has no such address; give {flag} only a port to use them all")
+        }
+        Some(libc::EAFNOSUPPORT) => format!("this host has no IPv6; give {flag} an IPv4 address"),
+        Some(libc::EACCES) => {
+            format!("{cause}; a port below 1024 needs CAP_NET_BIND_SERVICE, so give {flag} a higher one")
+        }
+        Some(libc::EMFILE) => format!("{cause}; raise `ulimit -n` or lower --shards"),
+        _ => format!("{cause}; check {flag}"),
+    }
+}

@@ -1,0 +1,121 @@
+//! One HTTP exchange on a socket that never blocks: read a request, write the response, close.
+
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+
+use mio::net::TcpStream;
+
+/// Browsers send all of `localhost`'s cookies, so this is generous.
+const MAX_REQUEST_BYTES: usize = 16 << 10;
+const MAX_HEADERS: usize = 100;
+
+/// Closing with bytes unread resets the connection and can cut the response, so we discard this many.
+const MAX_DISCARDED_BYTES: u64 = 256 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ok,
+    BadRequest,
+    NotFound,
+    MethodNotAllowed,
+    RequestTooLarge,
+    Unavailable,
+}
+
+pub struct Response {
+    pub status: Status,
+    pub body: String,
+}
+
+impl Response {
+    pub fn new(status: Status, body: impl Into<String>) -> Self {
+        Self { status, body: body.into() }
+    }
+
+    fn encode(&self, with_body: bool) -> Vec<u8> {
+        let status = match self.status {
+            Status::Ok => "200 OK",
+            Status::BadRequest => "400 Bad Request",
+            Status::NotFound => "404 Not Found",
+            Status::MethodNotAllowed => "405 Method Not Allowed\r\nAllow: GET, HEAD",
+            Status::RequestTooLarge => "431 Request Header Fields Too Large",
+            Status::Unavailable => "503 Service Unavailable",
+        };
+        let (len, body) = (self.body.len(), if with_body { &self.body[..] } else { "" });
+        let headers = "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: close";
+        format!("HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {len}\r\n\r\n{body}").into_bytes()
+    }
+}
+
+pub struct Connection {
+    stream: TcpStream,
+    stage: Stage,
+}
+
+enum Stage {
+    Reading { request: Vec<u8> },
+    Writing { response: Vec<u8>, written: usize },
+    Discarding { allowance: u64 },
+}
+
+impl Connection {
+    pub fn new(stream: TcpStream) -> Self {
+        Self { stream, stage: Stage::Reading { request: Vec::new() } }
+    }
+
+    /// Goes as far as the socket allows. Returns whether the connection is still of use.
+    pub fn advance(&mut self, route: &mut impl FnMut(&str) -> Response) -> bool {
+        loop {
+            match self.step(route) {
+                Ok(true) => {}
+                Ok(false) => return false,
+                Err(error) => return error.kind() == io::ErrorKind::WouldBlock,
+            }
+        }
+    }
+
+    fn step(&mut self, route: &mut impl FnMut(&str) -> Response) -> io::Result<bool> {
+        let mut chunk = [0; 4096];
+        match &mut self.stage {
+            Stage::Reading { request } => {
+                let len = self.stream.read(&mut chunk)?;
+                request.extend_from_slice(&chunk[..len]);
+                if let Some(response) = answer(request, route) {
+                    self.stage = Stage::Writing { response, written: 0 };
+                }
+                Ok(len > 0)
+            }
+            Stage::Writing { response, written } => {
+                *written += self.stream.write(&response[*written..])?;
+                if *written == response.len() {
+                    self.stream.shutdown(Shutdown::Write)?;
+                    self.stage = Stage::Discarding { allowance: MAX_DISCARDED_BYTES };
+                }
+                Ok(true)
+            }
+            Stage::Discarding { allowance } => {
+                let len = self.stream.read(&mut chunk)?;
+                *allowance = allowance.saturating_sub(len as u64);
+                Ok(len > 0 && *allowance > 0)
+            }
+        }
+    }
+}
+
+/// The response's bytes, or `None` while the request is incomplete.
+fn answer(bytes: &[u8], route: &mut impl FnMut(&str) -> Response) -> Option<Vec<u8>> {
+    let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
+    let mut request = httparse::Request::new(&mut headers);
+    let response = match request.parse(bytes) {
+        Ok(httparse::Status::Partial) if bytes.len() < MAX_REQUEST_BYTES => return None,
+        Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
+            Response::new(Status::RequestTooLarge, "the request is too large\n")
+        }
+        Err(_) => Response::new(Status::BadRequest, "this port speaks plain HTTP/1\n"),
+        Ok(_) if !matches!(request.method, Some("GET" | "HEAD")) => {
+            Response::new(Status::MethodNotAllowed, "use GET\n")
+        }
+        Ok(_) => route(request.path?.split('?').next()?.trim_end_matches('/')),
+    };
+    Some(response.encode(request.method != Some("HEAD")))
+}

@@ -1,0 +1,106 @@
+//! A small HTTP server on one thread. No client, however slow or idle, can block another.
+
+mod connection;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::time::{Duration, Instant};
+
+use mio::{Events, Interest, Poll, Token};
+use socket2::{Domain, Type};
+
+use self::connection::Connection;
+pub use self::connection::{Response, Status};
+use super::vitals::LONGEST_SLEEP;
+
+/// At the cap, a new connection displaces the oldest.
+const MAX_CONNECTIONS: usize = 256;
+const CONNECTION_LIFETIME: Duration = Duration::from_secs(10);
+const LISTENER: Token = Token(0);
+
+pub struct HttpServer {
+    listener: mio::net::TcpListener,
+    poll: Poll,
+    /// Tokens only rise, so the first is the oldest.
+    connections: BTreeMap<Token, (Connection, Instant)>,
+    last_token: Token,
+}
+
+impl HttpServer {
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM.nonblocking(), None)?;
+        if address.is_ipv6() {
+            socket.set_only_v6(false)?;
+        }
+        socket.set_reuse_address(true)?;
+        socket.bind(&address.into())?;
+        socket.listen(1024)?;
+        let (mut listener, poll) = (mio::net::TcpListener::from_std(TcpListener::from(socket)), Poll::new()?);
+        poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
+        Ok(Self { listener, poll, connections: BTreeMap::new(), last_token: LISTENER })
+    }
+
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.listener.local_addr()
+    }
+
+    /// Answers GET and HEAD with what `route` makes of the path.
+    pub fn run(
+        mut self,
+        is_stopping: impl Fn() -> bool,
+        mut route: impl FnMut(&str) -> Response,
+    ) -> io::Result<()> {
+        let (mut events, mut has_callers) = (Events::with_capacity(MAX_CONNECTIONS), false);
+        while !is_stopping() {
+            match self
+                .poll
+                .poll(&mut events, Some(if has_callers { Duration::from_millis(1) } else { LONGEST_SLEEP }))
+            {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                polled => polled?,
+            }
+            for token in events.iter().map(|event| event.token()) {
+                has_callers |= token == LISTENER;
+                if self
+                    .connections
+                    .get_mut(&token)
+                    .is_some_and(|(connection, _)| !connection.advance(&mut route))
+                {
+                    self.connections.remove(&token);
+                }
+            }
+            has_callers = has_callers && self.accept();
+            self.connections.retain(|_, (_, opened)| opened.elapsed() < CONNECTION_LIFETIME);
+        }
+        Ok(())
+    }
+
+    /// Takes few enough callers that each is heard before it can be displaced. Says if more may wait.
+    fn accept(&mut self) -> bool {
+        for _ in 0..MAX_CONNECTIONS / 4 {
+            let mut stream = match self.listener.accept() {
+                Ok((stream, _)) => stream,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return false,
+                // Most likely we are out of files, and this frees one.
+                Err(_) => {
+                    self.connections.pop_first();
+                    return true;
+                }
+            };
+            if self.connections.len() == MAX_CONNECTIONS {
+                self.connections.pop_first();
+            }
+            self.last_token.0 += 1;
+            if self
+                .poll
+                .registry()
+                .register(&mut stream, self.last_token, Interest::READABLE | Interest::WRITABLE)
+                .is_ok()
+            {
+                self.connections.insert(self.last_token, (Connection::new(stream), Instant::now()));
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,99 @@
+//! Starting the shards' threads, so that all of them end up on the same back end.
+//!
+//! A ring must be made on the thread that uses it, and a limit can refuse the fifth after allowing
+//! four. So each thread first tries and reports, and only then is told what to run.
+
+use std::io;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use tracing::warn;
+
+use super::placement::Placement;
+use super::shard::Shard;
+use super::threads::Threads;
+use super::{Error, Io};
+use crate::datagram::{MAX_PAYLOAD, Protocol};
+use crate::net::{Mmsg, Socket, Uring, UringRefused};
+
+struct Report {
+    is_pinned: bool,
+    refusal: Option<UringRefused>,
+}
+
+/// Threads that are pinned and ready, and wait for their shards. Dropping this ends them.
+pub struct Launchpad<P> {
+    /// Never `Auto`.
+    pub io: Io,
+    /// The core of each shard that is pinned.
+    pub cores: Vec<usize>,
+    orders: Vec<Sender<(Io, Shard<P>)>>,
+}
+
+pub fn thread_name(shard: usize) -> String {
+    format!("shard-{shard}")
+}
+
+impl<P: Protocol + Send + 'static> Launchpad<P> {
+    pub fn prepare(
+        threads: &mut Threads,
+        wanted: Io,
+        placement: &Placement,
+        sockets: &[Socket],
+    ) -> Result<Self, Error> {
+        let io = if wanted == Io::Mmsg { Io::Mmsg } else { Io::Uring };
+        let mut pad = Self { io, cores: Vec::new(), orders: Vec::new() };
+        for (shard, (&core, socket)) in placement.shards.iter().zip(sockets).enumerate() {
+            let ((reporter, reports), (orderer, orders)) = (mpsc::channel(), mpsc::channel());
+            let (name, io, socket) = (thread_name(shard), pad.io, socket.clone());
+            threads.spawn(&name, move || shard_thread(core, io, socket, &reporter, &orders))?;
+            let ended_early =
+                |_| Error::Thread { name, cause: io::Error::other("it ended before it was ready") };
+            let report = reports.recv().map_err(ended_early)?;
+            match core {
+                Some(core) if report.is_pinned => pad.cores.push(core),
+                Some(core) => {
+                    warn!("shard {shard} runs unpinned: core {core} was refused; allow sched_setaffinity")
+                }
+                None => {}
+            }
+            match report.refusal {
+                Some(refusal) if wanted == Io::Uring => return Err(Error::Uring(refusal.to_string())),
+                Some(refusal) => {
+                    warn!("{refusal}; falling back to recvmmsg and sendmmsg");
+                    pad.io = Io::Mmsg;
+                }
+                None => {}
+            }
+            pad.orders.push(orderer);
+        }
+        Ok(pad)
+    }
+
+    pub fn launch(self, shards: Vec<Shard<P>>) {
+        for (orders, shard) in self.orders.iter().zip(shards) {
+            // A thread that is gone has reported its own end.
+            let _ = orders.send((self.io, shard));
+        }
+    }
+}
+
+fn shard_thread<P: Protocol>(
+    core: Option<usize>,
+    io: Io,
+    socket: Socket,
+    reporter: &Sender<Report>,
+    orders: &Receiver<(Io, Shard<P>)>,
+) -> io::Result<()> {
+    // Pin first, so that the ring's memory is near the core.
+    let is_pinned = core.is_some_and(|id| core_affinity::set_for_current(core_affinity::CoreId { id }));
+    let (ring, refusal) = match (io == Io::Uring).then(|| Uring::new(socket.clone())).transpose() {
+        Ok(ring) => (ring, None),
+        Err(refusal) => (None, Some(refusal)),
+    };
+    let _ = reporter.send(Report { is_pinned, refusal });
+    let Ok((io, shard)) = orders.recv() else { return Ok(()) };
+    match ring.filter(|_| io == Io::Uring) {
+        Some(ring) => shard.run(ring),
+        None => shard.run(Mmsg::new(socket, MAX_PAYLOAD)),
+    }
+}

@@ -1,0 +1,120 @@
+//! The `/metrics` page, as `docs/metrics.md` lists it. It is made from the tallies when it is asked for.
+
+mod page;
+mod process;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use metrics::Label;
+
+use self::page::{Labels, Page};
+use super::{Io, Settings};
+use crate::classic::engine::Commons;
+use crate::datagram::DropReason;
+use crate::net::{KernelDrops, Socket};
+use crate::tally::{Count, ShardTally};
+
+type Field = fn(&ShardTally) -> &Count;
+
+#[rustfmt::skip]
+const SHARD_COUNTERS: [(&str, &str, Field); 10] = [
+    ("nodestrike_packets_received_total", "Datagrams read, valid or not.", |shard| &shard.packets_received),
+    ("nodestrike_packets_sent_total", "Datagrams that the kernel accepted.", |shard| &shard.packets_sent),
+    ("nodestrike_bytes_received_total", "UDP payload bytes read.", |shard| &shard.bytes_received),
+    ("nodestrike_bytes_sent_total", "UDP payload bytes sent.", |shard| &shard.bytes_sent),
+    ("nodestrike_joins_total", "Clients seated.", |shard| &shard.joins),
+    ("nodestrike_disconnects_total", "Clients that left of their own accord.", |shard| &shard.disconnects),
+    ("nodestrike_evictions_total", "Clients removed for silence.", |shard| &shard.evictions),
+    ("nodestrike_takeovers_total", "Unconfirmed seats lost to a newcomer.", |shard| &shard.takeovers),
+    ("nodestrike_ticks_total", "Ticks that the shard has run.", |shard| &shard.ticks),
+    ("nodestrike_ticks_missed_total", "Ticks in which the shard skipped a room.", |shard| &shard.missed_ticks),
+];
+
+const SHARD_GAUGES: [(&str, &str, Field); 2] = [
+    ("nodestrike_clients", "Seated clients.", |shard| &shard.clients),
+    ("nodestrike_unconfirmed_clients", "Seated clients that have not yet sent their id.", |shard| {
+        &shard.unconfirmed
+    }),
+];
+
+pub struct Metrics {
+    commons: Arc<Commons>,
+    sockets: Vec<(Socket, KernelDrops)>,
+    io: Io,
+    max_clients: u32,
+    tick_hz: u32,
+    started: SystemTime,
+}
+
+impl Metrics {
+    pub fn new(settings: &Settings, io: Io, commons: Arc<Commons>, sockets: &[Socket]) -> Self {
+        Self {
+            commons,
+            sockets: sockets.iter().map(|socket| (socket.clone(), KernelDrops::default())).collect(),
+            io,
+            max_clients: settings.max_clients,
+            tick_hz: settings.tick_hz,
+            started: SystemTime::now(),
+        }
+    }
+
+    pub fn render(&mut self) -> String {
+        // No shard sees the kernel's drops, so this thread is that count's one writer.
+        for ((socket, drops), tally) in self.sockets.iter_mut().zip(&self.commons.shard_tallies) {
+            tally.dropped(DropReason::ReceiveBufferFull).add(drops.since_last_asked(&*socket));
+        }
+        let mut page = Page::new();
+        self.write_server(&mut page);
+        self.write_shards(&mut page);
+        process::write(&mut page, self.started);
+        page.finish()
+    }
+
+    fn write_server(&self, page: &mut Page) {
+        let info =
+            vec![Label::new("version", env!("CARGO_PKG_VERSION")), Label::new("io", self.io.to_string())];
+        page.gauge("nodestrike_info", "Always 1. The labels describe the server.", [(info, 1.0)]);
+        for (name, help, value) in [
+            ("nodestrike_rooms", "Rooms with a client in them.", self.commons.open_rooms()),
+            ("nodestrike_max_clients", "The most clients that can be seated.", self.max_clients),
+            ("nodestrike_tick_hertz", "The ticks a second that the server aims for.", self.tick_hz),
+        ] {
+            page.gauge(name, help, [(Labels::new(), value.into())]);
+        }
+        let merge = &self.commons.merge_tally;
+        let help = "Time to merge and encode one phase's rooms.";
+        page.histogram("nodestrike_merge_duration_seconds", help, [(Labels::new(), &merge.duration)]);
+        let help = "Merges of a shard's older slice, because the new one was late.";
+        page.counter("nodestrike_late_slices_total", help, [(Labels::new(), merge.late_slices.get())]);
+    }
+
+    fn write_shards(&self, page: &mut Page) {
+        for (name, help, field) in SHARD_COUNTERS {
+            page.counter(name, help, self.by_shard(|shard| field(shard).get()));
+        }
+        for (name, help, field) in SHARD_GAUGES {
+            page.gauge(name, help, self.by_shard(|shard| field(shard).get() as f64));
+        }
+        let drops = DropReason::ALL.into_iter().flat_map(|reason| {
+            let series = self.by_shard(move |shard| shard.dropped(reason).get());
+            series.map(move |(shard, count)| {
+                ([shard, vec![Label::new("reason", reason.label())]].concat(), count)
+            })
+        });
+        page.counter("nodestrike_packets_dropped_total", "Datagrams not applied or not sent.", drops);
+        let help = "Time that the shard spent working rather than waiting.";
+        page.seconds_counter(
+            "nodestrike_shard_busy_seconds_total",
+            help,
+            self.by_shard(|shard| shard.busy.time()),
+        );
+        let help = "How long after it was due a phase's TICKs began to go out.";
+        page.histogram("nodestrike_tick_lateness_seconds", help, self.by_shard(|shard| &shard.tick_lateness));
+    }
+
+    fn by_shard<'a, T>(&'a self, read: impl Fn(&'a ShardTally) -> T) -> impl Iterator<Item = (Labels, T)> {
+        let shards = self.commons.shard_tallies.iter().enumerate();
+        shards.map(move |(index, shard)| (vec![Label::new("shard", index.to_string())], read(shard)))
+    }
+}

@@ -1,0 +1,153 @@
+//! The server: shards, the coordinator, and HTTP. Imports `net` and the modules without I/O.
+//!
+//! It logs through [`tracing`], and leaves signals to its caller.
+//!
+//! ```
+//! use nodestrike::server::{Server, Settings};
+//!
+//! let mut settings = Settings::default();
+//! settings.listen = "127.0.0.1:0".parse()?;
+//! settings.metrics_listen = None;
+//! let server = Server::start(settings)?;
+//! println!("play on {}", server.address());
+//! server.stopper().stop();
+//! server.wait()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod advice;
+mod bind;
+mod coordinator;
+mod error;
+mod http;
+mod launch;
+mod metrics;
+mod placement;
+mod routes;
+mod settings;
+mod shard;
+mod threads;
+mod vitals;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tracing::info;
+
+pub use self::error::Error;
+pub(crate) use self::placement::usable_cores;
+pub use self::settings::{Cores, Io, Settings};
+pub use self::threads::Stopper;
+
+use self::bind::bind;
+use self::http::HttpServer;
+use self::launch::Launchpad;
+use self::metrics::Metrics;
+use self::placement::Placement;
+use self::shard::Shard;
+use self::threads::Threads;
+use self::vitals::Vitals;
+use crate::classic::engine::{Config, Engine};
+use crate::datagram::Outbox;
+use crate::net::{Pacer, Socket};
+
+/// A running server. Dropping it stops it.
+pub struct Server {
+    threads: Threads,
+    /// Kept until every shard has stopped, since closing one socket moves clients among the rest.
+    _sockets: Vec<Socket>,
+    address: SocketAddr,
+    metrics_address: Option<SocketAddr>,
+    io: Io,
+}
+
+impl Server {
+    /// Binds the addresses and starts the threads. Clients can join as soon as it returns.
+    pub fn start(settings: Settings) -> Result<Self, Error> {
+        settings.check()?;
+        let placement = Placement::on_this_host(&settings)?;
+        let (address, sockets) = bind("--listen", settings.listen, |address| {
+            let sockets = Socket::bind_group(address, placement.shards.len())?;
+            Ok((sockets[0].local_addr()?, sockets))
+        })?;
+        let open_http = |address| HttpServer::bind(address).and_then(|http| Ok((http.local_addr()?, http)));
+        let http = settings.metrics_listen.map(|address| bind("--metrics-listen", address, open_http));
+        let (metrics_address, http) = http.transpose()?.unzip();
+
+        let vitals = Arc::new(Vitals::default());
+        let mut threads = Threads::new(vitals.clone());
+        let pad = Launchpad::prepare(&mut threads, settings.io, &placement, &sockets)?;
+        let (io, now) = (pad.io, Instant::now());
+        let Engine { commons, slices, merge } =
+            Engine::new(now, classic_config(&settings, &placement), sockets.len(), Instant::now);
+
+        if let Some(merge) = merge {
+            let (commons, pulse, vitals) =
+                (commons.clone(), vitals.watch(now, "coordinator"), vitals.clone());
+            threads.spawn("coordinator", move || {
+                coordinator::run(merge, &commons, &pulse, &vitals);
+                Ok(())
+            })?;
+        }
+        if let Some(http) = http {
+            let (mut metrics, vitals) =
+                (Metrics::new(&settings, io, commons.clone(), &sockets), vitals.clone());
+            let serve =
+                move || http.run(|| vitals.is_stopping(), |path| routes::answer(path, &mut metrics, &vitals));
+            threads.spawn("http", serve)?;
+        }
+        let shards = slices.into_iter().zip(&sockets).enumerate().map(|(index, (slice, socket))| Shard {
+            protocol: slice,
+            pacer: Pacer::new(now, settings.batch_wait, socket.queue_capacity()),
+            out: Outbox::new(),
+            tally: commons.shard_tallies[index].clone(),
+            pulse: vitals.watch(now, &launch::thread_name(index)),
+            vitals: vitals.clone(),
+        });
+        let cores = if pad.cores.is_empty() { "none".into() } else { placement::list(&pad.cores) };
+        pad.launch(shards.collect());
+
+        advice::log(&settings, &placement, &sockets[0]);
+        let metrics = metrics_address.map_or("off".into(), |address| address.to_string());
+        let version = env!("CARGO_PKG_VERSION");
+        info!(listen = %address, %metrics, %io, shards = sockets.len(), %cores, %version, "listening");
+        Ok(Self { threads, _sockets: sockets, address, metrics_address, io })
+    }
+
+    /// The game's address, with the port that was picked if 0 was asked for.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The HTTP address, likewise.
+    pub fn metrics_address(&self) -> Option<SocketAddr> {
+        self.metrics_address
+    }
+
+    /// The back end in use, which is never [`Io::Auto`].
+    pub fn io(&self) -> Io {
+        self.io
+    }
+
+    /// A handle that stops the server.
+    pub fn stopper(&self) -> Stopper {
+        self.threads.stopper().clone()
+    }
+
+    /// Blocks until the server has been stopped or has failed. Its ports are then free.
+    pub fn wait(mut self) -> Result<(), Error> {
+        self.threads.wait()
+    }
+}
+
+fn classic_config(settings: &Settings, placement: &Placement) -> Config {
+    Config {
+        room_size: settings.room_size as u8,
+        max_clients: settings.max_clients,
+        tick_hz: settings.tick_hz,
+        timeout: settings.timeout,
+        allow: settings.classic_allow.clone(),
+        handover: placement.handover(),
+    }
+}

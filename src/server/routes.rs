@@ -1,0 +1,19 @@
+//! What each HTTP path answers.
+
+use std::time::Instant;
+
+use super::http::{Response, Status};
+use super::metrics::Metrics;
+use super::vitals::Vitals;
+
+pub fn answer(path: &str, metrics: &mut Metrics, vitals: &Vitals) -> Response {
+    match path {
+        "/metrics" => Response::new(Status::Ok, metrics.render()),
+        "/readyz" if vitals.is_stopping() => Response::new(Status::Unavailable, "shutting down\n"),
+        "/healthz" | "/readyz" => match &vitals.stalled_threads(Instant::now())[..] {
+            [] => Response::new(Status::Ok, "ok\n"),
+            stalled => Response::new(Status::Unavailable, format!("not ticking: {}\n", stalled.join(", "))),
+        },
+        _ => Response::new(Status::NotFound, "try /metrics, /healthz or /readyz\n"),
+    }
+}

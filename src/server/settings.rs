@@ -1,0 +1,131 @@
+//! What a server is asked to do, and the limits of each setting.
+
+use std::fmt::{self, Debug};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use ipnet::IpNet;
+
+use super::Error;
+
+/// How shards move datagrams.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Io {
+    /// io_uring, or where that is refused, a warning and mmsg.
+    #[default]
+    Auto,
+    /// io_uring, or an error.
+    #[value(alias = "io_uring", alias = "io-uring")]
+    Uring,
+    /// recvmmsg and sendmmsg.
+    Mmsg,
+}
+
+impl fmt::Display for Io {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Auto => "auto",
+            Self::Uring => "uring",
+            Self::Mmsg => "mmsg",
+        })
+    }
+}
+
+/// Which cores the shards are pinned to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cores {
+    /// Those that the process may use, in order.
+    #[default]
+    All,
+    /// These, in order.
+    Only(Vec<usize>),
+    /// None: the kernel moves the shards. For servers that share a host's cores under CPU quotas.
+    Unpinned,
+}
+
+/// The settings of a [`Server`](super::Server). `docs/settings.md` describes them as flags.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The game's UDP address. `[::]` serves IPv4 too, and only IPv4 on a host without IPv6.
+    pub listen: SocketAddr,
+    /// The TCP address of `/metrics`, `/healthz` and `/readyz`, if any.
+    pub metrics_listen: Option<SocketAddr>,
+    /// How shards move datagrams.
+    pub io: Io,
+    /// How many shards run. By default, one for each core that the process may use, quota included.
+    pub shards: Option<u32>,
+    /// Which cores the shards are pinned to.
+    pub cores: Cores,
+    /// The longest that a datagram waits to be read, under heavy traffic.
+    pub batch_wait: Duration,
+    /// TICKs a second.
+    pub tick_hz: u32,
+    /// The silence after which a client is evicted.
+    pub timeout: Duration,
+    /// Seats in a room.
+    pub room_size: u32,
+    /// Seats in all.
+    pub max_clients: u32,
+    /// The networks that may use the classic protocol. Empty means all.
+    pub classic_allow: Vec<IpNet>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv6Addr::UNSPECIFIED, Self::DEFAULT_PORT).into(),
+            metrics_listen: Some((Ipv4Addr::LOCALHOST, Self::DEFAULT_METRICS_PORT).into()),
+            io: Io::Auto,
+            shards: None,
+            cores: Cores::All,
+            batch_wait: Duration::from_millis(2),
+            tick_hz: 20,
+            timeout: Duration::from_secs(5),
+            room_size: 128,
+            max_clients: 50_000,
+            classic_allow: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    /// The game's port, unless another is given.
+    pub const DEFAULT_PORT: u16 = 7777;
+    /// The metrics port, unless another is given.
+    pub const DEFAULT_METRICS_PORT: u16 = 9777;
+
+    pub(crate) const SHARDS: RangeInclusive<u32> = 1..=256;
+    pub(crate) const BATCH_WAIT: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_millis(100);
+    pub(crate) const TICK_HZ: RangeInclusive<u32> = 1..=1000;
+    pub(crate) const TIMEOUT: RangeInclusive<Duration> =
+        Duration::from_millis(100)..=Duration::from_secs(3600);
+    pub(crate) const ROOM_SIZE: RangeInclusive<u32> = 1..=255;
+    pub(crate) const MAX_CLIENTS: RangeInclusive<u32> = 1..=1_000_000;
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        within("--shards", self.shards.unwrap_or(1), Self::SHARDS)?;
+        within("--batch-wait", self.batch_wait, Self::BATCH_WAIT)?;
+        within("--tick-hz", self.tick_hz, Self::TICK_HZ)?;
+        within("--timeout", self.timeout, Self::TIMEOUT)?;
+        within("--room-size", self.room_size, Self::ROOM_SIZE)?;
+        within("--max-clients", self.max_clients, Self::MAX_CLIENTS)
+    }
+}
+
+fn within<T: PartialOrd + Debug>(
+    flag: &'static str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<(), Error> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::Setting {
+        flag,
+        problem: format!("{value:?} is not from {:?} to {:?}", range.start(), range.end()),
+    })
+}

@@ -1,0 +1,105 @@
+//! The shard loop: receive, do what is due, wait. It knows neither its back end nor its protocol.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::vitals::{LONGEST_SLEEP, Pulse, Vitals};
+use crate::datagram::{DropReason, Outbox, Protocol};
+use crate::net::{Backend, Pacer};
+use crate::tally::ShardTally;
+
+/// Batches each way before the other way has a turn, so that neither can starve the other.
+const BATCHES_PER_TURN: usize = 4;
+
+pub struct Shard<P> {
+    pub protocol: P,
+    pub pacer: Pacer,
+    pub out: Outbox,
+    pub tally: Arc<ShardTally>,
+    pub pulse: Arc<Pulse>,
+    pub vitals: Arc<Vitals>,
+}
+
+impl<P: Protocol> Shard<P> {
+    pub fn run(mut self, mut backend: impl Backend) -> io::Result<()> {
+        while !self.vitals.is_stopping() {
+            let woke = Instant::now();
+            let is_behind = self.receive(&mut backend, woke)?;
+            let now = self.send_what_is_due(&mut backend)?;
+            self.tally.busy.add_time(now - woke);
+            self.pulse.beat(now);
+
+            let deadline =
+                self.protocol.next_deadline().map_or(LONGEST_SLEEP, |due| (due - now).min(LONGEST_SLEEP));
+            match self.pacer.nap() {
+                _ if is_behind || deadline.is_zero() => {}
+                Some(nap) => std::thread::sleep(deadline.min(woke + nap - now)),
+                None => backend.wait(deadline)?,
+            }
+        }
+        loop {
+            self.protocol.close(&mut self.out);
+            if self.out.is_empty() {
+                return Ok(());
+            }
+            self.flush(&mut backend)?;
+        }
+    }
+
+    /// Returns whether datagrams may still be waiting.
+    fn receive(&mut self, backend: &mut impl Backend, now: Instant) -> io::Result<bool> {
+        for _ in 0..BATCHES_PER_TURN {
+            let (mut packets, mut bytes) = (0, 0);
+            let has_more = backend.receive(|datagram| {
+                (packets, bytes) = (packets + 1, bytes + datagram.len);
+                let outcome = if datagram.is_truncated() {
+                    Err(DropReason::BadLength)
+                } else {
+                    self.protocol.handle(now, datagram.path, datagram.bytes, &mut self.out)
+                };
+                if let Err(reason) = outcome {
+                    self.tally.dropped(reason).add(1);
+                }
+            })?;
+            self.tally.packets_received.add(packets as u64);
+            self.tally.bytes_received.add(bytes as u64);
+            self.pacer.record(now, packets);
+            self.flush(backend)?;
+            if !has_more {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Returns the time at which it finished.
+    fn send_what_is_due(&mut self, backend: &mut impl Backend) -> io::Result<Instant> {
+        let mut now = Instant::now();
+        for _ in 0..BATCHES_PER_TURN {
+            self.protocol.poll(now, &mut self.out);
+            let is_unfinished = self.out.is_full();
+            self.flush(backend)?;
+            now = Instant::now();
+            if !is_unfinished {
+                break;
+            }
+        }
+        Ok(now)
+    }
+
+    fn flush(&mut self, backend: &mut impl Backend) -> io::Result<()> {
+        if self.out.is_empty() {
+            return Ok(());
+        }
+        backend.send(&self.out, |sent| match sent {
+            Ok(len) => {
+                self.tally.packets_sent.add(1);
+                self.tally.bytes_sent.add(len as u64);
+            }
+            Err(reason) => self.tally.dropped(reason).add(1),
+        })?;
+        self.out.clear();
+        Ok(())
+    }
+}
