@@ -1,0 +1,14 @@
+extends RefCounted
+## The transports by name. The flags and the menu offer whatever is listed here.
+
+const Client := preload("../addons/nodestrike/classic_client.gd")
+const EnetClient := preload("../enet/enet_client.gd")
+
+const DEFAULT := "udp"
+const TITLES: Dictionary[String, String] = {"udp": "Classic UDP", "enet": "Godot ENet"}
+
+
+static func create(transport: String) -> Client:
+	if transport == "enet":
+		return EnetClient.new()
+	return Client.new()
