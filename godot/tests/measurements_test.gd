@@ -1,0 +1,51 @@
+extends "suite.gd"
+## The CSV, state age, and the polling schedule that they depend on.
+
+const FakeClient := preload("fake_client.gd")
+const HeadlessPacer := preload("../client/headless_pacer.gd")
+const Measurements := preload("../client/measurements.gd")
+
+const GOAL := Vector2i(9, 9)
+
+
+func test_the_csv_has_a_row_for_each_event() -> void:
+	var file := FileAccess.create_temp(FileAccess.WRITE_READ)
+	var client := FakeClient.new()
+	var session := Measurements.Session.new(client, Measurements.Session.Walker.new(1, 0))
+	var measurements := Measurements.new(file)
+	measurements.watch(session)
+	add_child(session)
+	add_child(measurements)
+	client.take_seat()
+	session.step_until(session.next_step_usec + 30_000)
+	client.receive("02 01 07 0400 0500 0700 0700")
+	client.receive("ff")
+	client.advance(1013)
+	client.advance(2)
+	client.receive("01 07")
+	client.receive("05 07")
+	measurements.flush()
+	var text := RegEx.create_from_string(r"(?m)^\d{13},").sub(file.get_as_text(), "", true)
+	var rows := RegEx.create_from_string(r"(?<=state_age,)\d+\.\d{3}").sub(text, "AGE")
+	expect(rows.begins_with("# nodestrike-client-csv 1\nunix_ms,event,value\njoined,7\n"), true)
+	expect_text(rows, "\nsent,14\nlate,30.000\ntick,11\nstate_age,AGE\ninvalid,1\n")
+	expect_text(rows, "\nsent,1\nrtt,2.000\nleft,0\n")
+
+
+func test_a_state_is_timed_to_the_first_tick_that_shows_it() -> void:
+	var ages := Measurements.StateAges.new()
+	ages.note_sent(0, Vector2i(1, 0), GOAL)
+	ages.note_sent(50_000, Vector2i(2, 0), GOAL)
+	ages.note_sent(100_000, Vector2i(2, 0), GOAL)
+	expect(ages.note_shown(110_000, Vector2i.ZERO, Vector2i.ZERO), -1.0)
+	expect(ages.note_shown(120_000, Vector2i(2, 0), GOAL), 70.0)
+	expect(ages.note_shown(170_000, Vector2i(2, 0), GOAL), -1.0)
+	expect(ages.note_shown(220_000, Vector2i(1, 0), GOAL), -1.0)
+
+
+func test_polls_are_fine_during_a_ping_and_never_miss_a_step() -> void:
+	expect(HeadlessPacer.nap_usec(-1, 50_000), HeadlessPacer.IDLE_NAP_USEC)
+	expect(HeadlessPacer.nap_usec(0, 50_000), HeadlessPacer.SHORTEST_NAP_USEC)
+	expect(HeadlessPacer.nap_usec(10_000, 50_000), 500)
+	expect(HeadlessPacer.nap_usec(900_000, 50_000), HeadlessPacer.IDLE_NAP_USEC)
+	expect(HeadlessPacer.nap_usec(-1, 700), 700)
