@@ -76,7 +76,7 @@ func _play(transport: String, server: String) -> void:
 	if _measurements != null:
 		_measurements.watch(_session)
 	if _screens == null:
-		_session.add_child(HeadlessPacer.new(_session))
+		_session.add_child(HeadlessPacer.new(_session, _end_usec))
 	else:
 		_screens.call(&"show_game", _session, Transports.TITLES[transport], server)
 	add_child(_session)

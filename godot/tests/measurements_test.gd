@@ -1,8 +1,7 @@
 extends "suite.gd"
-## The CSV, state age, and the polling schedule that they depend on.
+## The CSV and state age.
 
 const FakeClient := preload("fake_client.gd")
-const HeadlessPacer := preload("../client/headless_pacer.gd")
 const Measurements := preload("../client/measurements.gd")
 
 const GOAL := Vector2i(9, 9)
@@ -41,11 +40,3 @@ func test_a_state_is_timed_to_the_first_tick_that_shows_it() -> void:
 	expect(ages.note_shown(120_000, Vector2i(2, 0), GOAL), 70.0)
 	expect(ages.note_shown(170_000, Vector2i(2, 0), GOAL), -1.0)
 	expect(ages.note_shown(220_000, Vector2i(1, 0), GOAL), -1.0)
-
-
-func test_polls_are_fine_during_a_ping_and_never_miss_a_step() -> void:
-	expect(HeadlessPacer.nap_usec(-1, 50_000), HeadlessPacer.IDLE_NAP_USEC)
-	expect(HeadlessPacer.nap_usec(0, 50_000), HeadlessPacer.SHORTEST_NAP_USEC)
-	expect(HeadlessPacer.nap_usec(10_000, 50_000), 500)
-	expect(HeadlessPacer.nap_usec(900_000, 50_000), HeadlessPacer.IDLE_NAP_USEC)
-	expect(HeadlessPacer.nap_usec(-1, 700), 700)

@@ -171,6 +171,12 @@ func get_ping_wait_usec() -> int:
 	return _now_usec() - _ping_sent_usec if _ping_sent_usec >= 0 else -1
 
 
+## How long until the next ping is due, in microseconds, or -1 if there will be none.
+func get_ping_due_usec() -> int:
+	var pings := status == Status.SEATED and _answers_pings
+	return maxi(_next_join_usec - _now_usec(), 0) if pings else -1
+
+
 ## Receives, and sends what is due. It runs every frame; call it more often for finer timing.
 func poll() -> void:
 	if status == Status.RESOLVING:
