@@ -10,9 +10,8 @@ const Wire := preload("../enet/wire.gd")
 # The channel and flags that ENetMultiplayerPeer gives an unreliable RPC.
 const UNRELIABLE_CHANNEL := 1
 const UNRELIABLE_FLAGS := ENetPacketPeer.FLAG_UNSEQUENCED | ENetPacketPeer.FLAG_UNRELIABLE_FRAGMENT
-# ENet reads no more than this in one poll, so a busy frame needs several.
 const DATAGRAMS_PER_POLL := 256
-const MAX_POLLS := 16
+const RECEIVE_BUDGET_USEC := 10_000
 const SWEEP_USEC := 250_000
 # A longer gap between frames is the server's pause, not its clients' silence.
 const LONGEST_FRAME_USEC := 250_000
@@ -26,6 +25,7 @@ var _seating: Seating
 var _schedule: TickSchedule
 var _max_clients: int
 var _audiences: Array[Audience] = []
+var _peers_changed := false
 var _last_frame_usec := 0
 var _awake_usec := 0
 var _next_sweep_usec := 0
@@ -45,7 +45,7 @@ func _init(options: Options) -> void:
 	_seating.room_changed.connect(_on_room_changed)
 	_wire.up_received.connect(_on_up_received)
 	_wire.api.peer_connected.connect(_on_peer_connected)
-	_wire.api.peer_disconnected.connect(_seating.remove)
+	_wire.api.peer_disconnected.connect(_on_peer_disconnected)
 	var branch := Node.new()  # The encoder has an API too, and one may not nest in another.
 	branch.add_child(_wire)
 	add_child(branch)
@@ -79,19 +79,21 @@ func poll() -> void:
 	var room := _schedule.take_due_room(now)
 	while room >= 0:
 		_send_tick(room)
+		_receive()  # The socket's buffer is small, and filled while that room was sent.
 		room = _schedule.take_due_room(now)
-		if room >= 0:
-			_receive()  # The socket's buffer is small, and filled while that room was sent.
 	if _awake_usec >= _next_sweep_usec:
 		_next_sweep_usec = _awake_usec + SWEEP_USEC
 		_seating.evict_silent(_awake_usec)
 
 
+## Empties the socket. One poll stops reading at its limit, or when a peer comes or goes.
 func _receive() -> void:
-	var host := _peer.host
-	for _poll in MAX_POLLS:
+	var deadline := Time.get_ticks_usec() + RECEIVE_BUDGET_USEC
+	while Time.get_ticks_usec() < deadline:
+		_peers_changed = false
 		_wire.api.poll()
-		if host.pop_statistic(ENetConnection.HOST_TOTAL_RECEIVED_PACKETS) < DATAGRAMS_PER_POLL:
+		var datagrams := _peer.host.pop_statistic(ENetConnection.HOST_TOTAL_RECEIVED_PACKETS)
+		if datagrams < DATAGRAMS_PER_POLL and not _peers_changed:
 			return
 
 
@@ -125,6 +127,12 @@ func _on_peer_connected(peer_id: int) -> void:
 	var peer := _peer.get_peer(peer_id)
 	Wire.disable_throttle(peer)
 	peer.ping_interval(ENET_PING_MSEC)
+	_peers_changed = true
+
+
+func _on_peer_disconnected(peer_id: int) -> void:
+	_seating.remove(peer_id)
+	_peers_changed = true
 
 
 func _on_room_changed(room_index: int) -> void:

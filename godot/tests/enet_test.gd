@@ -41,6 +41,15 @@ func test_a_send_leaves_without_waiting_for_a_poll() -> void:
 	expect_soon(sees_move, _poll)
 
 
+func test_one_frame_accepts_every_waiting_connection() -> void:
+	_serve([])
+	for _newcomer in 10:
+		_connect()
+	for _frame in 5:  # One connection in each frame would need ten.
+		_poll()
+	expect(_clients.filter(func(client: EnetClient) -> bool: return client.id == 0), [])
+
+
 func test_each_room_gets_its_own_tick() -> void:
 	_serve(["--room-size", "2"])
 	var first := _join()
@@ -74,11 +83,16 @@ func _serve(arguments: PackedStringArray) -> void:
 	_port = _relay.listen("127.0.0.1", _port)
 
 
-func _join() -> EnetClient:
+func _connect() -> EnetClient:
 	var client := EnetClient.new()
 	add_child(client)
 	_clients.append(client)
 	client.connect_to_server("127.0.0.1:%d" % _port)
+	return client
+
+
+func _join() -> EnetClient:
+	var client := _connect()
 	expect_soon(func() -> bool: return client.id != 0, _poll)
 	return client
 
