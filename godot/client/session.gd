@@ -10,6 +10,8 @@ const Walker := preload("../game/walker.gd")
 const TICK_USEC := 50_000
 # After a longer stall the missed steps are dropped, not sent in one burst.
 const LONGEST_CATCH_UP_USEC := 1_000_000
+const PING_WATCH_USEC := 8000
+const PING_NAP_USEC := 20
 
 var client: Client
 var walker: Walker
@@ -33,6 +35,10 @@ func _ready() -> void:
 
 func _process(_delta: float) -> void:
 	poll()
+	# Waiting for the next frame would add a whole frame to a short round trip.
+	while client.get_ping_wait_usec() >= 0 and client.get_ping_wait_usec() < PING_WATCH_USEC:
+		OS.delay_usec(PING_NAP_USEC)
+		poll()
 
 
 func poll() -> void:
