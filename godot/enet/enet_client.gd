@@ -19,9 +19,11 @@ func _init() -> void:
 	_wire.leaving.connect(disconnect_from_server)
 
 
-func _link_open(ip: String, port: int) -> void:
-	if _peer.create_client(ip, port) == OK:
+func _link_open(ip: String, port: int) -> Error:
+	var error := _peer.create_client(ip, port)
+	if error == OK:
 		_wire.api.multiplayer_peer = _peer
+	return error
 
 
 func _link_send(message: PackedByteArray) -> bool:

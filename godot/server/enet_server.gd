@@ -39,6 +39,8 @@ func _listen(options: Options) -> void:
 	var port := relay.listen(ip, address.port)
 	if port == 0:
 		var cause := "address in use, or not of this machine"
+		if ":" in ip:
+			cause += ", or this Godot's ENet has no IPv6"
 		_quit(1, "cannot bind %s: %s; stop the other server or pass --listen" % [address, cause])
 		return
 	address.host = "0.0.0.0" if ip == ALL_ADDRESSES else ip

@@ -94,6 +94,12 @@ func test_a_bad_address_fails_without_opening_a_link() -> void:
 	expect(_client.opened, [])
 
 
+func test_a_link_that_cannot_open_fails_at_once() -> void:
+	_client.open_error = ERR_CANT_CREATE
+	_client.connect_to_server("::1")
+	expect(_client.events, ["BAD_ADDRESS: cannot open a socket to [::1]:7777; try an IPv4 address"])
+
+
 func test_a_name_is_looked_up_in_the_background() -> void:
 	_client.connect_to_server("localhost:9")
 	expect(_client.status, FakeClient.Status.RESOLVING)

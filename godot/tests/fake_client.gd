@@ -2,6 +2,7 @@ extends "../addons/nodestrike/classic_client.gd"
 ## The classic client with a clock that the test turns and a link that only records.
 
 var clock_usec := 0
+var open_error := OK
 var opened: Array[String] = []
 ## Every message sent, in hex.
 var sent: Array[String] = []
@@ -49,8 +50,9 @@ func _now_usec() -> int:
 	return clock_usec
 
 
-func _link_open(ip: String, port: int) -> void:
+func _link_open(ip: String, port: int) -> Error:
 	opened.append("%s %d" % [ip, port])
+	return open_error
 
 
 func _link_send(message: PackedByteArray) -> bool:

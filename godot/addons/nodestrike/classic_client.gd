@@ -211,9 +211,15 @@ func _end_lookup() -> void:
 
 
 func _start_joining() -> void:
-	_link_close()
-	_link_open(_ips[0], _server.port)
 	_await_seat()
+	_open_first_ip()
+
+
+func _open_first_ip() -> void:
+	_link_close()
+	if _link_open(_ips[0], _server.port) != OK and _ips.size() == 1:
+		var advice := "try an IPv4 address" if ":" in _ips[0] else "check the network"
+		_fail(Failure.BAD_ADDRESS, "cannot open a socket to %s; %s" % [_server, advice])
 
 
 func _await_seat() -> void:
@@ -238,8 +244,7 @@ func _keep_joining(now: int) -> void:
 	if now >= _next_ip_usec and _ips.size() > 1:
 		_next_ip_usec = now + _NEXT_IP_USEC
 		_ips = _ips.slice(1) + _ips.slice(0, 1)
-		_link_close()
-		_link_open(_ips[0], _server.port)
+		_open_first_ip()
 	if now >= _next_join_usec and _send([Up.JOIN]):
 		_next_join_usec = now + _JOIN_RETRY_USEC
 
@@ -302,8 +307,10 @@ func _handle_evict(evicted_id: int) -> void:
 
 
 func _restart(reason: String) -> void:
-	_start_joining()
+	_await_seat()
 	left.emit(reason)
+	if status == Status.JOINING:
+		_open_first_ip()
 
 
 func _fail(code: Failure, reason: String) -> void:
@@ -333,9 +340,9 @@ func _now_usec() -> int:
 	return Time.get_ticks_usec()
 
 
-## Opens the link to one IP address. If it cannot, sends fail and the join times out.
-func _link_open(ip: String, port: int) -> void:
-	_socket.connect_to_host(ip, port)
+## Opens the link to one IP address, without waiting for the server.
+func _link_open(ip: String, port: int) -> Error:
+	return _socket.connect_to_host(ip, port)
 
 
 ## Sends one message at once, and says whether it went out.
