@@ -105,7 +105,8 @@ func _on_failed(_code: int, reason: String) -> void:
 
 
 func _finish() -> void:
-	_leave()
+	if _session != null:
+		_session.client.disconnect_from_server()  # Not freed: the screens draw one more frame.
 	if _has_joined or _server.is_empty():
 		_quit(0, "")
 	else:
