@@ -63,8 +63,8 @@ pub struct Args {
     cores: Cores,
 
     /// Under heavy traffic, the longest that a datagram waits for a batch to gather. 0 never waits
-    #[arg(long, env = "NODESTRIKE_BATCH_WAIT", value_name = "DURATION", default_value = "2ms")]
-    #[arg(value_parser = |text: &str| parse::duration(text, Settings::BATCH_WAIT, "2ms or 500us"))]
+    #[arg(long, env = "NODESTRIKE_BATCH_WAIT", value_name = "DURATION", default_value = "4ms")]
+    #[arg(value_parser = |text: &str| parse::duration(text, Settings::BATCH_WAIT, "4ms or 500us"))]
     batch_wait: Duration,
 
     /// How the log on stderr is written

@@ -39,10 +39,11 @@ struct Seat {
 }
 
 impl Bot {
-    pub fn new(now: Instant, walker: Walker) -> Self {
+    /// It sits out its turns until `started`.
+    pub fn new(started: Instant, walker: Walker) -> Self {
         Self {
             walker,
-            started: now,
+            started,
             seat: None,
             has_joined: false,
             is_scout: false,
@@ -61,6 +62,9 @@ impl Bot {
 
     /// Plays one tick, whatever has or has not come back.
     pub fn turn(&mut self, now: Instant) -> Option<Upstream> {
+        if now < self.started {
+            return None;
+        }
         let Some(seat) = &mut self.seat else { return self.join(now, JOIN_RETRY) };
         self.walker.tick();
         let (position, goal) = (self.walker.position(), self.walker.goal());

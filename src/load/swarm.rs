@@ -15,6 +15,11 @@ use super::sockets::{PerClient, Shared, Sockets};
 use super::worker::Worker;
 use super::{Classic, Error, Sample, Settings, Transport, Walker};
 
+/// Rooms fill in joining order. If that were also the order of turns, a room's bots would all send at
+/// one moment of the tick, and state age would depend on where that moment happened to fall.
+const JOIN_WAVES: u32 = 16;
+const JOIN_WAVE_GAP: Duration = Duration::from_millis(50);
+
 /// Bots playing on background threads. Dropping the swarm disconnects them.
 pub struct Swarm {
     settings: Settings,
@@ -164,9 +169,10 @@ impl Crew {
         };
         drop(self.opened);
         let (settings, now) = (&self.settings, Instant::now());
-        let players = self.bots.map(|bot| settings.first_player.wrapping_add(bot));
-        let bots =
-            players.map(|player| (Bot::new(now, Walker::new(settings.seed, player)), transport(player)));
+        let bots = self.bots.enumerate().map(|(index, bot)| {
+            let (player, wave) = (settings.first_player.wrapping_add(bot), index as u32 % JOIN_WAVES);
+            (Bot::new(now + wave * JOIN_WAVE_GAP, Walker::new(settings.seed, player)), transport(player))
+        });
         Worker::new(settings, bots.collect(), sockets, &self.progress).run(&self.samples)
     }
 

@@ -8,7 +8,7 @@ use libc::mmsghdr;
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::envelope::Envelope;
-use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing, send_failure};
+use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing};
 use crate::datagram::{DropReason, Outbox};
 
 /// Headers are rewritten for every call, so a wake-up for one datagram should not prepare many.
@@ -86,7 +86,7 @@ impl Backend for Mmsg {
                 }
                 // An error is about the first datagram alone.
                 Err(errno) => {
-                    report(Err(send_failure(errno)));
+                    report(Err(self.socket.send_failed(errno)));
                     1
                 }
             };

@@ -50,13 +50,6 @@ impl Incoming<'_> {
     }
 }
 
-fn send_failure(errno: i32) -> DropReason {
-    match errno {
-        libc::EAGAIN | libc::ENOBUFS => DropReason::SendBufferFull,
-        _ => DropReason::SendFailed,
-    }
-}
-
 /// Whether receiving can go on after this error: a shortage passes, and ICMP is about one client.
 fn is_passing(errno: i32) -> bool {
     use libc::*;

@@ -39,8 +39,10 @@ impl Pacer {
     }
 
     /// How long to leave the socket alone after reading it, or `None` to wake for each datagram.
-    pub fn nap(&self) -> Option<Duration> {
-        self.nap
+    /// The time to the caller's next deadline is split into equal naps, so the last ends just on it.
+    pub fn nap(&self, until_deadline: Duration) -> Option<Duration> {
+        let naps = until_deadline.div_duration_f64(self.nap?).ceil() as u32;
+        Some(until_deadline / naps.max(1))
     }
 }
 
@@ -61,7 +63,7 @@ mod tests {
         windows.map(|datagrams| {
             now += WINDOW;
             pacer.record(now, datagrams);
-            pacer.nap()
+            pacer.nap(10 * MS)
         })
     }
 
@@ -73,6 +75,11 @@ mod tests {
     #[test]
     fn a_small_socket_buffer_shortens_the_nap() {
         assert_eq!(naps(2 * MS, 400, [10_000]), [Some(MS)]);
+    }
+
+    #[test]
+    fn naps_divide_the_time_to_the_deadline_evenly() {
+        assert_eq!(naps(4 * MS, 8192, [2000]), [Some(10 * MS / 3)]);
     }
 
     #[test]

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use libc::c_int;
 use socket2::{Domain, Type};
 
+use crate::datagram::DropReason;
+
 /// The buffer asked for each way. The kernel doubles it, to about 10,000 small datagrams.
 pub const BUFFER_BYTES: usize = 4 << 20;
 
@@ -67,6 +69,24 @@ impl Socket {
                 .or_else(|_| self.set_option(libc::SOL_SOCKET, capped, bytes as c_int))?;
         }
         Ok(())
+    }
+
+    /// An IPv4 datagram that may never be fragmented needs no IP id, and drawing one is 5% of a send.
+    /// The first path that turns out to need fragments undoes this.
+    pub fn avoid_fragmentation(&self) {
+        // Only a saving is at stake.
+        let _ = self.set_option(libc::IPPROTO_IP, libc::IP_MTU_DISCOVER, libc::IP_PMTUDISC_DO);
+    }
+
+    pub(super) fn send_failed(&self, errno: i32) -> DropReason {
+        if errno == libc::EMSGSIZE {
+            let _ = self.set_option(libc::IPPROTO_IP, libc::IP_MTU_DISCOVER, libc::IP_PMTUDISC_WANT);
+        }
+        if matches!(errno, libc::EAGAIN | libc::ENOBUFS) {
+            DropReason::SendBufferFull
+        } else {
+            DropReason::SendFailed
+        }
     }
 
     pub fn local_addr(&self) -> io::Result<SocketAddr> {

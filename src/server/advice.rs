@@ -4,7 +4,6 @@ use tracing::warn;
 
 use super::Settings;
 use super::placement::Placement;
-use crate::classic::Downstream;
 use crate::datagram::MAX_PAYLOAD;
 use crate::net::{BUFFER_BYTES, Socket};
 
@@ -17,8 +16,8 @@ pub fn warnings(settings: &Settings, placement: &Placement, socket: &Socket) -> 
                 .into(),
         );
     }
-    let tick_len = Downstream::tick_len(settings.room_size as u8);
-    if tick_len > MAX_PAYLOAD {
+    if settings.risks_fragmentation() {
+        let tick_len = settings.longest_tick();
         warnings.push(format!(
             "a full room's TICK is {tick_len} bytes and risks IP fragmentation, which multiplies loss; \
              a --room-size of 133 or less keeps it within {MAX_PAYLOAD}"

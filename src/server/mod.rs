@@ -71,6 +71,9 @@ impl Server {
             let sockets = Socket::bind_group(address, placement.shards.len())?;
             Ok((sockets[0].local_addr()?, sockets))
         })?;
+        if !settings.risks_fragmentation() {
+            sockets.iter().for_each(Socket::avoid_fragmentation);
+        }
         let open_http = |address| HttpServer::bind(address).and_then(|http| Ok((http.local_addr()?, http)));
         let http = settings.metrics_listen.map(|address| bind("--metrics-listen", address, open_http));
         let (metrics_address, http) = http.transpose()?.unzip();

@@ -8,6 +8,8 @@ use std::time::Duration;
 use ipnet::IpNet;
 
 use super::Error;
+use crate::classic::Downstream;
+use crate::datagram::MAX_PAYLOAD;
 
 /// How shards move datagrams.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -82,7 +84,7 @@ impl Default for Settings {
             io: Io::Auto,
             shards: None,
             cores: Cores::All,
-            batch_wait: Duration::from_millis(2),
+            batch_wait: Duration::from_millis(4),
             tick_hz: 20,
             timeout: Duration::from_secs(5),
             room_size: 128,
@@ -105,6 +107,14 @@ impl Settings {
         Duration::from_millis(100)..=Duration::from_secs(3600);
     pub(crate) const ROOM_SIZE: RangeInclusive<u32> = 1..=255;
     pub(crate) const MAX_CLIENTS: RangeInclusive<u32> = 1..=1_000_000;
+
+    pub(super) fn longest_tick(&self) -> usize {
+        Downstream::tick_len(self.room_size as u8)
+    }
+
+    pub(super) fn risks_fragmentation(&self) -> bool {
+        self.longest_tick() > MAX_PAYLOAD
+    }
 
     pub(super) fn check(&self) -> Result<(), Error> {
         within("--shards", self.shards.unwrap_or(1), Self::SHARDS)?;

@@ -30,12 +30,12 @@ impl<P: Protocol> Shard<P> {
             self.tally.busy.add_time(now - woke);
             self.pulse.beat(now);
 
-            let deadline =
-                self.protocol.next_deadline().map_or(LONGEST_SLEEP, |due| (due - now).min(LONGEST_SLEEP));
-            match self.pacer.nap() {
-                _ if is_behind || deadline.is_zero() => {}
-                Some(nap) => std::thread::sleep(deadline.min(woke + nap - now)),
-                None => backend.wait(deadline)?,
+            let latest = now + LONGEST_SLEEP;
+            let deadline = self.protocol.next_deadline().map_or(latest, |due| due.min(latest));
+            match self.pacer.nap(deadline - woke) {
+                _ if is_behind || deadline <= now => {}
+                Some(nap) => std::thread::sleep(woke + nap - now),
+                None => backend.wait(deadline - now)?,
             }
         }
         loop {

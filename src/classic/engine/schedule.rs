@@ -3,11 +3,11 @@
 use std::ops::{Index, IndexMut};
 use std::time::{Duration, Instant};
 
-/// At 20 Hz phases are 2 ms apart, the default batch wait, so a busy shard wakes for nothing else.
-pub const PHASES: u32 = 25;
+/// At 20 Hz phases are 3.1 ms apart, within the batch wait, so a busy shard wakes for nothing else.
+pub const PHASES: u32 = 16;
 
-/// Coprime to `PHASES` and near its golden section, so that the first few rooms lie far apart too.
-const ROOM_STRIDE: u32 = 9;
+/// The most delay that we add so that publishing one phase and sending another share a wake-up.
+const WORTH_A_WAKE_UP: Duration = Duration::from_micros(1500);
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
@@ -20,9 +20,9 @@ impl Phase {
         (0..PHASES as u8).map(Self)
     }
 
-    /// Each run of `PHASES` rooms has one in every phase.
+    /// Each run of `PHASES` rooms has one in every phase. Reversing the bits spreads the first few too.
     pub fn of_room(room: u32) -> Self {
-        Self((room % PHASES * ROOM_STRIDE % PHASES) as u8)
+        Self((room.reverse_bits() >> (u32::BITS - PHASES.ilog2())) as u8)
     }
 }
 
@@ -73,7 +73,12 @@ pub struct Schedule {
 impl Schedule {
     /// With no `handover`, one thread takes all three steps at once.
     pub fn new(origin: Instant, tick_hz: u32, handover: Option<Duration>) -> Self {
-        let handover = handover.map(|handover| handover.min(Duration::from_secs(1) / tick_hz / 8));
+        let period = Duration::from_secs(1) / tick_hz;
+        let handover = handover.map(|handover| {
+            let (least, half_slot) = (handover.min(period / 8), period / PHASES / 2);
+            let aligned = half_slot * least.div_duration_f64(half_slot).ceil() as u32;
+            if 2 * (aligned - least) <= WORTH_A_WAKE_UP { aligned } else { least }
+        });
         Self { origin, slots_per_second: u64::from(tick_hz * PHASES), handover }
     }
 
@@ -145,9 +150,23 @@ mod tests {
 
     #[test]
     fn a_run_of_rooms_covers_every_phase() {
-        let mut phases: Vec<_> = (75..100).map(|room| Phase::of_room(room).0).collect();
+        let mut phases: Vec<_> = (48..64).map(|room| Phase::of_room(room).0).collect();
         phases.sort_unstable();
-        assert_eq!(phases, (0..25).collect::<Vec<_>>());
+        assert_eq!(phases, (0..16).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn the_first_rooms_lie_evenly_across_the_tick() {
+        assert_eq!([0, 1, 2, 3].map(|room| Phase::of_room(room).0), [0, 8, 4, 12]);
+    }
+
+    #[test]
+    fn publishing_falls_on_an_earlier_send_unless_that_is_far_off() {
+        let lead_micros = |tick_hz| {
+            let schedule = Schedule::new(Instant::now(), tick_hz, Some(Duration::from_millis(1)));
+            (schedule.time_of(Step::Send, Slot(0)) - schedule.time_of(Step::Publish, Slot(0))).as_micros()
+        };
+        assert_eq!([20, 1, 1000].map(lead_micros), [3125, 2000, 250]);
     }
 
     #[test]

@@ -35,6 +35,7 @@ impl Shared {
     pub fn open(server: SocketAddr, bots: usize) -> io::Result<Self> {
         let socket = Socket::bind((Ipv4Addr::UNSPECIFIED, 0).into())?;
         socket.request_buffers(BUFFER_BYTES)?;
+        socket.avoid_fragmentation();
         Ok(Self {
             server,
             bots,
@@ -70,7 +71,7 @@ impl Sockets for Shared {
     }
 
     fn receive(&mut self, timeout: Duration, mut deliver: impl FnMut(usize, &[u8])) -> io::Result<()> {
-        match self.pacer.nap() {
+        match self.pacer.nap(LONGEST_NAP) {
             _ if self.has_more || timeout.is_zero() => {}
             Some(nap) => std::thread::sleep(nap),
             None => self.backend.wait(timeout)?,

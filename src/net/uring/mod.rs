@@ -11,19 +11,23 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
-use io_uring::types::{CancelBuilder, Fd, RecvMsgOut, SubmitArgs, Timespec};
+use io_uring::types::{CancelBuilder, Fixed, RecvMsgOut, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use libc::msghdr;
 
 use self::buffer_ring::BufferRing;
 pub use self::refusal::UringRefused;
 use super::envelope::{self, CONTROL_LEN, Envelope, NAME_LEN};
-use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing, send_failure};
+use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing};
 use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox};
 
 const RECEIVE: u64 = 0;
 const SEND: u64 = 1;
 const BUFFER_GROUP: u16 = 0;
+const SOCKET: Fixed = Fixed(0);
+
+/// A burst waits in the socket, and the kernel fills about 32 buffers at a go. More only spoil the cache.
+const BUFFERS: u16 = 64;
 
 /// The kernel puts an `io_uring_recvmsg_out` in front of the address, control data and payload.
 const RECEIVE_HEADER_LEN: usize = 16;
@@ -49,7 +53,7 @@ pub struct Uring {
 impl Uring {
     /// Must be called on the thread that will use the ring. Reads nothing from the socket yet.
     pub fn new(socket: Socket) -> Result<Self, UringRefused> {
-        Self::with_sizes(socket, 2 * RECEIVE_BATCH as u16, 4 * RECEIVE_BATCH as u32)
+        Self::with_sizes(socket, BUFFERS, 2 * Outbox::CAPACITY as u32)
     }
 
     pub(super) fn with_sizes(
@@ -71,6 +75,9 @@ impl Uring {
         let (address, entries) = buffers.registration();
         // SAFETY: the mapping holds that many entries, and is dropped after the ring on every path.
         unsafe { ring.submitter().register_buf_ring_with_flags(address, entries, BUFFER_GROUP, 0) }
+            .map_err(refused("io_uring_register"))?;
+        ring.submitter()
+            .register_files(&[socket.as_fd().as_raw_fd()])
             .map_err(refused("io_uring_register"))?;
         // A filter can allow the other two calls and forbid this one.
         ring.submit().map_err(refused("io_uring_enter"))?;
@@ -94,16 +101,12 @@ impl Uring {
         assert_eq!(self.unfinished_sends, 0, "the ring was used after it had failed");
     }
 
-    fn fd(&self) -> Fd {
-        Fd(self.socket.as_fd().as_raw_fd())
-    }
-
     /// The receive ends when buffers or completions run out, and after an empty datagram.
     fn keep_receiving(&mut self) {
         if self.is_receiving {
             return;
         }
-        let receive = opcode::RecvMsgMulti::new(self.fd(), &raw const *self.receive_layout, BUFFER_GROUP)
+        let receive = opcode::RecvMsgMulti::new(SOCKET, &raw const *self.receive_layout, BUFFER_GROUP)
             .flags(libc::MSG_TRUNC as u32)
             .build()
             .user_data(RECEIVE);
@@ -155,7 +158,6 @@ impl Uring {
     }
 
     fn queue_sends(&mut self, out: &Outbox) {
-        let fd = self.fd();
         self.unfinished_sends = out.iter().len();
         let mut queue = self.ring.submission();
         for ((path, bytes), (envelope, header)) in out.iter().zip(&mut self.outgoing) {
@@ -163,12 +165,12 @@ impl Uring {
             // Without MSG_DONTWAIT a full socket would park the datagram, and send it stale.
             let send: squeue::Entry = match path.local {
                 // SEND is the cheaper operation, but cannot choose the source address.
-                None => opcode::Send::new(fd, bytes.as_ptr(), bytes.len() as u32)
+                None => opcode::Send::new(SOCKET, bytes.as_ptr(), bytes.len() as u32)
                     .dest_addr(header.msg_name.cast())
                     .dest_addr_len(header.msg_namelen)
                     .flags(libc::MSG_DONTWAIT)
                     .build(),
-                Some(_) => opcode::SendMsg::new(fd, header).flags(libc::MSG_DONTWAIT as u32).build(),
+                Some(_) => opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build(),
             };
             // SAFETY: the entry points into `outgoing` and `out`. `send` keeps both borrowed until
             // every entry has completed, or else fails, after which nothing is submitted.
@@ -203,9 +205,10 @@ impl Backend for Uring {
     fn send(&mut self, out: &Outbox, mut report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()> {
         self.assert_usable();
         self.queue_sends(out);
+        let socket = self.socket.clone();
         while self.unfinished_sends > 0 {
             entered(self.ring.submit_and_wait(1))?;
-            self.reap(|result| report(usize::try_from(result).map_err(|_| send_failure(-result))))?;
+            self.reap(|result| report(usize::try_from(result).map_err(|_| socket.send_failed(-result))))?;
         }
         Ok(())
     }
@@ -229,6 +232,7 @@ impl Drop for Uring {
         let _ = submitter.register_sync_cancel(Some(patience), CancelBuilder::any());
         // SAFETY: this submits nothing and passes no pointer. It only lets the cancellation finish.
         let _ = unsafe { submitter.enter::<()>(0, 0, EnterFlags::GETEVENTS.bits(), None) };
+        let _ = submitter.unregister_files();
     }
 }
 

@@ -1,8 +1,10 @@
 //! A shard's clients: found by address for each datagram, and walked by phase for each tick.
 
-use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
 use std::time::Duration;
+
+use hashbrown::HashTable;
 
 use crate::classic::Player;
 use crate::classic::engine::roster::{Seat, Standing};
@@ -51,16 +53,22 @@ impl Client {
     }
 }
 
+/// Where a client is kept.
+type Index = (Phase, u32);
+
 #[derive(Default)]
 pub struct Clients {
     by_phase: PerPhase<Vec<Client>>,
-    /// Senders choose these keys, so the hash must be the standard, keyed one.
-    by_address: HashMap<SocketAddr, (Phase, u32)>,
+    /// It holds no addresses, which keeps it in the cache. They are compared in the clients.
+    by_address: HashTable<Index>,
+    /// Senders choose their addresses, so this must be the standard, keyed hash.
+    hasher: RandomState,
 }
 
 impl Clients {
     pub fn get_mut(&mut self, address: SocketAddr) -> Option<&mut Client> {
-        let &(phase, index) = self.by_address.get(&address)?;
+        let is_at = |&index: &Index| address_at(&self.by_phase, index) == address;
+        let &(phase, index) = self.by_address.find(hash(&self.hasher, address), is_at)?;
         Some(&mut self.by_phase[phase][index as usize])
     }
 
@@ -68,18 +76,25 @@ impl Clients {
         &mut self.by_phase[phase]
     }
 
+    /// The client's address must be new.
     pub fn insert(&mut self, client: Client) {
         let phase = client.seat.phase();
-        self.by_address.insert(client.path.remote, (phase, self.by_phase[phase].len() as u32));
+        let index = (phase, self.by_phase[phase].len() as u32);
         self.by_phase[phase].push(client);
+        let hash_at = |&index: &Index| hash(&self.hasher, address_at(&self.by_phase, index));
+        self.by_address.insert_unique(hash_at(&index), index, hash_at);
     }
 
     /// The last client of the phase moves into the gap.
     pub fn remove(&mut self, address: SocketAddr) -> Option<Client> {
-        let (phase, index) = self.by_address.remove(&address)?;
-        let client = self.by_phase[phase].swap_remove(index as usize);
-        if let Some(moved) = self.by_phase[phase].get(index as usize) {
-            self.by_address.insert(moved.path.remote, (phase, index));
+        let is_at = |&index: &Index| address_at(&self.by_phase, index) == address;
+        let ((phase, gap), _) = self.by_address.find_entry(hash(&self.hasher, address), is_at).ok()?.remove();
+        let client = self.by_phase[phase].swap_remove(gap as usize);
+        if let Some(moved) = self.by_phase[phase].get(gap as usize) {
+            let last = (phase, self.by_phase[phase].len() as u32);
+            let index =
+                self.by_address.find_mut(hash(&self.hasher, moved.path.remote), |&index| index == last);
+            *index.expect("every client is indexed") = (phase, gap);
         }
         Some(client)
     }
@@ -87,5 +102,17 @@ impl Clients {
     pub fn drain(&mut self) -> impl Iterator<Item = Client> {
         self.by_address.clear();
         self.by_phase.iter_mut().flat_map(|clients| clients.drain(..))
+    }
+}
+
+fn address_at(clients: &PerPhase<Vec<Client>>, (phase, index): Index) -> SocketAddr {
+    clients[phase][index as usize].path.remote
+}
+
+fn hash(hasher: &RandomState, address: SocketAddr) -> u64 {
+    match address {
+        // One word is much quicker to hash than the address's three fields.
+        SocketAddr::V4(v4) => hasher.hash_one(u64::from(v4.ip().to_bits()) << 16 | u64::from(v4.port())),
+        SocketAddr::V6(v6) => hasher.hash_one((v6.ip().to_bits(), v6.port())),
     }
 }
