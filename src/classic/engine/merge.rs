@@ -95,7 +95,7 @@ impl Merge {
     /// Merges each phase that is due, at most once.
     pub fn poll(&mut self, now: Instant) {
         let schedule = self.commons.schedule;
-        self.next_slot = schedule.catch_up(Step::Merge, self.next_slot, now);
+        self.next_slot = self.next_slot.max(schedule.current(Step::Merge, now).next().tick_earlier());
         while schedule.time_of(Step::Merge, self.next_slot) <= now {
             if self.commons.roster.has_rooms_in(self.next_slot.phase()) {
                 self.merge(self.next_slot);

@@ -48,6 +48,11 @@ impl Slot {
         Self(self.0 + ticks * u64::from(PHASES))
     }
 
+    /// The same phase a tick before, or the first slot of all.
+    pub fn tick_earlier(self) -> Self {
+        Self(self.0.saturating_sub(PHASES.into()))
+    }
+
     /// This slot if it is in `phase`, and otherwise the next one that is.
     pub fn onward_to(self, phase: Phase) -> Self {
         Self(self.0 + u64::from((u32::from(phase.0) + PHASES - u32::from(self.phase().0)) % PHASES))

@@ -1,0 +1,83 @@
+//! Real links between two network namespaces. This needs root, `ip` and `setpriv`.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::support::{BINARY, Process, stderr};
+
+/// A server's host at 10.77.0.1 and a client's at 10.77.0.2, joined by a cable and to nothing else.
+struct Hosts {
+    server: String,
+    client: String,
+}
+
+fn run(line: &str) {
+    let words: Vec<_> = line.split(' ').collect();
+    let output = Command::new(words[0]).args(&words[1..]).output().expect(words[0]);
+    assert!(output.status.success(), "{line}: {}", stderr(&output));
+}
+
+impl Hosts {
+    fn new(name: &str, mtu: u32) -> Self {
+        let [server, client] =
+            ["server", "client"].map(|role| format!("ns-{name}-{role}-{}", std::process::id()));
+        let hosts = Self { server, client };
+        let Self { server, client } = &hosts;
+        run(&format!("ip netns add {server}"));
+        run(&format!("ip netns add {client}"));
+        run(&format!("ip -n {server} link add cable type veth peer name cable netns {client}"));
+        for (host, address) in [(server, "10.77.0.1"), (client, "10.77.0.2")] {
+            run(&format!("ip -n {host} address add {address}/24 dev cable"));
+            run(&format!("ip -n {host} link set cable mtu {mtu} up"));
+            run(&format!("ip -n {host} link set lo up"));
+        }
+        hosts
+    }
+
+    /// Serves on all addresses, with no capability left that root has and a user has not.
+    fn serve(&self, io: &str, flags: &[&str]) -> Process {
+        let mut command = Command::new("ip");
+        command.args([
+            "netns",
+            "exec",
+            &self.server,
+            "setpriv",
+            "--bounding-set=-all",
+            "--inh-caps=-all",
+            BINARY,
+        ]);
+        let mut server = Process::spawn(command.args(["serve", "--io", io, "--shards=2"]).args(flags));
+        server.read_until("listening");
+        server
+    }
+
+    fn load(&self, clients: &str) -> Value {
+        let load =
+            ["netns", "exec", &self.client, BINARY, "load", "10.77.0.1", "--json", "-d2", "-c", clients];
+        let output = Command::new("ip").args(load).output().unwrap();
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("no report: {}", stderr(&output)))
+    }
+}
+
+impl Drop for Hosts {
+    fn drop(&mut self) {
+        for host in [&self.server, &self.client] {
+            let _ = Command::new("ip").args(["netns", "delete", host]).status();
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn ticks_that_the_link_must_fragment_reach_another_host() {
+    for (io, mtu, clients) in
+        [("uring", 600, "128"), ("mmsg", 600, "128"), ("uring", 1500, "255"), ("mmsg", 1500, "255")]
+    {
+        let hosts = Hosts::new("fragments", mtu);
+        let _server = hosts.serve(io, &["--room-size", clients]);
+        let report = hosts.load(clients);
+        assert!(report["joined"] == report["clients"] && report["invalid"] == 0, "{report}");
+        assert!(report["delivered"].as_f64().unwrap() > 0.9, "{report}");
+    }
+}

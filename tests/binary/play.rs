@@ -1,0 +1,103 @@
+//! Clients playing.
+
+use std::net::SocketAddr;
+
+use crate::support::{Client, Setup, has_ipv6, ids, wait_until};
+
+on_every_setup!(
+    a_session_is_these_exact_bytes,
+    fifty_clients_all_see_each_other,
+    a_room_of_255_warns_and_works,
+    a_silent_client_is_evicted_and_the_others_only_see_it_go,
+    a_full_server_refuses_and_later_takes_over_an_unconfirmed_seat,
+    on_all_addresses_it_replies_from_the_one_that_was_dialled,
+    only_allowed_networks_are_answered,
+);
+
+fn a_session_is_these_exact_bytes(setup: Setup) {
+    let server = setup.start(&[]);
+    assert_eq!((server.field("io"), server.field("shards")), (&setup.io.into(), &setup.shards.into()));
+    let client = Client::new(server.address);
+    client.send(&[0x01]);
+    assert_eq!(client.receive(), [0x01, 0x01]);
+    assert_eq!(client.receive(), [0x02, 0x01, 0x01, 0, 0, 0, 0, 0, 0, 0, 0]);
+    client.send(&[0x02, 0x01, 0x34, 0x12, 0xff, 0xff, 1, 2, 3, 4, 0x00, 0x80, 0x13, 0x00]);
+    client.receive_until(|tick| tick == [0x02, 0x01, 0x01, 0x34, 0x12, 0xff, 0xff, 0x00, 0x80, 0x13, 0x00]);
+    client.send(&[0x04, 0x01]);
+    client.send(&[0x03, 0x01]);
+    assert_eq!(client.receive_until(|message| message[0] != 0x02), [0x05, 0x01]);
+}
+
+fn fifty_clients_all_see_each_other(setup: Setup) {
+    let server = setup.start(&[]);
+    let clients: Vec<_> = (0..50).map(|_| Client::join(server.address)).collect();
+    for client in &clients {
+        client.receive_until(|tick| ids(tick) == (1..=50).collect::<Vec<_>>());
+    }
+    let by_shard = server.series("nodestrike_clients", "");
+    assert!(by_shard.len() == setup.shards && by_shard.iter().sum::<f64>() == 50.0);
+    assert!(by_shard.iter().filter(|&&clients| clients > 0.0).count() >= setup.shards.min(2));
+    assert_eq!(server.metric("nodestrike_rooms"), 1.0);
+}
+
+fn a_room_of_255_warns_and_works(setup: Setup) {
+    let server = setup.start(&["--room-size=255"]);
+    assert!(server.warned("fragmentation"));
+    let clients: Vec<_> = (0..256).map(|_| Client::join(server.address)).collect();
+    assert_eq!(clients[254].receive_until(|tick| tick[1] == 255).len(), 2297);
+    assert_eq!(ids(&clients[255].move_to(1)), [1]);
+}
+
+fn a_silent_client_is_evicted_and_the_others_only_see_it_go(setup: Setup) {
+    let server = setup.start(&["--timeout=1s"]);
+    let (silent, talker) = (Client::join(server.address), Client::join(server.address));
+    talker.receive_until(|tick| ids(tick) == [1, 2]);
+    talker.receive_until(|message| {
+        assert_eq!(message[0], 2);
+        talker.send(&[3, talker.id]);
+        ids(message) == [2]
+    });
+    assert_eq!(silent.receive_until(|message| message[0] != 2), [5, 1]);
+    assert_eq!(server.metric("nodestrike_evictions_total"), 1.0);
+}
+
+fn a_full_server_refuses_and_later_takes_over_an_unconfirmed_seat(setup: Setup) {
+    let server = setup.start(&["--max-clients=2"]);
+    let (confirmed, ghost) = (Client::join(server.address), Client::new(server.address));
+    let ghost_id = ghost.ping();
+    let newcomer = Client::new(server.address);
+    wait_until("the newcomer is let in", || {
+        newcomer.send(&[1]);
+        newcomer.receive() == [1, 3]
+    });
+    newcomer.send(&[3, 3]);
+    assert_eq!(ghost.receive_until(|message| message[0] != 2), [5, ghost_id]);
+    confirmed.receive_until(|tick| ids(tick) == [1, 3]);
+    ghost.send(&[1]);
+    assert_eq!(ghost.receive(), [5, 0]);
+}
+
+fn on_all_addresses_it_replies_from_the_one_that_was_dialled(setup: Setup) {
+    for (listen, serves_ipv6) in [("0.0.0.0:0", false), (":0", has_ipv6())] {
+        let server = setup.start(&["--listen", listen, "--classic-allow=127.0.0.0/8,::1"]);
+        let hosts = ["127.0.0.1", "127.0.0.2", "127.200.1.9"].into_iter().chain(serves_ipv6.then_some("::1"));
+        let dial = |host: &str| Client::join(SocketAddr::new(host.parse().unwrap(), server.address.port()));
+        let clients: Vec<_> = hosts.map(dial).collect();
+        for client in &clients {
+            client.receive_until(|tick| ids(tick).len() == clients.len());
+        }
+    }
+}
+
+fn only_allowed_networks_are_answered(setup: Setup) {
+    let server = setup.start(&["--classic-allow=127.0.0.2", "--classic-allow=127.5.0.0/16"]);
+    let outsider = Client::new(server.address);
+    outsider.send(&[1]);
+    wait_until("the JOIN is dropped", || server.dropped("not_allowed") == 1.0);
+    for insider in ["127.0.0.2:0", "127.5.6.7:0"] {
+        let socket = std::net::UdpSocket::bind(insider).unwrap();
+        socket.send_to(&[1], server.address).unwrap();
+    }
+    wait_until("both insiders are seated", || server.metric("nodestrike_clients") == 2.0);
+    assert_eq!(outsider.drain().len(), 0);
+}

@@ -1,0 +1,160 @@
+//! Child processes that end with their test, and `serve` as one of them.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
+
+use super::{PATIENCE, nodestrike, wait_until};
+
+pub struct Process {
+    pub child: Child,
+    pub stderr: BufReader<ChildStderr>,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self { stderr: BufReader::new(child.stderr.take().unwrap()), child }
+    }
+
+    /// The lines of stderr up to the first that contains `text`.
+    pub fn read_until(&mut self, text: &str) -> Vec<String> {
+        let mut lines = Vec::new();
+        for line in (&mut self.stderr).lines() {
+            lines.push(line.unwrap());
+            if lines.last().unwrap().contains(text) {
+                return lines;
+            }
+        }
+        panic!("the process ended without saying {text:?}: {lines:#?}");
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        wait_until("the process exits", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap()
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Setup {
+    pub io: &'static str,
+    pub shards: usize,
+}
+
+impl Setup {
+    pub const ANY: Self = Self { io: "auto", shards: 2 };
+
+    /// Later flags override the earlier. The long timeout spares tests from sending heartbeats.
+    pub fn command(self, flags: &[&str]) -> Command {
+        let mut command = nodestrike(&["serve", "--listen=127.0.0.1:0", "--metrics-listen=127.0.0.1:0"]);
+        command.args([
+            "--log-format=json",
+            "--timeout=10m",
+            "--io",
+            self.io,
+            "--shards",
+            &self.shards.to_string(),
+        ]);
+        command.args(flags);
+        command
+    }
+
+    pub fn start(self, flags: &[&str]) -> Server {
+        Server::start(&mut self.command(flags))
+    }
+}
+
+pub struct Server {
+    pub process: Process,
+    pub address: SocketAddr,
+    pub http: SocketAddr,
+    /// The start-up log. Its last entry says `listening`.
+    pub log: Vec<Value>,
+}
+
+impl Server {
+    pub fn start(command: &mut Command) -> Self {
+        let mut process = Process::spawn(command);
+        let lines = process.read_until("\"listening\"");
+        let log: Vec<Value> = lines.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let address = |field: &str| log.last().unwrap()[field].as_str().unwrap().parse().unwrap();
+        Self { address: address("listen"), http: address("metrics"), process, log }
+    }
+
+    pub fn field(&self, name: &str) -> &Value {
+        &self.log.last().unwrap()[name]
+    }
+
+    pub fn warned(&self, text: &str) -> bool {
+        self.log
+            .iter()
+            .any(|entry| entry["level"] == "WARN" && entry["message"].as_str().unwrap().contains(text))
+    }
+
+    pub fn raw_request(&self, request: &[u8]) -> (u16, String) {
+        let (mut stream, mut response) = (TcpStream::connect(self.http).unwrap(), String::new());
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.write_all(request).unwrap();
+        stream.read_to_string(&mut response).unwrap();
+        let (head, body) = response.split_once("\r\n\r\n").unwrap();
+        (head[9..12].parse().unwrap(), body.into())
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        self.raw_request(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes())
+    }
+
+    /// The values of the series called `name` whose line contains `label`.
+    pub fn series(&self, name: &str, label: &str) -> Vec<f64> {
+        let page = self.get("/metrics").1;
+        let lines =
+            page.lines().filter(|line| line.split(['{', ' ']).next() == Some(name) && line.contains(label));
+        let values: Vec<f64> = lines.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
+        assert!(!values.is_empty(), "there is no metric {name} with {label:?}");
+        values
+    }
+
+    pub fn metric(&self, name: &str) -> f64 {
+        self.series(name, "").iter().sum()
+    }
+
+    pub fn dropped(&self, reason: &str) -> f64 {
+        self.series("nodestrike_packets_dropped_total", &format!("reason=\"{reason}\"")).iter().sum()
+    }
+
+    /// The ids and `/proc` status of the threads whose name starts so.
+    pub fn threads(&self, name: &str) -> Vec<(Pid, String)> {
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", self.process.child.id())).unwrap();
+        let statuses = tasks.map(|task| task.unwrap()).map(|task| {
+            let id = Pid::from_raw(task.file_name().to_str().unwrap().parse().unwrap());
+            (id, std::fs::read_to_string(task.path().join("status")).unwrap())
+        });
+        statuses.filter(|(_, status)| status.starts_with(&format!("Name:\t{name}"))).collect()
+    }
+
+    pub fn pause(&self) {
+        self.process.signal(Signal::SIGSTOP);
+        wait_until("it has stopped", || {
+            self.threads("").iter().all(|(_, status)| status.contains("(stopped)"))
+        });
+    }
+
+    pub fn resume(&self) {
+        self.process.signal(Signal::SIGCONT);
+    }
+}
