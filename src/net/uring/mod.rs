@@ -1,4 +1,4 @@
-//! The io_uring back end: one multishot receive into a buffer ring, and a submit for each send batch.
+//! The io_uring back end: one multishot receive into a buffer ring, and sends in batches.
 //!
 //! The ring is `DEFER_TASKRUN`, so the kernel does its work only while this thread is in
 //! `io_uring_enter`. A sleeping shard is never interrupted, and no buffer changes behind its back.
@@ -19,7 +19,7 @@ use self::buffer_ring::BufferRing;
 pub use self::refusal::UringRefused;
 use super::envelope::{self, CONTROL_LEN, Envelope, NAME_LEN};
 use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing};
-use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox};
+use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path};
 
 const RECEIVE: u64 = 0;
 const SEND: u64 = 1;
@@ -32,8 +32,11 @@ const BUFFERS: u16 = 64;
 /// The kernel puts an `io_uring_recvmsg_out` in front of the address, control data and payload.
 const RECEIVE_HEADER_LEN: usize = 16;
 
-/// A whole outbox, and the receive.
-const SUBMISSIONS: u32 = Outbox::CAPACITY as u32 + 1;
+/// Sends in one submit. A larger batch saves little, and needs kernel requests that are not in the cache.
+const SEND_BATCH: usize = 16;
+
+/// A batch of sends, and the receive.
+const SUBMISSIONS: u32 = SEND_BATCH as u32 + 1;
 
 pub struct Uring {
     // Declared first, so that the ring closes before the memory that it points to is freed.
@@ -53,7 +56,7 @@ pub struct Uring {
 impl Uring {
     /// Must be called on the thread that will use the ring. Reads nothing from the socket yet.
     pub fn new(socket: Socket) -> Result<Self, UringRefused> {
-        Self::with_sizes(socket, BUFFERS, 2 * Outbox::CAPACITY as u32)
+        Self::with_sizes(socket, BUFFERS, 2 * u32::from(BUFFERS))
     }
 
     pub(super) fn with_sizes(
@@ -92,7 +95,7 @@ impl Uring {
             receive_layout,
             is_receiving: false,
             arrived: VecDeque::with_capacity(usize::from(buffer_count)),
-            outgoing: vec![(Envelope::BLANK, envelope::blank_header()); Outbox::CAPACITY],
+            outgoing: vec![(Envelope::BLANK, envelope::blank_header()); SEND_BATCH],
             unfinished_sends: 0,
         })
     }
@@ -157,10 +160,11 @@ impl Uring {
         unsafe { self.buffers.consume(id, completion.result().max(0) as usize, read) };
     }
 
-    fn queue_sends(&mut self, out: &Outbox) {
-        self.unfinished_sends = out.iter().len();
+    /// Queues as many of the datagrams as make a batch.
+    fn queue_sends<'a>(&mut self, datagrams: impl Iterator<Item = (&'a Path, &'a [u8])>) {
         let mut queue = self.ring.submission();
-        for ((path, bytes), (envelope, header)) in out.iter().zip(&mut self.outgoing) {
+        for ((envelope, header), (path, bytes)) in self.outgoing.iter_mut().zip(datagrams) {
+            self.unfinished_sends += 1;
             *header = envelope.for_sending(path, bytes);
             // Without MSG_DONTWAIT a full socket would park the datagram, and send it stale.
             let send: squeue::Entry = match path.local {
@@ -172,10 +176,17 @@ impl Uring {
                     .build(),
                 Some(_) => opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build(),
             };
-            // SAFETY: the entry points into `outgoing` and `out`. `send` keeps both borrowed until
+            // SAFETY: the entry points into `outgoing` and the outbox. `send` keeps both borrowed until
             // every entry has completed, or else fails, after which nothing is submitted.
-            unsafe { queue.push(&send.user_data(SEND)) }.expect("the queue holds a whole outbox");
+            unsafe { queue.push(&send.user_data(SEND)) }.expect("the queue holds a whole batch");
         }
+    }
+
+    /// The crate's `submit` would also run the receive, for a datagram or two each time.
+    fn submit_only(&mut self) -> io::Result<()> {
+        let queued = self.ring.submission().len() as u32;
+        // SAFETY: no pointer is passed, and each entry was vouched for when it was pushed.
+        entered(unsafe { self.ring.submitter().enter::<()>(queued, 0, 0, None) })
     }
 }
 
@@ -204,11 +215,17 @@ impl Backend for Uring {
 
     fn send(&mut self, out: &Outbox, mut report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()> {
         self.assert_usable();
-        self.queue_sends(out);
-        let socket = self.socket.clone();
-        while self.unfinished_sends > 0 {
-            entered(self.ring.submit_and_wait(1))?;
-            self.reap(|result| report(usize::try_from(result).map_err(|_| socket.send_failed(-result))))?;
+        let (socket, mut unsent) = (self.socket.clone(), out.iter());
+        let mut sent = |result: i32| report(usize::try_from(result).map_err(|_| socket.send_failed(-result)));
+        while unsent.len() > 0 {
+            self.queue_sends(&mut unsent);
+            self.submit_only()?;
+            self.reap(&mut sent)?;
+            // A send that cannot block completes inside the submit, unless the completion queue is full.
+            while self.unfinished_sends > 0 {
+                entered(self.ring.submit_and_wait(1))?;
+                self.reap(&mut sent)?;
+            }
         }
         Ok(())
     }
