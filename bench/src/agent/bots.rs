@@ -1,0 +1,40 @@
+//! The job of generating load with the bots of `nodestrike load`.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use nix::unistd::Pid;
+use nodestrike::load::{Settings, SocketMode, Swarm};
+
+use super::Runner;
+use super::messages::{GeneratorJob, Reply};
+use super::meter::Meter;
+use crate::godot_enet::GodotEnet;
+use crate::plan::{Protocol, Sockets, TICK_HZ};
+
+/// Longer than ENet's first two waits before it repeats a lost connection request.
+const JOIN_PATIENCE: Duration = Duration::from_secs(3);
+
+pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval: Duration) -> Result<()> {
+    let mut settings = Settings::new(job.server, job.clients);
+    (settings.seed, settings.first_player) = (job.seed, job.first_player);
+    (settings.tick_hz, settings.ping_interval) = (TICK_HZ, ping_interval);
+    settings.sockets = match sockets {
+        Sockets::PerClient => SocketMode::PerClient,
+        Sockets::Shared => SocketMode::Shared,
+    };
+    let swarm = match job.protocol {
+        Protocol::Classic => Swarm::start(settings),
+        Protocol::GodotEnet => Swarm::start_with(settings, GodotEnet::new),
+    }?;
+    runner.await_joins(job, JOIN_PATIENCE, || Ok(swarm.joined()))?;
+
+    let window = runner.await_window(|| Ok(()))?;
+    swarm.measure(window.start, Duration::from_secs(window.seconds.into()));
+    let reported = runner.report_usage(window, Meter::new(vec![Pid::this()]), || {
+        runner.reply(Reply::Sample(swarm.next_sample().context("the bots stopped early")?.into()))
+    });
+    // If the bots stopped early, their own error says why.
+    swarm.finish()?;
+    reported
+}

@@ -1,0 +1,146 @@
+//! The part of the benchmark that runs on each machine, for one job: describe the machine, hold a
+//! server, or generate load. It ends, with all that it started, when its standard input closes.
+
+mod bots;
+mod family;
+mod machine;
+pub mod messages;
+mod meter;
+mod programs;
+mod server;
+
+use std::io::{self, Write};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use self::messages::{GREETING, GeneratorJob, Order, Players, Reply};
+use self::meter::Meter;
+
+/// How often a waiting agent looks at its processes.
+const GLANCE: Duration = Duration::from_millis(10);
+
+pub fn main() -> Result<()> {
+    writeln!(io::stdout(), "\n{GREETING}{}", env!("CARGO_PKG_VERSION"))?;
+    let runner = Runner::listen();
+    work(&runner).or_else(|error| runner.reply(Reply::Failed(format!("{error:#}"))))?;
+    runner.await_dismissal();
+    Ok(())
+}
+
+fn work(runner: &Runner) -> Result<()> {
+    match runner.orders.recv()? {
+        Order::Describe(godot) => runner.reply(Reply::Described(machine::describe(godot)?.into())),
+        Order::Serve(job) => {
+            machine::hold_to_cores(&job.cores)?;
+            server::serve(runner, &job)
+        }
+        Order::Generate(job) => {
+            machine::hold_to_cores(&job.cores)?;
+            match &job.players {
+                Players::Bots { sockets, ping_interval } => {
+                    bots::play(runner, &job, *sockets, *ping_interval)
+                }
+                Players::Programs(command) => programs::play(runner, &job, command),
+            }
+        }
+        Order::Measure { .. } => bail!("the agent was told to measure before it had a job"),
+    }
+}
+
+/// The seconds that count.
+#[derive(Clone, Copy)]
+struct Window {
+    start: Instant,
+    seconds: u32,
+}
+
+/// The agent's line to the runner. Every wait goes through it, so that each ends when the line closes.
+struct Runner {
+    orders: Receiver<Order>,
+}
+
+impl Runner {
+    fn listen() -> Self {
+        let (sender, orders) = mpsc::channel();
+        thread::spawn(move || {
+            let mut orders = io::stdin().lines().map_while(|line| serde_json::from_str(&line.ok()?).ok());
+            orders.try_for_each(|order| sender.send(order).ok())
+        });
+        Self { orders }
+    }
+
+    fn reply(&self, reply: Reply) -> Result<()> {
+        writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?).context("the runner is gone")
+    }
+
+    /// The runner hangs up first, so that it can take any other hang-up for a failure.
+    fn await_dismissal(&self) {
+        while self.orders.recv().is_ok() {}
+    }
+
+    fn pause(&self, length: Duration) -> Result<Option<Order>> {
+        match self.orders.recv_timeout(length) {
+            Err(RecvTimeoutError::Disconnected) => bail!("dismissed by the runner"),
+            order => Ok(order.ok()),
+        }
+    }
+
+    fn pause_until(&self, deadline: Instant) -> Result<()> {
+        self.pause(deadline.saturating_duration_since(Instant::now())).map(drop)
+    }
+
+    /// Waits until all the job's clients have joined, or no more has for `patience`.
+    fn await_joins(
+        &self,
+        job: &GeneratorJob,
+        patience: Duration,
+        mut count: impl FnMut() -> Result<u32>,
+    ) -> Result<()> {
+        let (mut joined, mut last_join) = (0, Instant::now());
+        while joined < job.clients && last_join.elapsed() < patience {
+            self.pause(GLANCE)?;
+            let now_joined = count()?;
+            if now_joined > joined {
+                (joined, last_join) = (now_joined, Instant::now());
+            }
+        }
+        ensure!(
+            joined > 0,
+            "no client joined {} over {} within {} s",
+            job.server,
+            job.protocol.transport(),
+            patience.as_secs()
+        );
+        self.reply(Reply::Joined)
+    }
+
+    fn await_window(&self, mut check: impl FnMut() -> Result<()>) -> Result<Window> {
+        loop {
+            check()?;
+            if let Some(Order::Measure { after, seconds }) = self.pause(10 * GLANCE)? {
+                return Ok(Window { start: Instant::now() + after, seconds });
+            }
+        }
+    }
+
+    /// At the end of each second, calls `each_second` and replies with the meter's reading.
+    fn report_usage(
+        &self,
+        window: Window,
+        mut meter: Meter,
+        mut each_second: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        self.pause_until(window.start)?;
+        meter.read();
+        for second in 1..=window.seconds {
+            self.pause_until(window.start + Duration::from_secs(second.into()))?;
+            let usage = meter.read();
+            each_second()?;
+            self.reply(Reply::Usage(usage))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,84 @@
+//! The job of generating load with real client programs, which write their measurements to files.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+use nodestrike::load::Sample;
+
+use super::Runner;
+use super::family::Family;
+use super::messages::{GeneratorJob, Reply};
+use super::meter::Meter;
+use crate::client_csv::{self, Event, Row};
+use crate::command::fill;
+
+/// Programs that start together on few cores all become ready late.
+const JOIN_PATIENCE: Duration = Duration::from_secs(15);
+const JOIN_PATIENCE_PER_CLIENT: Duration = Duration::from_millis(500);
+
+/// Clients must flush their files once a second.
+const FLUSH_WAIT: Duration = Duration::from_millis(1100);
+
+struct Client {
+    name: String,
+    measurements: PathBuf,
+}
+
+impl Client {
+    fn rows(&self) -> Result<Vec<Row>> {
+        let rows = match fs::read(&self.measurements) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            bytes => client_csv::parse(&bytes?),
+        };
+        rows.with_context(|| format!("the measurements of {} cannot be read", self.name))
+    }
+}
+
+pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<()> {
+    let folder = tempfile::tempdir().context("cannot make a temporary folder; check $TMPDIR")?;
+    let mut family = Family::new()?;
+    let mut clients = Vec::new();
+    for player in job.first_player..job.first_player + job.clients {
+        let client = Client {
+            name: format!("client {player}"),
+            measurements: folder.path().join(format!("{player}.csv")),
+        };
+        let values = [
+            ("transport", job.protocol.transport().into()),
+            ("server", job.server.to_string()),
+            ("host", job.server.ip().to_string()),
+            ("port", job.server.port().to_string()),
+            ("seed", job.seed.to_string()),
+            ("player", player.to_string()),
+            ("measurements", client.measurements.display().to_string()),
+        ];
+        family.spawn(&client.name, &fill(command, &values))?;
+        clients.push(client);
+    }
+
+    let mut joining: Vec<&Client> = clients.iter().collect();
+    runner.await_joins(job, JOIN_PATIENCE + JOIN_PATIENCE_PER_CLIENT * job.clients, || {
+        family.check()?;
+        for client in std::mem::take(&mut joining) {
+            if !client.rows()?.iter().any(|row| row.event == Event::Joined) {
+                joining.push(client);
+            }
+        }
+        Ok(job.clients - joining.len() as u32)
+    })?;
+
+    let window = runner.await_window(|| family.check())?;
+    let start = SystemTime::now() + window.start.saturating_duration_since(Instant::now());
+    runner.report_usage(window, Meter::new(family.processes()), || family.check())?;
+    runner.pause(FLUSH_WAIT)?;
+    drop(family);
+
+    let start_unix_ms = start.duration_since(SystemTime::UNIX_EPOCH)?.as_secs_f64() * 1000.0;
+    let mut seconds = vec![Sample::default(); window.seconds as usize];
+    for client in &clients {
+        client_csv::add_client(&client.rows()?, start_unix_ms, &mut seconds);
+    }
+    seconds.into_iter().try_for_each(|second| runner.reply(Reply::Sample(second.into())))
+}

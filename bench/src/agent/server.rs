@@ -1,0 +1,72 @@
+//! The job of holding a server: start it, see it listen, and meter it.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+
+use super::family::Family;
+use super::messages::{Reply, ServerJob};
+use super::meter::Meter;
+use super::{GLANCE, Runner};
+use crate::command::fill;
+
+const START_PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn serve(runner: &Runner, job: &ServerJob) -> Result<()> {
+    let listen = free_address(job.host, job.port)?;
+    let port = listen.port();
+    let values =
+        [("listen", listen.to_string()), ("host", listen.ip().to_string()), ("port", port.to_string())];
+    let mut server = Family::new()?;
+    server.spawn("the server", &fill(&job.command, &values))?;
+
+    let started = Instant::now();
+    while !is_bound(port) {
+        server.check()?;
+        ensure!(
+            started.elapsed() < START_PATIENCE,
+            "the server did not bind UDP port {port} within {} s; check that its command uses {{port}} or {{listen}}",
+            START_PATIENCE.as_secs()
+        );
+        runner.pause(GLANCE)?;
+    }
+    runner.reply(Reply::Listening { port })?;
+
+    let window = runner.await_window(|| server.check())?;
+    runner.report_usage(window, Meter::new(server.processes()), || server.check())?;
+    // Clients may still be finishing, so the server stays until the runner hangs up.
+    runner.await_dismissal();
+    Ok(())
+}
+
+/// The address to listen on: the one that clients dial, or behind NAT, every address.
+fn free_address(host: IpAddr, port: u16) -> Result<SocketAddr> {
+    let every: IpAddr =
+        if host.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    // A port that is taken on any address would later pass for the server being ready.
+    let port = match UdpSocket::bind((every, port)) {
+        Ok(probe) => probe.local_addr()?.port(),
+        Err(error) if error.kind() == ErrorKind::AddrInUse => {
+            bail!("UDP port {port} is in use; stop what holds it, or pass another --port")
+        }
+        Err(error) => bail!("cannot bind UDP port {port}: {error}; pass another --port"),
+    };
+    let is_local = UdpSocket::bind((host, 0)).is_ok();
+    Ok(SocketAddr::new(if is_local { host } else { every }, port))
+}
+
+/// Asks the kernel, since a JOIN would take a seat, and a trial bind could beat the server to its port.
+fn is_bound(port: u16) -> bool {
+    let suffix = format!(":{port:04X}");
+    ["/proc/net/udp", "/proc/net/udp6"].into_iter().filter_map(|path| fs::read_to_string(path).ok()).any(
+        |table| {
+            table
+                .lines()
+                .filter_map(|socket| socket.split_whitespace().nth(1))
+                .any(|local| local.ends_with(&suffix))
+        },
+    )
+}

@@ -1,0 +1,27 @@
+//! The experiment: one game on several servers, measured in one way. `docs/experiment.md` is the manual.
+//!
+//! `plan` says which step comes next. `runner` carries it out through an `agent` on each machine and
+//! saves it in `results`. `analysis` turns saved steps into findings, and `report` writes those down.
+
+/// Tells the user something. Unlike `eprintln!`, it lets a long run outlive a closed pipe.
+macro_rules! say {
+    ($($arguments:tt)*) => {{
+        use std::io::Write;
+        let _ = writeln!(std::io::stderr(), $($arguments)*);
+    }};
+}
+
+mod agent;
+mod analysis;
+mod cli;
+mod client_csv;
+mod command;
+mod godot_enet;
+mod plan;
+mod report;
+mod results;
+mod runner;
+mod select_loop;
+mod words;
+
+pub use cli::main;

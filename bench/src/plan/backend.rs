@@ -1,0 +1,172 @@
+//! The servers under test, and the names that flags and result files know them by.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// What carries the game's messages between a client and its server.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Protocol {
+    Classic,
+    GodotEnet,
+}
+
+impl Protocol {
+    /// The value of a client program's `--transport`.
+    pub fn transport(self) -> &'static str {
+        match self {
+            Self::Classic => "udp",
+            Self::GodotEnet => "enet",
+        }
+    }
+}
+
+/// The order of the variants is the order in reports; the first in a run is compared with the rest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Backend {
+    Uring {
+        shards: u32,
+    },
+    Mmsg {
+        shards: u32,
+    },
+    /// The user's `--server-command` with this number, counted from 1.
+    Command(u32),
+    Select,
+    /// Without a frame rate, the engine's default.
+    Godot {
+        frame_rate: Option<u32>,
+    },
+    /// Stands for whichever frame rate measures best. No step carries this name.
+    GodotBest,
+    EnetCommand,
+}
+
+impl Backend {
+    pub const URING: Self = Self::Uring { shards: 1 };
+    pub const MMSG: Self = Self::Mmsg { shards: 1 };
+    pub const GODOT: Self = Self::Godot { frame_rate: None };
+
+    pub fn protocol(self) -> Protocol {
+        if self.is_godot() || self == Self::EnetCommand { Protocol::GodotEnet } else { Protocol::Classic }
+    }
+
+    pub fn is_godot(self) -> bool {
+        matches!(self, Self::Godot { .. } | Self::GodotBest)
+    }
+
+    pub fn shards(self) -> Option<u32> {
+        match self {
+            Self::Uring { shards } | Self::Mmsg { shards } => Some(shards),
+            _ => None,
+        }
+    }
+
+    /// The same server on `shards` shards, if it has any.
+    pub fn with_shards(self, shards: u32) -> Self {
+        match self {
+            Self::Uring { .. } => Self::Uring { shards },
+            Self::Mmsg { .. } => Self::Mmsg { shards },
+            other => other,
+        }
+    }
+
+    /// The name for people.
+    pub fn title(self) -> String {
+        match self {
+            Self::Uring { shards: 1 } => "NodeStrike io_uring".into(),
+            Self::Uring { shards } => format!("NodeStrike io_uring, {shards} shards"),
+            Self::Mmsg { shards: 1 } => "NodeStrike mmsg".into(),
+            Self::Mmsg { shards } => format!("NodeStrike mmsg, {shards} shards"),
+            Self::Command(number) => format!("Server command {number}"),
+            Self::Select => "Classic select loop".into(),
+            Self::Godot { frame_rate: None } => "Godot ENet at its default frame rate".into(),
+            Self::Godot { frame_rate: Some(rate) } => format!("Godot ENet at {rate} fps"),
+            Self::GodotBest => "Godot ENet at its best".into(),
+            Self::EnetCommand => "ENet server command".into(),
+        }
+    }
+}
+
+impl fmt::Display for Backend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match self {
+            Self::Uring { shards: 1 } => "uring".into(),
+            Self::Uring { shards } => format!("uring-{shards}shards"),
+            Self::Mmsg { shards: 1 } => "mmsg".into(),
+            Self::Mmsg { shards } => format!("mmsg-{shards}shards"),
+            Self::Command(number) => format!("command-{number}"),
+            Self::Select => "select".into(),
+            Self::Godot { frame_rate: None } => "godot".into(),
+            Self::Godot { frame_rate: Some(rate) } => format!("godot-{rate}fps"),
+            Self::GodotBest => "godot-best".into(),
+            Self::EnetCommand => "enet-command".into(),
+        })
+    }
+}
+
+impl FromStr for Backend {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let name = text.trim().to_ascii_lowercase();
+        let number = |before: &str, after: &str| {
+            name.strip_prefix(before)?.strip_suffix(after)?.parse().ok().filter(|&number: &u32| number > 0)
+        };
+        let backend = match name.as_str() {
+            "uring" | "io_uring" | "io-uring" => Some(Self::URING),
+            "mmsg" => Some(Self::MMSG),
+            "command" => Some(Self::Command(1)),
+            "select" => Some(Self::Select),
+            "godot" => Some(Self::GODOT),
+            "godot-best" => Some(Self::GodotBest),
+            "enet-command" => Some(Self::EnetCommand),
+            _ => (number("uring-", "shards").map(|shards| Self::Uring { shards }))
+                .or(number("mmsg-", "shards").map(|shards| Self::Mmsg { shards }))
+                .or(number("command-", "").map(Self::Command))
+                .or(number("godot-", "fps").map(|rate| Self::Godot { frame_rate: Some(rate) })),
+        };
+        backend.ok_or_else(|| {
+            format!(
+                "no back end is called {text:?}; choose from uring, mmsg, select, godot, godot-best, \
+                 godot-500fps (or another rate), command-1 and enet-command"
+            )
+        })
+    }
+}
+
+impl From<Backend> for String {
+    fn from(backend: Backend) -> Self {
+        backend.to_string()
+    }
+}
+
+impl TryFrom<String> for Backend {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_reads_back_as_written() {
+        let names = "uring uring-4shards mmsg mmsg-2shards command-2 select godot godot-500fps godot-best";
+        for name in names.split(' ').chain(["enet-command"]) {
+            assert_eq!(name.parse::<Backend>().unwrap().to_string(), name);
+        }
+    }
+
+    #[test]
+    fn an_unknown_name_lists_the_choices() {
+        for name in ["epoll", "godot-0fps", "uring-", "../x"] {
+            assert!(name.parse::<Backend>().unwrap_err().contains("choose from uring"));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The answer in a few words, for the top of the page and for the terminal.
+
+use super::Report;
+use crate::analysis::comparison::Comparison;
+use crate::analysis::ratios::{Ratio, Side};
+use crate::analysis::verdict::Outcome;
+use crate::plan::capacity::Capacity;
+use crate::words;
+
+/// One ratio in words.
+pub struct Card {
+    pub topic: String,
+    pub ratio: String,
+    /// The subject's figure and name, and then the rival's.
+    pub sides: [(String, String); 2],
+}
+
+impl Card {
+    pub fn new(ratio: &Ratio) -> Self {
+        let (topic, unit) = match ratio.measure.zip(ratio.clients) {
+            Some((measure, clients)) => {
+                (format!("{} at {}", measure.title(), words::clients(clients)), Some(measure))
+            }
+            None => ("Capacity".into(), None),
+        };
+        let side = |side: &Side| {
+            let figure = match unit {
+                Some(measure) => measure.amount(side.value),
+                None => format!("{}{}", at_least(side.at_least), words::clients(side.value as u32)),
+            };
+            (figure, side.backend.title() + if side.passed { "" } else { ", which did not keep up" })
+        };
+        let bound = match (ratio.subject.at_least, ratio.rival.at_least) {
+            (false, false) => "",
+            (true, false) => "at least ",
+            (false, true) => "at most ",
+            (true, true) => "no clear ratio; so far ",
+        };
+        let sides = [side(&ratio.subject), side(&ratio.rival)];
+        Self { topic, ratio: format!("{bound}{} ×", words::number(ratio.ratio)), sides }
+    }
+}
+
+fn at_least(is_lower_bound: bool) -> &'static str {
+    if is_lower_bound { "at least " } else { "" }
+}
+
+pub fn capacity(found: &Capacity) -> String {
+    format!("{}{}", at_least(found.at_least), words::count(found.clients))
+}
+
+pub fn title(report: &Report) -> String {
+    let findings = &report.findings;
+    let names = findings.backends.first().copied().into_iter().chain(findings.main_rival());
+    match names.map(|backend| findings.title(backend)).collect::<Vec<_>>().join(" against ") {
+        title if title.is_empty() => "No step has finished".into(),
+        title => title,
+    }
+}
+
+/// Whether the hypotheses could be judged at all.
+pub fn has_verdict(comparison: &Comparison) -> bool {
+    comparison.h0.outcome != Outcome::NotTested
+}
+
+pub fn verdict(report: &Report, comparison: &Comparison) -> String {
+    let (h0, h1) = (comparison.h0.outcome.predicate(), comparison.h1.outcome.predicate());
+    format!("Against {}, H0 {h0} and H1 {h1}.", report.findings.title(comparison.rival))
+}
+
+pub fn summary(report: &Report) -> String {
+    let findings = &report.findings;
+    let mut lines = vec![String::new(), title(report)];
+    for Card { topic, ratio, sides: [(ours, _), (theirs, rival)] } in findings.ratios.iter().map(Card::new) {
+        lines.push(format!("  {topic}: {ratio}, {ours} against {theirs} ({rival})"));
+    }
+    for found in &findings.capacities {
+        lines.push(format!("Capacity of {}: {} ({})", found.backend, capacity(found), found.limit));
+    }
+    lines.extend(
+        findings.comparisons.iter().filter(|each| has_verdict(each)).map(|each| verdict(report, each)),
+    );
+    lines.join("\n") + "\n"
+}

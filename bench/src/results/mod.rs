@@ -1,0 +1,133 @@
+//! What a result folder holds. These types are the file format: a change that an existing folder
+//! would not survive needs a new [`VERSION`] and a reader for the old one.
+
+mod measure;
+mod store;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use measure::{Figures, Measure};
+pub use store::{Saved, Store, Versioned, replace_file};
+
+use crate::plan::{Backend, Settings};
+
+pub const VERSION: u32 = 1;
+
+/// `run.json`: what was asked for, and where it ran.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    /// In RFC 3339, UTC.
+    pub started: String,
+    pub settings: Settings,
+    pub server: Host,
+    pub generators: Vec<Host>,
+    /// The reason for each back end that could not run.
+    pub not_run: BTreeMap<Backend, String>,
+}
+
+impl Run {
+    pub fn can_run(&self, backend: Backend) -> bool {
+        let no_godot = backend.is_godot() && self.not_run.contains_key(&Backend::GodotBest);
+        !no_godot && !self.not_run.contains_key(&backend)
+    }
+}
+
+/// Where a server or a generator ran.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    pub prefix: Option<String>,
+    /// The cores that it was held to.
+    pub cores: Vec<usize>,
+    /// True on the server's machine.
+    pub is_beside_server: bool,
+    pub machine: Machine,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    pub name: String,
+    pub cpu: String,
+    pub memory_mb: u64,
+    pub os: String,
+    pub kernel: String,
+    pub nodestrike_version: String,
+    /// False for a debug build, whose figures mean little.
+    pub optimized: bool,
+    pub godot_version: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct StepId {
+    pub backend: Backend,
+    pub clients: u32,
+    /// Counted from 1, or [`StepId::TRIAL`].
+    pub repetition: u32,
+}
+
+impl StepId {
+    /// Marks a step that only chooses Godot's frame rate. It enters no statistic, because the winner
+    /// of a trial is in part its luckiest.
+    pub const TRIAL: u32 = 0;
+
+    pub fn is_trial(self) -> bool {
+        self.repetition == Self::TRIAL
+    }
+}
+
+impl fmt::Display for StepId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, {}, ", self.backend, crate::words::clients(self.clients))?;
+        if self.is_trial() { write!(f, "trial") } else { write!(f, "repetition {}", self.repetition) }
+    }
+}
+
+/// A file in `steps/`: one fresh server under one count of clients.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub id: StepId,
+    /// In RFC 3339, UTC.
+    pub finished: String,
+    /// Why the step has no figures. A resumed run measures it again.
+    pub failure: Option<String>,
+    pub generator_saturated: bool,
+    pub figures: Figures,
+    pub seconds: Vec<Figures>,
+}
+
+impl Step {
+    /// A step that has just finished, with no figures yet.
+    pub fn new(id: StepId) -> Self {
+        let (figures, seconds) = Default::default();
+        Self { id, finished: now(), failure: None, generator_saturated: false, figures, seconds }
+    }
+
+    pub fn figure(&self, measure: Measure) -> Option<f64> {
+        self.figures.get(&measure).copied()
+    }
+}
+
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(std::time::SystemTime::now()).to_string()
+}
+
+#[cfg(test)]
+impl Step {
+    /// A step in which every client got every TICK.
+    pub fn healthy(backend: Backend, clients: u32, repetition: u32) -> Self {
+        Self::new(StepId { backend, clients, repetition })
+            .with(Measure::Responding, 100.0)
+            .with(Measure::TickRate, 20.0)
+            .with(Measure::Throughput, 20.0 * f64::from(clients))
+            .with(Measure::Loss, 0.0)
+            .with(Measure::RttP50, 1.0)
+    }
+
+    pub fn with(mut self, measure: Measure, value: f64) -> Self {
+        self.figures.insert(measure, value);
+        self
+    }
+}

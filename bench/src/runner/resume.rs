@@ -1,0 +1,61 @@
+//! Takes up a result folder, new or used, without ever mixing two experiments in it.
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use crate::results::{Host, Run, Step, Store};
+
+/// Returns the steps that need not run again, and gives `run` the first start time.
+pub fn finished_steps(store: &Store, run: &mut Run) -> Result<Vec<Step>> {
+    let folder = store.folder().display();
+    if let Some(earlier) = store.read_run()? {
+        let differences = differences(&earlier, run)?;
+        if !differences.is_empty() {
+            bail!(
+                "{folder} holds a different run ({}); repeat its command to resume it, or pass another --out",
+                differences.join("; ")
+            );
+        }
+        run.started = earlier.started;
+        // The steps that Godot finished keep its version, even if it has gone since.
+        let godot = &mut run.server.machine.godot_version;
+        *godot = godot.take().or(earlier.server.machine.godot_version);
+    }
+    let mut saved = store.read_steps()?;
+    for damage in &saved.damaged {
+        say!("warning: {damage}; it is left out, and a step that is missing will be measured again");
+    }
+    saved.steps.retain(|step| step.failure.is_none());
+    ensure!(
+        saved.steps.iter().all(|step| step.seconds.len() == run.settings.duration_s as usize),
+        "{folder} holds steps of another duration; pass another --out"
+    );
+    if !saved.steps.is_empty() {
+        say!("Resuming; steps already finished: {}.", saved.steps.len());
+    }
+    Ok(saved.steps)
+}
+
+fn differences(earlier: &Run, now: &Run) -> Result<Vec<String>> {
+    let (earlier, now) = (conditions(earlier)?, conditions(now)?);
+    let changed = now.iter().filter_map(|(name, value)| {
+        let before = earlier.get(name).filter(|before| *before != value)?;
+        Some(format!("{name} was {before}, and is now {value}"))
+    });
+    Ok(changed.collect())
+}
+
+/// All that must stay as it was. Host names and prefixes need not, so a VM can be replaced.
+fn conditions(run: &Run) -> Result<serde_json::Map<String, Value>> {
+    let describe = |Host { cores, machine, .. }: &Host| {
+        let build = if machine.optimized { "release" } else { "debug" };
+        format!("{} of {}, NodeStrike {} {build}", cores.len(), machine.cpu, machine.nodestrike_version)
+    };
+    let mut conditions: serde_json::Map<_, _> = serde_json::from_value(serde_json::to_value(&run.settings)?)?;
+    conditions.insert("the server".into(), describe(&run.server).into());
+    conditions.insert("the generators".into(), run.generators.iter().map(describe).collect());
+    if let Some(version) = &run.server.machine.godot_version {
+        conditions.insert("Godot".into(), version.as_str().into());
+    }
+    Ok(conditions)
+}

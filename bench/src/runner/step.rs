@@ -1,0 +1,114 @@
+//! Runs one step: a fresh server, its clients, the warm-up, and the measured seconds.
+
+use std::net::SocketAddr;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+
+use super::crew::Crew;
+use super::fleet::{Fleet, Site};
+use super::tally::Tally;
+use crate::agent::messages::{GeneratorJob, Order, Players, Reply, ServerJob};
+use crate::plan::{Backend, ClientKind, ROOM_SIZE, Settings, TICK_HZ};
+use crate::results::{Step, StepId};
+
+/// The server's place in the crew. The generators follow.
+const SERVER: usize = 0;
+
+/// Agents give up sooner by themselves. These catch a connection that has gone silent.
+const START_PATIENCE: Duration = Duration::from_secs(15 * 60);
+const FINISH_PATIENCE: Duration = Duration::from_secs(60);
+
+/// Neither is a multiple of the tick, so pings sample all of it.
+const PING_INTERVAL: Duration = Duration::from_millis(1013);
+const PING_INTERVAL_FOR_FEW: Duration = Duration::from_millis(113);
+
+/// Below this many bots, a ping a second would leave a short step with too few for percentiles.
+const FEW_BOTS: u32 = 20;
+
+pub fn measure(id: StepId, settings: &Settings, fleet: &Fleet, interrupted: &AtomicBool) -> Result<Step> {
+    let placement = &fleet.placement;
+    let generators = fleet.generators.len().min(id.clients as usize);
+    let mut crew = Crew::hire(&placement.agent, &placement.prefixes()[..=generators], interrupted)?;
+    let deadline = Instant::now() + START_PATIENCE;
+
+    let (host, cores) = (placement.server_address, fleet.server.host.cores.clone());
+    let command = server_command(id, settings, fleet)?;
+    crew.order(SERVER, &Order::Serve(ServerJob { command, host, port: placement.port, cores }));
+    let (_, Reply::Listening { port }) = crew.reply(deadline, "the server to start")? else {
+        bail!("the server's agent spoke out of turn");
+    };
+
+    let first_player = |generator: usize| (id.clients as usize * generator / generators) as u32;
+    for (index, site) in fleet.generators.iter().take(generators).enumerate() {
+        let job = GeneratorJob {
+            server: SocketAddr::new(host, port),
+            protocol: id.backend.protocol(),
+            clients: first_player(index + 1) - first_player(index),
+            first_player: first_player(index),
+            seed: settings.seed,
+            players: players(id, settings, site)?,
+            cores: site.host.cores.clone(),
+        };
+        crew.order(SERVER + 1 + index, &Order::Generate(job));
+    }
+    for _ in 0..generators {
+        crew.reply(deadline, "the clients to join")?;
+    }
+
+    let (after, seconds) = (Duration::from_millis(settings.warm_up_ms), settings.duration_s);
+    (0..=generators).for_each(|agent| crew.order(agent, &Order::Measure { after, seconds }));
+    let deadline = Instant::now() + after + Duration::from_secs(seconds.into()) + FINISH_PATIENCE;
+    let mut tally = Tally::new(settings, fleet.sites().take(1 + generators));
+    while !tally.is_complete() {
+        let (agent, reply) = crew.reply(deadline, "the measurements")?;
+        tally.add(agent, reply);
+    }
+    Ok(tally.into_step(id))
+}
+
+fn server_command(id: StepId, settings: &Settings, fleet: &Fleet) -> Result<Vec<String>> {
+    let this_program = || vec![fleet.placement.agent.clone()];
+    // Spelled out, so that no NODESTRIKE_* variable changes the workload.
+    let nodestrike = |io, shards| {
+        let max_clients = settings.max_clients.max(id.clients);
+        format!(
+            "nodestrike serve --listen {{listen}} --io {io} --shards {shards} --max-clients {max_clients} \
+             --room-size {ROOM_SIZE} --tick-hz {TICK_HZ} --timeout 5s --metrics-listen 127.0.0.1:0"
+        )
+    };
+    let (program, arguments) = match id.backend {
+        Backend::Uring { shards } => (this_program(), nodestrike("uring", shards)),
+        Backend::Mmsg { shards } => (this_program(), nodestrike("mmsg", shards)),
+        Backend::Select => (this_program(), "select-loop --listen {listen}".into()),
+        Backend::Godot { frame_rate } => {
+            let rate = frame_rate.map_or(String::new(), |rate| format!("--frame-rate {rate}"));
+            (fleet.server.godot()?, format!("res://server/enet_server.tscn -- --listen {{listen}} {rate}"))
+        }
+        Backend::Command(_) | Backend::EnetCommand | Backend::GodotBest => {
+            return Ok(settings.command_of(id.backend).context("it has no command")?.words().to_vec());
+        }
+    };
+    Ok(joined(program, &arguments))
+}
+
+fn players(id: StepId, settings: &Settings, site: &Site) -> Result<Players> {
+    Ok(match (&settings.client_command, settings.client_kind) {
+        (Some(command), _) => Players::Programs(command.words().to_vec()),
+        (None, ClientKind::Godot) => Players::Programs(joined(
+            site.godot()?,
+            "-- --transport {transport} --server {server} --seed {seed} --player {player} \
+             --measurements {measurements}",
+        )),
+        (None, _) => Players::Bots {
+            sockets: settings.sockets,
+            ping_interval: if id.clients < FEW_BOTS { PING_INTERVAL_FOR_FEW } else { PING_INTERVAL },
+        },
+    })
+}
+
+fn joined(mut program: Vec<String>, arguments: &str) -> Vec<String> {
+    program.extend(arguments.split_whitespace().map(String::from));
+    program
+}
