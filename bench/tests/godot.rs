@@ -1,0 +1,154 @@
+//! The real Godot client and server. Run with `cargo test -p nodestrike-bench --test godot -- --ignored`,
+//! with Godot 4 in `$GODOT` or on `PATH`.
+
+mod common;
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::net::UdpSocket;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+
+use common::{BENCH, Lab, wait_until};
+use nodestrike::load::Walker;
+
+fn godot(arguments: &str) -> Command {
+    let mut command = Command::new(std::env::var("GODOT").unwrap_or("godot".into()));
+    command.args(["--headless", "--path", concat!(env!("CARGO_MANIFEST_DIR"), "/../godot")]);
+    command.args(arguments.split(' '));
+    command
+}
+
+/// A process whose output goes to a file, and which ends with the test.
+struct Watched {
+    process: Child,
+    log: PathBuf,
+}
+
+impl Watched {
+    fn start(mut command: Command, log: PathBuf) -> Self {
+        let file = File::create(&log).unwrap();
+        let process = command.stdout(file.try_clone().unwrap()).stderr(file).spawn();
+        Self { process: process.expect("cannot start it; for Godot 4, set $GODOT"), log }
+    }
+
+    /// The rest of each line that starts with `start`.
+    fn lines_after(&self, start: &str) -> Vec<String> {
+        let log = fs::read_to_string(&self.log).unwrap();
+        log.lines().filter_map(|line| Some(line.strip_prefix(start)?.into())).collect()
+    }
+
+    fn id(&self) -> String {
+        wait_until("the client joins", || !self.lines_after("joined ").is_empty());
+        self.lines_after("joined ").remove(0)
+    }
+
+    fn sees_move(&self, id: &str) {
+        let cells = || HashSet::<String>::from_iter(self.lines_after(&format!("player {id} at ")));
+        wait_until("the other player is seen on five cells", || cells().len() >= 5);
+    }
+
+    fn sees_leave(&self, id: &str) {
+        wait_until("the other player is seen to leave", || {
+            !self.lines_after(&format!("player {id} left")).is_empty()
+        });
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn free_address() -> String {
+    UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+}
+
+fn clients_see_each_other_move_and_leave(server: Command, transport: &str, address: &str) {
+    let lab = Lab::new();
+    let _server = Watched::start(server, lab.path("server"));
+    let client = |player: u32, seconds: u32| {
+        let flags =
+            format!("--transport {transport} --server {address} --player {player} --duration {seconds}");
+        Watched::start(godot(&format!("-- {flags} --log-players")), lab.path(&player.to_string()))
+    };
+    let first = client(0, 120);
+    let first_id = first.id();
+    let second = client(1, 5);
+    first.sees_move(&second.id());
+    second.sees_move(&first_id);
+    // The second says goodbye when its time is up. The first is killed, and has to time out.
+    first.sees_leave(&second.id());
+    let third = client(2, 120);
+    third.sees_move(&first_id);
+    drop(first);
+    third.sees_leave(&first_id);
+}
+
+#[test]
+#[ignore = "needs Godot 4"]
+fn on_nodestrike_real_clients_see_each_other_move_and_leave() {
+    let (mut server, address) = (Command::new(BENCH), free_address());
+    server.args(["nodestrike", "serve", "--listen", &address, "--metrics-listen", "127.0.0.1:0"]);
+    clients_see_each_other_move_and_leave(server, "udp", &address);
+}
+
+#[test]
+#[ignore = "needs Godot 4"]
+fn on_the_enet_server_real_clients_see_each_other_move_and_leave() {
+    let address = free_address();
+    let server = godot(&format!("res://server/enet_server.tscn -- --listen {address}"));
+    clients_see_each_other_move_and_leave(server, "enet", &address);
+}
+
+#[test]
+#[ignore = "needs Godot 4"]
+fn the_godot_bot_walks_the_same_path_as_the_bots_of_load() {
+    const TICKS: usize = 2000;
+    for (seed, player) in [(1, 0), (0, 7), (u32::MAX, 49_999)] {
+        let script = format!("-s tests/print_walk.gd -- --seed {seed} --player {player} --ticks {TICKS}");
+        let output = godot(&script).output().expect("cannot start Godot 4; set $GODOT").stdout;
+        let printed = String::from_utf8(output).unwrap();
+        let printed: Vec<&str> = printed.lines().filter(|line| line.starts_with(char::is_numeric)).collect();
+
+        let mut walker = Walker::new(seed, player);
+        let walk = std::iter::repeat_with(|| {
+            walker.tick();
+            let (at, goal) = (walker.position(), walker.goal());
+            format!("{},{},{},{}", at.x, at.y, goal.x, goal.y)
+        });
+        assert_eq!(printed, walk.take(TICKS).collect::<Vec<_>>(), "seed {seed}, player {player}");
+    }
+}
+
+fn assert_played_well(lab: &Lab, step: &str) {
+    assert_eq!(lab.figure(step, "responding_percent"), 100.0, "{step}");
+    assert_eq!(lab.figure(step, "invalid_per_s"), 0.0, "{step}");
+    assert!(lab.figure(step, "loss_percent") < 25.0, "{step}");
+    assert!(lab.figure(step, "rtt_p50_ms") > 0.0 && lab.figure(step, "state_age_p50_ms") > 0.0, "{step}");
+}
+
+#[test]
+#[ignore = "needs Godot 4"]
+fn enet_bots_fill_two_rooms_of_the_real_server_and_find_its_best_frame_rate() {
+    let lab = Lab::new();
+    let flags = ["--backends", "godot-best", "--frame-rates", "5", "--clients", "130", "--duration", "3s"];
+    lab.run("quick", &flags).expect(0, &[]);
+    assert_eq!(lab.steps(), ["godot-5fps_130_0", "godot_130_0", "godot_130_1"]);
+    assert_played_well(&lab, "godot_130_1");
+    assert!(lab.read("report.html").contains("default frame rate measured best"));
+}
+
+#[test]
+#[ignore = "needs Godot 4"]
+fn a_tiny_paper_run_measures_real_clients_on_both_transports() {
+    let lab = Lab::new();
+    lab.run("paper", &["--clients", "2", "--duration", "3s", "--backends", "mmsg,godot"]).expect(0, &[]);
+    for step in ["mmsg_2_1", "godot_2_1"] {
+        assert_played_well(&lab, step);
+        assert!(lab.figure(step, "wire_packets_per_s") > lab.figure(step, "messages_per_s"));
+    }
+    assert!(lab.read("report.html").contains("Godot 4."));
+}
