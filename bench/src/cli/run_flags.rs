@@ -127,7 +127,8 @@ impl RunFlags {
         let is_local = |index| self.generator_prefix.get(index) == self.server_prefix.as_ref();
         let (server_address, dialled_port) = match &self.server_address {
             Some(text) => {
-                let address = parse::server_address(text, 0).context("--server-address")?;
+                let address = parse::listen_address(text, 0).context("--server-address")?;
+                ensure!(!address.ip().is_unspecified(), "--server-address needs a host, such as 10.0.0.2");
                 (address.ip(), address.port())
             }
             None => {
