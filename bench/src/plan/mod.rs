@@ -96,7 +96,7 @@ impl Plan {
             clients: vec![1, 20, 50, 250, 1000],
             client_kind: ClientKind::Bots,
             sockets: Sockets::Shared,
-            duration_s: 2,
+            duration_s: 3,
             warm_up_ms: 500,
             repetitions: 3,
             frame_rates: vec![60, 250, 500, 1000],
@@ -108,7 +108,7 @@ impl Plan {
         };
         match self {
             Self::Quick => quick,
-            Self::Capacity => Settings { clients: vec![1000], duration_s: 3, warm_up_ms: 1000, ..quick },
+            Self::Capacity => Settings { clients: vec![1000], warm_up_ms: 1000, ..quick },
             Self::Paper => Settings {
                 backends: vec![Backend::URING, Backend::GODOT],
                 clients: vec![1, 5, 10, 20, 50],
