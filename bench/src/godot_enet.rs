@@ -4,10 +4,10 @@
 //! ENet bots pay for system calls just as classic bots do.
 
 use std::convert::Infallible;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nodestrike::load::{Transport, Wire};
-use rusty_enet::{Event, Host, HostSettings, MTU_MAX, Packet, PacketReceived, PeerID, Socket};
+use rusty_enet::{Event, Host, HostSettings, MTU_MAX, Packet, PacketReceived, PeerID, PeerState, Socket};
 
 const RELIABLE_CHANNEL: u8 = 0;
 const UNRELIABLE_CHANNEL: u8 = 1;
@@ -40,10 +40,13 @@ const SERVER: PeerID = PeerID(0);
 pub struct GodotEnet {
     host: Host<Mailbox>,
     peer_id: u32,
+    connect_after: Duration,
 }
 
 impl GodotEnet {
-    pub fn new(player: u32) -> Self {
+    /// Connects at a random moment within `spread`. A swarm that dialled all at once would overflow the
+    /// server's socket, and ENet would back off for seconds.
+    pub fn new(player: u32, spread: Duration) -> Self {
         let started = Instant::now();
         let settings = HostSettings {
             peer_limit: 1,
@@ -53,7 +56,7 @@ impl GodotEnet {
             ..HostSettings::default()
         };
         let host = Host::new(Mailbox::default(), settings).expect("the settings are valid");
-        Self { host, peer_id: FIRST_CLIENT_PEER_ID + player }
+        Self { host, peer_id: FIRST_CLIENT_PEER_ID + player, connect_after: spread.mul_f64(fastrand::f64()) }
     }
 
     /// Runs ENet until it has nothing more to say or to send.
@@ -80,11 +83,9 @@ impl GodotEnet {
 impl Transport for GodotEnet {
     fn send(&mut self, message: &[u8], wire: &mut Wire) {
         let call = Packet::unreliable_unsequenced(encode_up(message));
-        if self.host.peer_mut(SERVER).send(UNRELIABLE_CHANNEL, &call).is_err() {
-            // Not connected. This in turn fails, harmlessly, while an earlier attempt is under way.
-            let _ = self.host.connect((), CHANNELS, self.peer_id);
-        }
-        self.poll(wire);
+        // It fails only until ENet has connected, and the bot repeats its JOIN.
+        let _ = self.host.peer_mut(SERVER).send(UNRELIABLE_CHANNEL, &call);
+        self.service(wire, &mut |_| {});
     }
 
     fn receive(&mut self, datagram: &[u8], wire: &mut Wire, deliver: &mut dyn FnMut(&[u8])) {
@@ -93,6 +94,10 @@ impl Transport for GodotEnet {
     }
 
     fn poll(&mut self, wire: &mut Wire) {
+        if self.host.peer(SERVER).state() == PeerState::Disconnected && self.host.now() >= self.connect_after
+        {
+            self.host.connect((), CHANNELS, self.peer_id).expect("the only peer is free");
+        }
         self.service(wire, &mut |_| {});
     }
 

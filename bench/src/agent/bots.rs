@@ -12,8 +12,11 @@ use super::meter::Meter;
 use crate::godot_enet::GodotEnet;
 use crate::plan::{Protocol, Sockets, TICK_HZ};
 
-/// Longer than ENet's first two waits before it repeats a lost connection request.
-const JOIN_PATIENCE: Duration = Duration::from_secs(3);
+/// Long enough for ENet to repeat a lost connection request three times.
+const JOIN_TIME: Duration = Duration::from_secs(5);
+const JOIN_TIME_PER_CLIENT: Duration = Duration::from_millis(1);
+
+const ENET_CONNECT_SPACING: Duration = Duration::from_micros(500);
 
 pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval: Duration) -> Result<()> {
     let mut settings = Settings::new(job.server, job.clients);
@@ -23,11 +26,12 @@ pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval
         Sockets::PerClient => SocketMode::PerClient,
         Sockets::Shared => SocketMode::Shared,
     };
+    let spread = ENET_CONNECT_SPACING * job.clients;
     let swarm = match job.protocol {
         Protocol::Classic => Swarm::start(settings),
-        Protocol::GodotEnet => Swarm::start_with(settings, GodotEnet::new),
+        Protocol::GodotEnet => Swarm::start_with(settings, move |player| GodotEnet::new(player, spread)),
     }?;
-    runner.await_joins(job, JOIN_PATIENCE, || Ok(swarm.joined()))?;
+    runner.await_joins(job, JOIN_TIME + JOIN_TIME_PER_CLIENT * job.clients, || Ok(swarm.joined()))?;
 
     let window = runner.await_window(|| Ok(()))?;
     swarm.measure(window.start, Duration::from_secs(window.seconds.into()));

@@ -92,20 +92,17 @@ impl Runner {
         self.pause(deadline.saturating_duration_since(Instant::now())).map(drop)
     }
 
-    /// Waits until all the job's clients have joined, or no more has for `patience`.
+    /// Waits until all the job's clients have joined, but no longer than `patience`.
     fn await_joins(
         &self,
         job: &GeneratorJob,
         patience: Duration,
         mut count: impl FnMut() -> Result<u32>,
     ) -> Result<()> {
-        let (mut joined, mut last_join) = (0, Instant::now());
-        while joined < job.clients && last_join.elapsed() < patience {
+        let (mut joined, started) = (0, Instant::now());
+        while joined < job.clients && started.elapsed() < patience {
             self.pause(GLANCE)?;
-            let now_joined = count()?;
-            if now_joined > joined {
-                (joined, last_join) = (now_joined, Instant::now());
-            }
+            joined = count()?;
         }
         ensure!(
             joined > 0,

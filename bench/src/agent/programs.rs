@@ -15,8 +15,8 @@ use crate::client_csv::{self, Event, Row};
 use crate::command::fill;
 
 /// Programs that start together on few cores all become ready late.
-const JOIN_PATIENCE: Duration = Duration::from_secs(15);
-const JOIN_PATIENCE_PER_CLIENT: Duration = Duration::from_millis(500);
+const JOIN_TIME: Duration = Duration::from_secs(15);
+const JOIN_TIME_PER_CLIENT: Duration = Duration::from_secs(1);
 
 /// Clients must flush their files once a second.
 const FLUSH_WAIT: Duration = Duration::from_millis(1100);
@@ -59,7 +59,7 @@ pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<(
     }
 
     let mut joining: Vec<&Client> = clients.iter().collect();
-    runner.await_joins(job, JOIN_PATIENCE + JOIN_PATIENCE_PER_CLIENT * job.clients, || {
+    runner.await_joins(job, JOIN_TIME + JOIN_TIME_PER_CLIENT * job.clients, || {
         family.check()?;
         for client in std::mem::take(&mut joining) {
             if !client.rows()?.iter().any(|row| row.event == Event::Joined) {

@@ -64,7 +64,9 @@ pub fn main() -> ExitCode {
         Command::CheckCsv { file } => check_csv(&file).map(succeed),
         Command::Agent => agent::main().map(succeed),
         Command::SelectLoop { listen } => select_loop::serve(listen).map(succeed),
-        Command::Nodestrike { arguments } => Ok(nodestrike::cli::main(["nodestrike".into()].into_iter().chain(arguments))),
+        Command::Nodestrike { arguments } => {
+            Ok(nodestrike::cli::main(["nodestrike".into()].into_iter().chain(arguments)))
+        }
     };
     outcome.unwrap_or_else(|error| {
         say!("error: {error:#}");

@@ -21,6 +21,9 @@ const RESOLUTION: u32 = 16;
 /// Noise only ever hurts, so a count that fails gets a second try before it bounds the search.
 const TRIES: u32 = 2;
 
+/// A step this far from passing was not unlucky, and gets no second try.
+const HOPELESS_TICK_RATE: f64 = 10.0;
+
 /// Why a step does not pass, or `None` if it does.
 pub fn shortfall(step: &Step) -> Option<String> {
     let responding = step.figure(Measure::Responding).unwrap_or(0.0);
@@ -91,7 +94,9 @@ impl<'a> Search<'a> {
             return (doubled > passed).then(|| step(doubled, 1));
         };
         let allowed = TRIES.min(self.settings.repetitions);
-        if tries.len() < allowed as usize {
+        let is_hopeless =
+            |step: &&Step| step.figure(Measure::TickRate).is_some_and(|rate| rate < HOPELESS_TICK_RATE);
+        if tries.len() < allowed as usize && !tries.iter().any(is_hopeless) {
             let untried = |&repetition: &u32| tries.iter().all(|step| step.id.repetition != repetition);
             return (1..).find(untried).map(|repetition| step(failed, repetition));
         }

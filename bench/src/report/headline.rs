@@ -11,6 +11,8 @@ use crate::words;
 pub struct Card {
     pub topic: String,
     pub ratio: String,
+    /// The ratio again, as people say it.
+    pub reading: String,
     /// The subject's figure and name, and then the rival's.
     pub sides: [(String, String); 2],
 }
@@ -30,14 +32,15 @@ impl Card {
             };
             (figure, side.backend.title() + if side.passed { "" } else { ", which did not keep up" })
         };
-        let bound = match (ratio.subject.at_least, ratio.rival.at_least) {
-            (false, false) => "",
-            (true, false) => "at least ",
-            (false, true) => "at most ",
-            (true, true) => "no clear ratio; so far ",
+        let (bound, reading) = match (ratio.subject.at_least, ratio.rival.at_least) {
+            (true, true) => ("", "inconclusive: neither limit was found".into()),
+            (true, false) => ("≥ ", "a lower bound".into()),
+            (false, true) => ("≤ ", "an upper bound".into()),
+            _ if ratio.ratio < 1.0 => ("", format!("{:.0}% less", 100.0 * (1.0 - ratio.ratio))),
+            _ => ("", format!("{:.0}% more", 100.0 * (ratio.ratio - 1.0))),
         };
         let sides = [side(&ratio.subject), side(&ratio.rival)];
-        Self { topic, ratio: format!("{bound}{} ×", words::number(ratio.ratio)), sides }
+        Self { topic, ratio: format!("{bound}{} ×", words::number(ratio.ratio)), reading, sides }
     }
 }
 
@@ -71,8 +74,10 @@ pub fn verdict(report: &Report, comparison: &Comparison) -> String {
 pub fn summary(report: &Report) -> String {
     let findings = &report.findings;
     let mut lines = vec![String::new(), title(report)];
-    for Card { topic, ratio, sides: [(ours, _), (theirs, rival)] } in findings.ratios.iter().map(Card::new) {
-        lines.push(format!("  {topic}: {ratio}, {ours} against {theirs} ({rival})"));
+    for Card { topic, ratio, reading, sides: [(ours, _), (theirs, rival)] } in
+        findings.ratios.iter().map(Card::new)
+    {
+        lines.push(format!("  {topic}: {ratio} ({reading}), {ours} against {theirs} ({rival})"));
     }
     for found in &findings.capacities {
         lines.push(format!("Capacity of {}: {} ({})", found.backend, capacity(found), found.limit));

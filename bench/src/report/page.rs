@@ -67,7 +67,7 @@ fn card(card: Card) -> Markup {
     html! {
         .card {
             h3 { (card.topic) }
-            p.ratio { (card.ratio) }
+            p.ratio { (card.ratio) small { (card.reading) } }
             @for (figure, name) in &card.sides { p { b { (figure) } small { (name) } } }
         }
     }
@@ -116,7 +116,10 @@ fn evidence(report: &Report, charts: &Charts) -> Markup {
     let largest = settings.clients.last().copied();
     html! {
         h2 { "Against the number of clients" }
-        p { "Points are means, and whiskers reach from the lowest repetition to the highest. Hover for a value." }
+        p {
+            "Points are means, and whiskers reach from the lowest repetition to the highest. Hover for a value. \
+             Where lines coincide, the first in the legend hides the rest."
+        }
         (grid(&charts.by_count))
 
         h2 { "Against time" }

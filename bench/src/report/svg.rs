@@ -57,7 +57,8 @@ pub struct Axis {
 impl Axis {
     /// From zero to a round number, in steps of at least `finest`.
     pub fn linear(largest: f64, finest: f64) -> Self {
-        let wanted = (if largest > 0.0 { largest } else { 1.0 } / 5.0).max(finest);
+        let largest = if largest > 0.0 { largest } else { 1.0 };
+        let wanted = (largest / 5.0).max(finest);
         let step = round_numbers(wanted, &[1.0, 2.0, 5.0]).find(|&step| step >= wanted).unwrap_or(wanted);
         let steps = (largest / step).ceil().max(1.0) as u32;
         let ticks = (0..=steps).map(|index| f64::from(index) * step).collect();
@@ -75,9 +76,9 @@ impl Axis {
     }
 
     fn fitting(series: &[Series]) -> Self {
-        let spreads = || series.iter().flat_map(|series| &series.points).map(|point| point.spread);
-        let smallest = spreads().map(|(low, _)| low).fold(f64::INFINITY, f64::min);
-        let largest = spreads().map(|(_, high)| high).fold(0.0, f64::max);
+        let points = || series.iter().flat_map(|series| &series.points);
+        let smallest = points().map(|point| point.y).fold(f64::INFINITY, f64::min);
+        let largest = points().map(|point| point.spread.1).fold(0.0, f64::max);
         if smallest > 0.0 && largest / smallest > LOGARITHMIC_SPAN {
             Self::logarithmic(smallest, largest)
         } else {
@@ -89,7 +90,7 @@ impl Axis {
     fn place(&self, value: f64, from: f64, to: f64) -> f64 {
         let scale = |value: f64| if self.logarithmic { value.ln() } else { value };
         let share = (scale(value) - scale(self.low)) / (scale(self.high) - scale(self.low));
-        ((from + share * (to - from)) * 10.0).round() / 10.0
+        ((from + share.clamp(0.0, 1.0) * (to - from)) * 10.0).round() / 10.0
     }
 
     fn caption(&self, name: &str) -> String {

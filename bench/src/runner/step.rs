@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::atomic::AtomicBool;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -39,6 +40,10 @@ pub fn measure(id: StepId, settings: &Settings, fleet: &Fleet, interrupted: &Ato
     let (_, Reply::Listening { port }) = crew.reply(deadline, "the server to start")? else {
         bail!("the server's agent spoke out of turn");
     };
+
+    // Otherwise start-up times would fix how a lone client's sends fall between the server's ticks, and
+    // with that its state age.
+    thread::sleep((Duration::from_secs(1) / TICK_HZ).mul_f64(fastrand::f64()));
 
     let first_player = |generator: usize| (id.clients as usize * generator / generators) as u32;
     for (index, site) in fleet.generators.iter().take(generators).enumerate() {
