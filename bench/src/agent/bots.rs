@@ -7,6 +7,7 @@ use nix::unistd::Pid;
 use nodestrike::load::{Settings, SocketMode, Swarm};
 
 use super::Runner;
+use super::machine::hold_to_cores;
 use super::messages::{GeneratorJob, Reply};
 use super::meter::Meter;
 use crate::godot_enet::GodotEnet;
@@ -19,6 +20,7 @@ const JOIN_TIME_PER_CLIENT: Duration = Duration::from_millis(1);
 const ENET_CONNECT_SPACING: Duration = Duration::from_micros(500);
 
 pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval: Duration) -> Result<()> {
+    hold_to_cores(&[Pid::this()], &job.cores)?;
     let mut settings = Settings::new(job.server, job.clients);
     (settings.seed, settings.first_player) = (job.seed, job.first_player);
     (settings.tick_hz, settings.ping_interval) = (TICK_HZ, ping_interval);
@@ -32,6 +34,7 @@ pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval
         Protocol::GodotEnet => Swarm::start_with(settings, move |player| GodotEnet::new(player, spread)),
     }?;
     runner.await_joins(job, JOIN_TIME + JOIN_TIME_PER_CLIENT * job.clients, || Ok(swarm.joined()))?;
+    runner.reply(Reply::Joined)?;
 
     let window = runner.await_window(|| Ok(()))?;
     swarm.measure(window.start, Duration::from_secs(window.seconds.into()));

@@ -1,6 +1,6 @@
 //! Child processes that cannot outlive the agent, however it ends.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
@@ -66,8 +66,7 @@ impl Family {
     /// The members and what they have started.
     pub fn processes(&self) -> Vec<Pid> {
         let groups = self.groups();
-        let all = fs::read_dir("/proc").into_iter().flatten().flatten();
-        let all = all.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw));
+        let all = super::machine::ids_in("/proc").into_iter();
         let is_ours =
             |process| nix::unistd::getpgid(Some(process)).is_ok_and(|group| groups.contains(&group));
         all.filter(|&process| process != pid(&self.guard) && is_ours(process)).collect()

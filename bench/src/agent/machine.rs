@@ -5,18 +5,17 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use nix::errno::Errno;
 use nix::sched::{CpuSet, sched_getaffinity, sched_setaffinity};
 use nix::unistd::Pid;
 
 use super::messages::{Description, GodotPaths};
 use crate::results::Machine;
 
-const THIS_THREAD: Pid = Pid::from_raw(0);
-
 pub fn describe(godot: Option<GodotPaths>) -> Result<Description> {
     let godot = godot.context("it was not looked for").and_then(|paths| find_godot(&paths));
     let read = |path| fs::read_to_string(path).unwrap_or_default().trim().to_owned();
-    let allowed = sched_getaffinity(THIS_THREAD)?;
+    let allowed = sched_getaffinity(Pid::this())?;
     Ok(Description {
         machine: Machine {
             name: read("/proc/sys/kernel/hostname"),
@@ -35,11 +34,23 @@ pub fn describe(godot: Option<GodotPaths>) -> Result<Description> {
     })
 }
 
-/// Threads and processes started from here on inherit the limit.
-pub fn hold_to_cores(cores: &[usize]) -> Result<()> {
+/// Holds every thread of these processes to `cores`. What they start later inherits the limit.
+pub fn hold_to_cores(processes: &[Pid], cores: &[usize]) -> Result<()> {
     let mut set = CpuSet::new();
     cores.iter().try_for_each(|&core| set.set(core))?;
-    sched_setaffinity(THIS_THREAD, &set).with_context(|| format!("cannot run on cores {cores:?}"))
+    for thread in processes.iter().flat_map(|process| ids_in(&format!("/proc/{process}/task"))) {
+        match sched_setaffinity(thread, &set) {
+            Err(Errno::ESRCH) => {}
+            held => held.with_context(|| format!("cannot run on cores {cores:?}"))?,
+        }
+    }
+    Ok(())
+}
+
+/// The processes or threads that a folder of `/proc` lists.
+pub fn ids_in(folder: &str) -> Vec<Pid> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Pid::from_raw)).collect()
 }
 
 /// The value of a `name: value` or `name="value"` line.

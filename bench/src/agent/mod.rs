@@ -33,19 +33,11 @@ pub fn main() -> Result<()> {
 fn work(runner: &Runner) -> Result<()> {
     match runner.orders.recv()? {
         Order::Describe(godot) => runner.reply(Reply::Described(machine::describe(godot)?.into())),
-        Order::Serve(job) => {
-            machine::hold_to_cores(&job.cores)?;
-            server::serve(runner, &job)
-        }
-        Order::Generate(job) => {
-            machine::hold_to_cores(&job.cores)?;
-            match &job.players {
-                Players::Bots { sockets, ping_interval } => {
-                    bots::play(runner, &job, *sockets, *ping_interval)
-                }
-                Players::Programs(command) => programs::play(runner, &job, command),
-            }
-        }
+        Order::Serve(job) => server::serve(runner, &job),
+        Order::Generate(job) => match &job.players {
+            Players::Bots { sockets, ping_interval } => bots::play(runner, &job, *sockets, *ping_interval),
+            Players::Programs(command) => programs::play(runner, &job, command),
+        },
         Order::Measure { .. } => bail!("the agent was told to measure before it had a job"),
     }
 }
@@ -111,7 +103,7 @@ impl Runner {
             job.protocol.transport(),
             patience.as_secs()
         );
-        self.reply(Reply::Joined)
+        Ok(())
     }
 
     fn await_window(&self, mut check: impl FnMut() -> Result<()>) -> Result<Window> {

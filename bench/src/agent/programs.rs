@@ -5,10 +5,12 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io};
 
 use anyhow::{Context, Result};
+use nix::unistd::Pid;
 use nodestrike::load::Sample;
 
 use super::Runner;
 use super::family::Family;
+use super::machine::hold_to_cores;
 use super::messages::{GeneratorJob, Reply};
 use super::meter::Meter;
 use crate::client_csv::{self, Event, Row};
@@ -68,6 +70,9 @@ pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<(
         }
         Ok(job.clients - joining.len() as u32)
     })?;
+    // Starting an engine costs far more than running it, so until now the clients had every core.
+    hold_to_cores(&[family.processes(), vec![Pid::this()]].concat(), &job.cores)?;
+    runner.reply(Reply::Joined)?;
 
     let window = runner.await_window(|| family.check())?;
     let start = SystemTime::now() + window.start.saturating_duration_since(Instant::now());

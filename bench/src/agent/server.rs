@@ -6,8 +6,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
+use nix::unistd::Pid;
 
 use super::family::Family;
+use super::machine::hold_to_cores;
 use super::messages::{Reply, ServerJob};
 use super::meter::Meter;
 use super::{GLANCE, Runner};
@@ -16,6 +18,7 @@ use crate::command::fill;
 const START_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn serve(runner: &Runner, job: &ServerJob) -> Result<()> {
+    hold_to_cores(&[Pid::this()], &job.cores)?;
     let listen = free_address(job.host, job.port)?;
     let port = listen.port();
     let values =

@@ -81,7 +81,8 @@ fn count(row: &Row, second: &mut Sample) {
 pub fn summary(rows: &[Row]) -> String {
     let line = |(name, event): (&str, Event)| {
         let values: Vec<f64> = rows.iter().filter(|row| row.event == event).map(|row| row.value).collect();
-        let mean = (!values.is_empty()).then(|| crate::analysis::stats::mean(&values));
+        let is_quantity = !matches!(event, Event::Joined | Event::Left);
+        let mean = (is_quantity && !values.is_empty()).then(|| crate::analysis::stats::mean(&values));
         format!("{name:<10}{:>8}{:>12}\n", values.len(), crate::words::figure(mean))
     };
     let times = || rows.iter().map(|row| row.unix_ms);

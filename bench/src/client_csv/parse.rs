@@ -141,7 +141,7 @@ impl Layout {
 
     fn value(&self, event: Event, text: &str) -> Result<f64> {
         match event {
-            Event::Joined | Event::Left => Ok(self.number(text).unwrap_or(0.0)),
+            Event::Joined | Event::Left => Ok(0.0),
             Event::Sent | Event::Tick | Event::Invalid => {
                 let bytes =
                     self.number(text).filter(|bytes| bytes.fract() == 0.0 && *bytes <= u32::MAX.into());
