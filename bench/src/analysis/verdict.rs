@@ -91,7 +91,7 @@ fn sentences(tests: &[&Test]) -> Vec<String> {
 fn not_tested(counts: &str) -> Verdict {
     Verdict {
         outcome: Outcome::NotTested,
-        reasons: vec![format!("It needs two or more repetitions at {counts}.")],
+        reasons: vec![format!("A verdict needs two or more repetitions at {counts}.")],
     }
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Backend, Settings};
 use crate::results::{Measure, Step, StepId};
+use crate::words;
 
 const MIN_RESPONDING_PERCENT: f64 = 99.0;
 const MIN_TICK_RATE: f64 = 18.0;
@@ -122,9 +123,9 @@ impl<'a> Search<'a> {
             None => (true, "the search stopped at --max-clients".into()),
             Some((failed, tries)) => match tries.iter().find(|step| !step.generator_saturated) {
                 Some(step) => {
-                    (false, format!("at {failed} clients, {}", shortfall(step).unwrap_or_default()))
+                    (false, format!("at {}: {}", words::clients(failed), shortfall(step).unwrap_or_default()))
                 }
-                None => (true, format!("at {failed} clients, the generator saturated")),
+                None => (true, format!("at {}: the generator saturated", words::clients(failed))),
             },
         };
         Capacity { backend: self.backend, clients: self.largest_passed(), at_least, limit }

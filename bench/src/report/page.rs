@@ -99,7 +99,7 @@ fn hypotheses(report: &Report) -> Markup {
                 }
             }
         }
-        @if findings.comparisons.iter().any(|each| !each.gaps.is_empty()) {
+        @if report.run.settings.clients.len() > 1 && findings.comparisons.iter().any(|each| !each.gaps.is_empty()) {
             h2 { "From which count each gap is significant" }
             p { "How " (subject) " compares, at that count and at every larger one that was tested." }
             (tables::gaps(findings))

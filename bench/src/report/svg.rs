@@ -174,7 +174,7 @@ fn legend_entry(index: usize, series: &Series) -> Markup {
 
 pub fn bars(title: &str, unit: &str, bars: &[Bar]) -> Markup {
     const START: f64 = 250.0;
-    const END: f64 = WIDTH - 104.0;
+    const END: f64 = WIDTH - 120.0;
     let largest = bars.iter().map(|bar| bar.value).fold(1.0, f64::max);
     let content = html! {
         @for (index, bar) in bars.iter().enumerate() {
