@@ -46,7 +46,8 @@ fn a_run_measures_each_back_end_and_writes_every_file() {
 fn the_server_and_a_local_generator_get_different_cores_if_there_are_two() {
     let lab = Lab::new();
     let server = format!(
-        "sh -c 'while read -r line; do echo \"$line\"; done </proc/self/status >status; exec \"$@\"' sh {} select-loop --listen {{listen}}",
+        "sh -c 'while read -r line; do echo \"$line\"; done </proc/self/status >status; \
+         exec \"$@\"' sh {} select-loop --listen {{listen}}",
         quoted(BENCH)
     );
     let finished = lab.run("quick", &["--backends", "command", "--server-command", &server]);
@@ -115,7 +116,8 @@ fn generators_behind_a_reparsing_prefix_share_the_clients_and_hostile_text_stays
 /// Runs client programs that hand in `csv` as their measurements.
 fn run_with_clients_that_write(lab: &Lab, csv: &str) -> common::Finished {
     fs::write(lab.path("prepared.csv"), csv).unwrap();
-    let client = "sh -c 'cp prepared.csv \"$0\"; echo \"$@\" >>told; exec sleep 600' {measurements} {transport} {player}";
+    let client = "sh -c 'cp prepared.csv \"$0\"; echo \"$@\" >>told; exec sleep 600' \
+                  {measurements} {transport} {player}";
     lab.run("quick", &["--backends", "select", "--client-command", client])
 }
 

@@ -31,7 +31,8 @@ pub fn serve(runner: &Runner, job: &ServerJob) -> Result<()> {
         server.check()?;
         ensure!(
             started.elapsed() < START_PATIENCE,
-            "the server did not bind UDP port {port} within {} s; check that its command uses {{port}} or {{listen}}",
+            "the server did not bind UDP port {port} within {} s; \
+             check that its command uses {{port}} or {{listen}}",
             START_PATIENCE.as_secs()
         );
         runner.pause(GLANCE)?;

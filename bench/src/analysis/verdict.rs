@@ -148,7 +148,16 @@ pub fn gaps(tests: &[Test]) -> Vec<Gap> {
         };
         let from_clients = from(Test::is_significant);
         let summary = match from_clients {
-            Some(clients) => format!("{} from {}", last.finding(), words::clients(clients)),
+            Some(clients) => {
+                let earlier: Vec<&Test> = tests
+                    .iter()
+                    .copied()
+                    .filter(|test| test.clients < clients && test.is_significant())
+                    .collect();
+                let also =
+                    if earlier.is_empty() { String::new() } else { format!("; {}", findings(&earlier)) };
+                format!("{} from {}{also}", last.finding(), words::clients(clients))
+            }
             None if tests.iter().any(|test| test.is_significant()) => findings(&tests),
             None => last.finding().into(),
         };
@@ -215,6 +224,12 @@ mod tests {
         let gap = &paper(3, |clients| clients == 5).gaps[0];
         assert_eq!(gap.from_clients, None);
         assert!(gap.summary.starts_with("lower at 5 clients; no difference found"), "{gap:?}");
+    }
+
+    #[test]
+    fn a_lasting_gap_does_not_hide_an_earlier_one() {
+        let gap = &paper(3, |clients| clients == 1 || clients == 50).gaps[0];
+        assert_eq!(gap.summary, "lower from 50 clients; lower at 1 client");
     }
 
     #[test]

@@ -36,7 +36,7 @@ pub struct RunFlags {
     #[arg(long, value_name = "TIME", value_parser = whole_seconds)]
     duration: Option<u32>,
     /// The unmeasured time between the last join and the first measured second
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| parse::seconds(text, Duration::ZERO..=DAY, "2s"))]
+    #[arg(long, value_name = "TIME", value_parser = warm_up)]
     warm_up: Option<Duration>,
     /// How often each back end runs at each count. The tests need at least 2
     #[arg(long, value_name = "N", value_parser = count(1..=1000, "3"))]
@@ -108,6 +108,10 @@ fn count(
     example: &'static str,
 ) -> impl Fn(&str) -> Result<u32, ParseError> + Clone {
     move |text| parse::count(text, range.clone(), example)
+}
+
+fn warm_up(text: &str) -> Result<Duration, ParseError> {
+    parse::seconds(text, Duration::ZERO..=DAY, "2s")
 }
 
 fn whole_seconds(text: &str) -> Result<u32, ParseError> {
@@ -207,7 +211,8 @@ impl RunFlags {
                 settings.command_of(backend).with_context(|| format!("{backend} needs a {flag}"))?;
             ensure!(
                 command.mentions("port") || command.mentions("listen") || self.port.is_some(),
-                "{flag} must say where to listen: put {{port}} or {{listen}} in it, or pass its fixed port as --port"
+                "{flag} must say where to listen: put {{port}} or {{listen}} in it, \
+                 or pass its fixed port as --port"
             );
         }
         ensure!(

@@ -23,11 +23,16 @@ pub fn render(report: &Report, charts: &Charts) -> Markup {
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body { main {
-                p.eyebrow { "NodeStrike experiment · plan " (run.settings.plan.name()) " · " (run.started.replace('T', " ").replace('Z', " UTC")) }
+                p.eyebrow {
+                    "NodeStrike experiment · plan " (run.settings.plan.name())
+                    " · " (run.started.replace('T', " ").replace('Z', " UTC"))
+                }
                 h1 { (headline::title(report)) }
                 p.muted { (scope(report)) }
                 .cards { @for ratio in &findings.ratios { (card(Card::new(ratio))) } }
-                @if !report.notices.is_empty() { ul.notices { @for notice in &report.notices { li { (notice) } } } }
+                @if !report.notices.is_empty() {
+                    ul.notices { @for notice in &report.notices { li { (notice) } } }
+                }
                 @if let Some(chart) = &charts.capacity {
                     h2 { "How many clients each server holds" }
                     p { "A count passes when " (capacity::CRITERIA) "." }
@@ -82,6 +87,7 @@ fn hypotheses(report: &Report) -> Markup {
     let mut judged: Vec<&Comparison> =
         findings.comparisons.iter().filter(|each| headline::has_verdict(each)).collect();
     judged.sort_by_key(|each| !is_central(each));
+    let has_several_counts = report.run.settings.clients.len() > 1;
     html! {
         h2 { "The hypotheses" }
         dl { dt { "H0" } dd { (H0) } dt { "H1" } dd { (H1) } }
@@ -99,7 +105,7 @@ fn hypotheses(report: &Report) -> Markup {
                 }
             }
         }
-        @if report.run.settings.clients.len() > 1 && findings.comparisons.iter().any(|each| !each.gaps.is_empty()) {
+        @if has_several_counts && findings.comparisons.iter().any(|each| !each.gaps.is_empty()) {
             h2 { "From which count each gap is significant" }
             p { "How " (subject) " compares, at that count and at every larger one that was tested." }
             (tables::gaps(findings))
@@ -114,6 +120,10 @@ fn grid(charts: &[Chart]) -> Markup {
 fn evidence(report: &Report, charts: &Charts) -> Markup {
     let (settings, findings) = (&report.run.settings, &report.findings);
     let largest = settings.clients.last().copied();
+    let is_searched = findings.frame_rate_trials.is_empty();
+    let frame_rates = if is_searched { &findings.cells } else { &findings.frame_rate_trials };
+    let frame_rates =
+        frame_rates.iter().filter(|cell| cell.backend.is_godot() && Some(cell.clients) == largest);
     html! {
         h2 { "Against the number of clients" }
         p {
@@ -128,21 +138,21 @@ fn evidence(report: &Report, charts: &Charts) -> Markup {
         }
 
         @if let Some(best) = findings.godot_best {
-            @let is_searched = findings.frame_rate_trials.is_empty();
-            @let cells = if is_searched { &findings.cells } else { &findings.frame_rate_trials };
             h2 { "Godot at its best" }
             p {
                 b { (best.title()) " measured best. " } (frame_rate::rule(settings.plan))
-                " For CPU, memory and round trip, the ratios at the top take whichever frame rate did best in that \
-                 measure, among those that kept up."
+                " For CPU, memory and round trip, the ratios at the top take whichever frame rate did \
+                 best in that measure, among those that kept up."
             }
-            (tables::figures(findings, cells.iter().filter(|cell| cell.backend.is_godot() && Some(cell.clients) == largest)))
+            (tables::figures(findings, frame_rates))
         }
 
         h2 { "All figures" }
         (tables::figures(findings, findings.cells.iter()))
         @for comparison in &findings.comparisons {
-            details { summary { "Every test against " (findings.title(comparison.rival)) } (tables::tests(comparison)) }
+            details {
+                summary { "Every test against " (findings.title(comparison.rival)) } (tables::tests(comparison))
+            }
         }
     }
 }
@@ -154,13 +164,15 @@ fn method(report: &Report) -> Markup {
         dl {
             dt { "Round trip" } dd { "From a repeated JOIN to its ACK. On ENet both are unreliable RPCs." }
             dt { "State age" } dd { "From a client's STATE to the first TICK that shows it." }
-            dt { "Throughput" } dd { "Valid TICKs that reach clients. Wire packets are UDP datagrams in both directions." }
+            dt { "Throughput" }
+            dd { "Valid TICKs that reach clients. Wire packets are UDP datagrams in both directions." }
             dt { "Loss" } dd { "The share of the 20 TICKs a second due to each client that did not arrive." }
             dt { "Tests" }
             dd {
-                "Two-tailed Welch's t-tests at p < 0.05, on one value for each repetition. Holm's correction treats \
-                 the tests of H0 as one family, and the rest as another. With few repetitions only large gaps are \
-                 found, so “no difference found” does not show that there is none."
+                "Two-tailed Welch's t-tests at p < 0.05, on one value for each repetition. Holm's \
+                 correction treats the tests of H0 as one family, and the rest as another. With few \
+                 repetitions only large gaps are found, so “no difference found” does not show that there \
+                 is none."
             }
         }
     }

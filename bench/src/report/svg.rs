@@ -111,10 +111,13 @@ fn tick_label(value: f64) -> String {
 
 fn frame(title: &str, unit: &str, height: f64, content: Markup) -> Markup {
     html! {
-        svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (WIDTH) " " (height) } width=(WIDTH) height=(height)
-            role="img" aria-label=(title) font-family="system-ui, sans-serif" font-size="12" fill=(MUTED) {
+        svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (WIDTH) " " (height) }
+            width=(WIDTH) height=(height) role="img" aria-label=(title)
+            font-family="system-ui, sans-serif" font-size="12" fill=(MUTED) {
             rect width=(WIDTH) height=(height) rx="8" fill="#fff" {}
-            text x="16" y="26" { tspan font-size="15" font-weight="600" fill=(INK) { (title) } tspan dx="8" { (unit) } }
+            text x="16" y="26" {
+                tspan font-size="15" font-weight="600" fill=(INK) { (title) } tspan dx="8" { (unit) }
+            }
             (content)
         }
     }
@@ -148,10 +151,13 @@ fn line(series: &Series, x: impl Fn(f64) -> f64, y: impl Fn(f64) -> f64) -> Mark
     let corners: Vec<String> =
         series.points.iter().map(|point| format!("{},{}", x(point.x), y(point.y))).collect();
     html! {
-        polyline points=(corners.join(" ")) fill="none" stroke-linejoin="round" stroke-dasharray=[dashes(series)] {}
+        polyline points=(corners.join(" ")) fill="none" stroke-linejoin="round"
+            stroke-dasharray=[dashes(series)] {}
         @for point in series.points.iter().filter(|_| series.points.len() <= MOST_MARKERS) {
-            line x1=(x(point.x)) x2=(x(point.x)) y1=(y(point.spread.0)) y2=(y(point.spread.1)) opacity="0.45" {}
-            circle cx=(x(point.x)) cy=(y(point.y)) r="3" fill=(if point.hollow { "#fff" } else { series.color }) {
+            line x1=(x(point.x)) x2=(x(point.x)) y1=(y(point.spread.0)) y2=(y(point.spread.1))
+                opacity="0.45" {}
+            circle cx=(x(point.x)) cy=(y(point.y)) r="3"
+                fill=(if point.hollow { "#fff" } else { series.color }) {
                 title { (point.tooltip) }
             }
         }

@@ -10,7 +10,7 @@ use crate::plan::{Backend, ClientKind, Sockets};
 use crate::results::{Host, Measure};
 use crate::words;
 
-const MAIN_MEASURES: [Measure; 11] = [
+const MAIN_MEASURES: [Measure; 12] = [
     Measure::RttP50,
     Measure::RttP95,
     Measure::RttP99,
@@ -19,6 +19,7 @@ const MAIN_MEASURES: [Measure; 11] = [
     Measure::Throughput,
     Measure::Loss,
     Measure::TickRate,
+    Measure::WirePackets,
     Measure::Megabytes,
     Measure::Cpu,
     Measure::Memory,
@@ -53,7 +54,9 @@ pub fn figures<'a>(findings: &Findings, cells: impl Iterator<Item = &'a Cell<'a>
         @for group in cells.chunk_by(|a, b| a.clients == b.clients) {
             @for (index, cell) in group.iter().enumerate() {
                 tr.first[index == 0] {
-                    td.text.whole { (name(findings, cell.backend)) (saturation_mark(cell.generator_saturated)) }
+                    td.text.whole {
+                        (name(findings, cell.backend)) (saturation_mark(cell.generator_saturated))
+                    }
                     td { (words::count(cell.clients)) }
                     @for measure in MAIN_MEASURES { td { (words::figure(cell.mean(measure))) } }
                 }
@@ -84,14 +87,18 @@ pub fn gaps(findings: &Findings) -> Markup {
     };
     let body = html! {
         @for measure in Measure::all() {
-            @let gaps: Vec<Option<&Gap>> =
-                findings.comparisons.iter().map(|each| each.gaps.iter().find(|gap| gap.measure == measure)).collect();
+            @let gaps: Vec<Option<&Gap>> = findings.comparisons.iter()
+                .map(|each| each.gaps.iter().find(|gap| gap.measure == measure))
+                .collect();
             @if gaps.iter().any(Option::is_some) {
-                tr { td.text.whole { (measure.title()) } @for gap in gaps { td.text { (gap.map_or(html! { "–" }, gap_cell)) } } }
+                tr {
+                    td.text { (measure.title()) }
+                    @for gap in gaps { td.text { (gap.map_or(html! { "–" }, gap_cell)) } }
+                }
             }
         }
     };
-    table(head, body)
+    html! { .even { (table(head, body)) } }
 }
 
 fn gap_cell(gap: &Gap) -> Markup {
@@ -121,14 +128,18 @@ pub fn tests(comparison: &Comparison) -> Markup {
                 tr.first[index == 0] {
                     td { (words::count(test.clients)) (saturation_mark(test.generator_saturated)) }
                     td.text { (test.measure.title()) span.muted { ", " (test.measure.unit()) } }
-                    @for value in [test.subject_mean, test.rival_mean, test.welch.difference] { td { (words::number(value)) } }
+                    @for value in [test.subject_mean, test.rival_mean, test.welch.difference] {
+                        td { (words::number(value)) }
+                    }
                     td {
                         @match test.welch.interval {
                             Some((low, high)) => { (words::number(low)) " to " (words::number(high)) }
                             None => "–",
                         }
                     }
-                    td { (p(test.welch.p)) } td { (p(test.holm_p)) } td { (words::figure(test.welch.hedges_g)) }
+                    td {
+                        (p(test.welch.p)) } td { (p(test.holm_p)) } td { (words::figure(test.welch.hedges_g))
+                    }
                     td.text.muted[!test.is_significant()] { (test.finding()) }
                 }
             }
@@ -146,7 +157,7 @@ pub fn setup(report: &Report) -> Markup {
             dt { "Clients" }
             dd {
                 @match (settings.client_kind, settings.sockets) {
-                    (ClientKind::Bots, Sockets::Shared) => "Bots that share a socket, each with its own loopback address",
+                    (ClientKind::Bots, Sockets::Shared) => "Bots on loopback that share a socket",
                     (ClientKind::Bots, Sockets::PerClient) => "Bots, each with its own socket",
                     (ClientKind::Godot, _) => "One headless Godot process each",
                     (ClientKind::Command, _) => "One process each: ",
@@ -154,12 +165,15 @@ pub fn setup(report: &Report) -> Markup {
                 @if let Some(command) = &settings.client_command { code { (command) } }
             }
             @for &backend in &settings.backends {
-                @if let Some(command) = settings.command_of(backend) { dt { (backend.title()) } dd { code { (command) } } }
+                @if let Some(command) = settings.command_of(backend) {
+                    dt { (backend.title()) } dd { code { (command) } }
+                }
             }
             dt { "Steps" }
             dd {
                 "A fresh server each time, " (settings.warm_up_ms) " ms of warm-up left out, then "
-                (settings.duration_s) " s measured. Back ends take turns in a random order from seed " (settings.seed) "."
+                (settings.duration_s) " s measured. Back ends take turns in a random order from seed "
+                (settings.seed) "."
             }
         }
     }
@@ -168,9 +182,11 @@ pub fn setup(report: &Report) -> Markup {
 fn host(Host { prefix, cores, machine, .. }: &Host) -> Markup {
     html! {
         (machine.name) @if let Some(prefix) = prefix { " through " code { (prefix) } }
-        ", on " @if cores.len() == 1 { "core " } @else { "cores " } (words::list(cores.iter().map(usize::to_string)))
+        ", on " @if cores.len() == 1 { "core " } @else { "cores " }
+        (words::list(cores.iter().map(usize::to_string)))
         small {
-            (machine.cpu) ", " (words::count(machine.memory_mb)) " MB · " (machine.os) ", Linux " (machine.kernel)
+            (machine.cpu) ", " (words::count(machine.memory_mb)) " MB · "
+            (machine.os) ", Linux " (machine.kernel)
             " · NodeStrike " (machine.nodestrike_version)
             @if let Some(version) = &machine.godot_version { " · Godot " (version) }
         }

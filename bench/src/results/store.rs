@@ -123,7 +123,8 @@ fn read_supported<T: DeserializeOwned>(path: &Path) -> Result<Result<T>> {
         && version > VERSION
     {
         bail!(
-            "{} has format version {version}, and this program reads up to {VERSION}; use a newer nodestrike-bench",
+            "{} has format version {version}, and this program reads up to {VERSION}; \
+             use a newer nodestrike-bench",
             path.display()
         );
     }
