@@ -152,3 +152,19 @@ fn a_tiny_paper_run_measures_real_clients_on_both_transports() {
     }
     assert!(lab.read("report.html").contains("Godot 4."));
 }
+
+#[test]
+#[ignore = "needs Godot 4"]
+fn the_users_own_enet_server_and_client_take_the_place_of_ours() {
+    let as_typed = |arguments| {
+        let command = godot(arguments);
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        words.map(common::quoted).collect::<Vec<_>>().join(" ")
+    };
+    let server = as_typed("res://server/enet_server.tscn -- --listen {host}:{port}");
+    let client = as_typed("-- --transport {transport} --server {server} --measurements {measurements}");
+    let lab = Lab::new();
+    lab.run("paper", &["--enet-server-command", &server, "--client-command", &client]).expect(0, &[]);
+    assert_eq!(lab.steps(), ["enet-command_3_1", "uring_3_1"]);
+    assert_played_well(&lab, "enet-command_3_1");
+}
