@@ -9,7 +9,7 @@ use crate::classic::{Downstream, Player, PlayerId, Point, Upstream};
 
 const JOIN_RETRY: Duration = Duration::from_millis(250);
 
-/// ACKs are not numbered, so a new ping waits for the last one until that is surely lost.
+/// A new ping waits for the last JOIN to be answered, or to be surely lost.
 const PING_LOST_AFTER: Duration = Duration::from_secs(2);
 
 /// How many STATEs a TICK may lag and still be recognised: 6 s at 20 Hz.
@@ -25,8 +25,15 @@ pub struct Bot {
     has_joined: bool,
     /// It finds out for all bots what a repeated JOIN does on this server.
     is_scout: bool,
-    join_sent: Option<Instant>,
+    unanswered: Option<Unanswered>,
     last_tick: Option<Instant>,
+}
+
+/// JOINs that still await their ACKs. ACKs are not numbered, so only a lone JOIN can be timed.
+struct Unanswered {
+    count: u32,
+    last_sent: Instant,
+    is_lone: bool,
 }
 
 struct Seat {
@@ -47,7 +54,7 @@ impl Bot {
             seat: None,
             has_joined: false,
             is_scout: false,
-            join_sent: None,
+            unanswered: None,
             last_tick: None,
         }
     }
@@ -91,10 +98,12 @@ impl Bot {
     }
 
     fn join(&mut self, now: Instant, patience: Duration) -> Option<Upstream> {
-        if self.join_sent.is_some_and(|sent| now - sent < patience) {
-            return None;
-        }
-        self.join_sent = Some(now);
+        let earlier = match &self.unanswered {
+            Some(joins) if now - joins.last_sent < patience => return None,
+            Some(joins) if now - joins.last_sent < PING_LOST_AFTER => joins.count,
+            _ => 0,
+        };
+        self.unanswered = Some(Unanswered { count: earlier + 1, last_sent: now, is_lone: earlier == 0 });
         Some(Upstream::Join)
     }
 
@@ -108,6 +117,7 @@ impl Bot {
             (Ok(Downstream::Tick(entries)), Some(seat)) => {
                 if own_entry(entries, seat.id).is_some_and(|own| seat.recognise(now, own, sample)) {
                     sample.ticks += 1;
+                    sample.players_shown += entries.len() as u64;
                     self.last_tick = Some(now);
                 } else {
                     sample.invalid += 1;
@@ -125,7 +135,11 @@ impl Bot {
     }
 
     fn acknowledged(&mut self, now: Instant, id: PlayerId, sample: &mut Sample, progress: &Progress) {
-        let join_sent = self.join_sent.take();
+        let join_sent = self.unanswered.as_ref().filter(|joins| joins.is_lone).map(|joins| joins.last_sent);
+        self.unanswered.take_if(|joins| {
+            joins.count -= 1;
+            joins.count == 0
+        });
         match &self.seat {
             Some(seat) if seat.id == id => {
                 progress.learn(RepeatedJoin::KeepsId);
@@ -146,11 +160,11 @@ impl Bot {
 }
 
 impl Seat {
-    /// Whether the bot really sent this. Records its age if no TICK has shown it before.
+    /// Whether the bot really sent this, and lately. Records its age if no TICK has shown it before.
     fn recognise(&mut self, now: Instant, own: Player, sample: &mut Sample) -> bool {
         let pose = (own.position, own.goal);
         if pose == self.shown {
-            return true;
+            return self.unshown < REMEMBERED_STATES;
         }
         let Some((newer, &(_, sent))) =
             self.sent.iter().rev().enumerate().find(|(_, (sent, _))| *sent == pose)

@@ -19,6 +19,9 @@ pub enum Error {
         "no server answered at {0}; check that it is running, and that firewalls and its --classic-allow let us in"
     )]
     NoAnswer(SocketAddr),
+    /// The swarm was stopped before any bot had a seat.
+    #[error("stopped before any bot had joined")]
+    Stopped,
     /// Every JOIN was refused.
     #[error("the server at {0} is full and refused every JOIN; raise its --max-clients")]
     Full(SocketAddr),

@@ -24,6 +24,8 @@ pub struct Sample {
     pub ticks_due: f64,
     /// The valid TICKs that they did receive.
     pub ticks: u64,
+    /// The entries in all of those TICKs together.
+    pub players_shown: u64,
     /// Messages that were malformed, and TICKs that left out or misreported their receiver.
     pub invalid: u64,
     /// Seats that the server took away.
@@ -70,6 +72,7 @@ impl Sample {
     fn add_events(&mut self, other: &Self) {
         self.ticks_due += other.ticks_due;
         self.ticks += other.ticks;
+        self.players_shown += other.players_shown;
         self.invalid += other.invalid;
         self.evictions += other.evictions;
         self.messages_sent += other.messages_sent;

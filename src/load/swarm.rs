@@ -82,6 +82,11 @@ impl Swarm {
         self.progress.joined()
     }
 
+    /// Whether the server has refused a JOIN because it was full.
+    pub fn was_refused(&self) -> bool {
+        self.progress.was_refused()
+    }
+
     /// Blocks until every bot has joined, none has for `patience`, or the swarm is stopped.
     /// It is an error if no bot joined at all.
     pub fn wait_for_joins(&self, patience: Duration) -> Result<u32, Error> {
@@ -95,6 +100,7 @@ impl Swarm {
         }
         match joined {
             0 if self.progress.was_refused() => Err(Error::Full(self.settings.server)),
+            0 if self.progress.is_stopping() => Err(Error::Stopped),
             0 => Err(Error::NoAnswer(self.settings.server)),
             _ => Ok(joined),
         }

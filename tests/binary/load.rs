@@ -29,6 +29,7 @@ fn bots_play_and_then_disconnect(setup: Setup) {
     assert!(output.status.success());
     assert_eq!(["clients", "joined", "invalid", "evictions"].map(|key| &report[key]), [40, 40, 0, 0]);
     let number = |path: &str| report.pointer(path).and_then(Value::as_f64).expect(path);
+    assert!((14.0..14.8).contains(&number("/players_per_tick")), "rooms of 16, 16 and 8: {report}");
     assert!((0.5..1.5).contains(&number("/delivered")), "{report}");
     for delay in ["rtt_ms", "state_age_ms"] {
         let percentiles = ["p50", "p95", "p99"].map(|key| number(&format!("/{delay}/{key}")));
@@ -81,6 +82,17 @@ fn a_pause_marks_the_generator_as_saturated_and_ctrl_c_still_reports() {
             && report["generator_saturated"] == true
     );
     wait_until("every bot has left", || server.metric("nodestrike_disconnects_total") == 5.0);
+}
+
+#[test]
+fn a_server_that_refuses_some_bots_and_then_dies_is_reported_as_both() {
+    let server = Setup::ANY.start(&["--max-clients=2"]);
+    let mut load = Process::spawn(&mut nodestrike(&["load", &server.address.to_string(), "-c3", "-d4"]));
+    load.read_until("it seated 2 bots and refused the rest");
+    load.read_until("1/4 s");
+    drop(server);
+    load.read_until("stopped sending TICKs");
+    assert_eq!(load.wait().code(), Some(1));
 }
 
 #[test]

@@ -85,8 +85,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let report = Report::new(address, &total);
     let text = if args.json { serde_json::to_string(&report)? } else { report.to_string() };
     writeln!(std::io::stdout(), "{text}").map_err(|cause| format!("cannot print the report: {cause}"))?;
-    if total.ticks == 0 && total.ticks_due >= 2.0 * total.joined as f64 {
-        return Err(format!("the server at {address} seated bots but sent them no valid TICK").into());
+    for note in report.notes() {
+        say(note);
+    }
+    if total.responding == 0 && total.ticks_due >= 2.0 * total.joined as f64 {
+        let fault = if total.ticks == 0 { "sent them no valid TICK" } else { "then stopped sending TICKs" };
+        return Err(format!("the server at {address} seated bots but {fault}").into());
     }
     Ok(())
 }
@@ -130,6 +134,9 @@ fn play(settings: Settings, duration: Duration, interrupts: Interrupts) -> Resul
     let stopper = swarm.stopper();
     interrupts.forward(move || stopper.stop())?;
     total.joined = swarm.wait_for_joins(JOIN_PATIENCE)?.into();
+    if swarm.was_refused() && total.joined < total.clients {
+        say(format_args!("The server is full: it seated {} bots and refused the rest.", total.joined));
+    }
     swarm.measure(Instant::now() + settling, duration);
     let progress = Progress::start(duration);
     while let Some(second) = swarm.next_sample() {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::load::{Percentiles, Sample};
 
 const FORMAT_VERSION: u32 = 1;
+const FEW_BOTS: u64 = 10;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -16,7 +17,9 @@ pub struct Report {
     duration_s: f64,
     clients: u64,
     joined: u64,
-    delivered: f64,
+    responding: u64,
+    delivered: Option<f64>,
+    players_per_tick: Option<f64>,
     invalid: u64,
     evictions: u64,
     rtt_ms: Option<Percentiles>,
@@ -45,7 +48,10 @@ impl Report {
             duration_s: rounded(total.seconds),
             clients: total.clients,
             joined: total.joined,
-            delivered: rounded(total.delivered()),
+            responding: total.responding,
+            delivered: (total.ticks_due > 0.0).then(|| rounded(total.delivered())),
+            players_per_tick: (total.ticks > 0)
+                .then(|| rounded(total.players_shown as f64 / total.ticks as f64)),
             invalid: total.invalid,
             evictions: total.evictions,
             rtt_ms: total.rtt.percentiles(),
@@ -54,6 +60,20 @@ impl Report {
             received: traffic(total.packets_received, total.bytes_received),
             generator_saturated: total.generator_saturated(),
         }
+    }
+
+    /// What a reader needs to know so as not to misread the figures.
+    pub fn notes(&self) -> impl Iterator<Item = &'static str> {
+        let is_too_fast = self.duration_s >= 1.0 && self.delivered.is_some_and(|delivered| delivered > 1.1);
+        let notes = [
+            (self.delivered.is_none(), "It was interrupted before measuring began."),
+            (is_too_fast, "More TICKs came than were due. Pass the server's rate as --tick-hz."),
+            (
+                self.joined < FEW_BOTS && self.state_age_ms.is_some(),
+                "With so few bots, state age mostly shows where their turns happen to fall in the server's tick.",
+            ),
+        ];
+        notes.into_iter().filter_map(|(applies, note)| applies.then_some(note))
     }
 }
 
@@ -71,6 +91,7 @@ impl fmt::Display for Report {
         };
         let traffic =
             |way: &Traffic| format!("{:.0} packets/s   {:.3} MB/s", way.packets_per_s, way.mb_per_s);
+        let or_none = |figure: Option<String>| figure.unwrap_or("not measured".into());
         let generator = match self.generator_saturated {
             true => "SATURATED: it fell behind or dropped datagrams, so these figures understate the server",
             false => "kept up",
@@ -79,7 +100,15 @@ impl fmt::Display for Report {
             ("server", format!("{}, measured for {:.1} s", self.server, self.duration_s)),
             ("clients", self.clients.to_string()),
             ("joined", self.joined.to_string()),
-            ("delivered", format!("{:.2}% of the TICKs due", 100.0 * self.delivered)),
+            ("responding", format!("{} at the end", self.responding)),
+            (
+                "delivered",
+                or_none(self.delivered.map(|share| format!("{:.2}% of the TICKs due", 100.0 * share))),
+            ),
+            (
+                "players",
+                or_none(self.players_per_tick.map(|players| format!("{players:.1} in the average TICK"))),
+            ),
             ("invalid", self.invalid.to_string()),
             ("evictions", self.evictions.to_string()),
             ("round trip", delays(self.rtt_ms, "no repeated JOIN was answered with the same id")),

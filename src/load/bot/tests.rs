@@ -99,6 +99,28 @@ fn a_repeated_join_times_the_round_trip() {
 }
 
 #[test]
+fn the_ack_of_a_retried_join_is_not_taken_for_a_pings() {
+    let mut harness = Harness::new();
+    assert_eq!([harness.turn_after(0), harness.turn_after(250)], [Some(Upstream::Join); 2]);
+    harness.receive_after(50, &[1, 7]);
+    assert_eq!(harness.ping(), None);
+    harness.receive_after(250, &[1, 7]);
+    assert_eq!((harness.sample.rtt.count(), harness.ping()), (0, Some(Upstream::Join)));
+    harness.receive_after(300, &[1, 7]);
+    assert_eq!(harness.sample.rtt.percentiles().unwrap().p50.round(), 300.0);
+}
+
+#[test]
+fn an_entry_that_ignores_every_remembered_state_is_invalid() {
+    let mut harness = Harness::seated();
+    for _ in 0..REMEMBERED_STATES + 1 {
+        harness.state_after(50);
+        harness.receive_after(0, &tick(&[Player { id: PlayerId(7), ..Player::default() }]));
+    }
+    assert_eq!((harness.sample.ticks, harness.sample.invalid), (REMEMBERED_STATES as u64 - 1, 2));
+}
+
+#[test]
 fn pings_stop_when_the_server_hands_out_a_new_id() {
     let mut harness = Harness::seated();
     harness.ping();
