@@ -31,6 +31,14 @@ pub fn listen_address(text: &str, default_port: u16) -> Result<SocketAddr, Parse
     address(text, default_port, Ipv6Addr::UNSPECIFIED.into())
 }
 
+/// Like [`listen_address`], for a port with no authentication: a bare one (`9777`) stays on loopback.
+pub fn private_listen_address(text: &str, default_port: u16) -> Result<SocketAddr, ParseError> {
+    match text.trim().parse::<u16>() {
+        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
+        Err(_) => listen_address(text, default_port),
+    }
+}
+
 /// An address to send to. With no host, or with a wildcard one, it is on loopback.
 pub fn server_address(text: &str, default_port: u16) -> Result<SocketAddr, ParseError> {
     match address(text, default_port, Ipv4Addr::LOCALHOST.into())? {
@@ -130,9 +138,15 @@ pub fn cores(text: &str) -> Result<Vec<usize>, ParseError> {
     Ok(cores)
 }
 
-/// A range of addresses, such as `10.0.0.0/8` or `2001:db8::/32`, or a single address.
-pub fn network(text: &str) -> Result<IpNet, ParseError> {
-    let text = text.trim();
+/// One or more of `10.0.0.0/8`, `2001:db8::/32`, a single address or `localhost`, between commas or spaces.
+pub fn networks(text: &str) -> Result<Vec<IpNet>, ParseError> {
+    let text = text.to_lowercase().replace("localhost", "127.0.0.0/8 ::1").replace(',', " ");
+    // An empty list would mean everyone, which is not what a typing slip should grant.
+    let nothing = text.trim().is_empty().then_some("");
+    text.split_whitespace().chain(nothing).map(network).collect()
+}
+
+fn network(text: &str) -> Result<IpNet, ParseError> {
     let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).map_err(|_| {
         ParseError::new(
             "a network is an address with an optional prefix length",
@@ -249,5 +263,19 @@ mod tests {
             assert_eq!(network(typed), Ok(meant.parse().unwrap()));
         }
         assert!(network("10.0.0.0/33").is_err());
+    }
+
+    #[test]
+    fn a_list_of_networks_takes_commas_and_spaces_and_is_never_empty() {
+        let meant =
+            ["10.0.0.0/8", "192.0.2.1/32", "127.0.0.0/8", "::1/128"].map(|text| text.parse().unwrap());
+        assert_eq!(networks("10.0.0.0/8 192.0.2.1, localhost,"), Ok(meant.into()));
+        assert!(networks(" , ").is_err() && networks("").is_err());
+    }
+
+    #[test]
+    fn a_private_port_reaches_beyond_loopback_only_when_asked_to() {
+        assert_eq!(private_listen_address("9000", 9777), Ok("127.0.0.1:9000".parse().unwrap()));
+        assert_eq!(private_listen_address(":9000", 9777), Ok("[::]:9000".parse().unwrap()));
     }
 }

@@ -1,7 +1,10 @@
 //! Makes `NODESTRIKE_*` variables behave as people expect.
 
-use clap::Command;
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, TypedValueParser};
 use clap::error::{ContextKind, ContextValue};
+use clap::{Arg, Command};
 
 /// Settings files and Compose leave a variable blank to mean that it is not set.
 pub fn ignore_blank_variables(command: Command) -> Command {
@@ -24,11 +27,31 @@ pub fn blame_variable(mut error: clap::Error, command: &Command) -> clap::Error 
     let arguments = command.get_subcommands().flat_map(Command::get_arguments);
     let variable = arguments.filter(|arg| arg.get_long() == long).find_map(|arg| {
         let variable = arg.get_env()?.to_str()?;
-        let setting = std::env::var(variable).ok()?;
-        (setting == *value || setting.split(',').any(|part| part == value)).then_some(variable)
+        (std::env::var(variable).ok()?.trim() == value.trim()).then_some(variable)
     });
     if let Some(variable) = variable {
         error.insert(ContextKind::InvalidArg, ContextValue::String(format!("{flag} (from {variable})")));
     }
     error
+}
+
+/// Lets a parser take a value with the space or carriage return that a settings file left on it.
+#[derive(Clone)]
+pub struct Trimmed<P>(pub P);
+
+impl<P: TypedValueParser> TypedValueParser for Trimmed<P> {
+    type Value = P::Value;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<P::Value, clap::Error> {
+        self.0.parse_ref(command, arg, value.to_string_lossy().trim().as_ref())
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        self.0.possible_values()
+    }
 }

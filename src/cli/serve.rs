@@ -3,9 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use clap::builder::EnumValueParser;
 use ipnet::IpNet;
 use tracing::{Level, info};
 
+use super::environment::Trimmed;
 use super::logging::{self, LogFormat};
 use super::{Failure, Interrupts};
 use crate::parse::{self, ParseError};
@@ -19,15 +21,15 @@ pub struct Args {
     #[arg(value_parser = |text: &str| parse::listen_address(text, Settings::DEFAULT_PORT))]
     listen: SocketAddr,
 
-    /// Where /metrics, /healthz and /readyz are served, or `off`
+    /// Where /metrics, /healthz and /readyz are served, or `off`. A bare port stays on loopback
     #[arg(long, env = "NODESTRIKE_METRICS_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:9777")]
     #[arg(value_parser = metrics_listen)]
     metrics_listen: MetricsListen,
 
     /// Let only this network use the classic protocol. Repeat it, or separate networks with commas
-    #[arg(long, env = "NODESTRIKE_CLASSIC_ALLOW", value_name = "CIDR", value_delimiter = ',')]
-    #[arg(value_parser = parse::network)]
-    classic_allow: Vec<IpNet>,
+    #[arg(long, env = "NODESTRIKE_CLASSIC_ALLOW", value_name = "CIDR")]
+    #[arg(value_parser = |text: &str| parse::networks(text).map(Networks))]
+    classic_allow: Vec<Networks>,
 
     /// Seats in a room, up to 255. Above 133 a full room's TICK may be fragmented
     #[arg(long, env = "NODESTRIKE_ROOM_SIZE", value_name = "N", default_value = "128")]
@@ -51,6 +53,7 @@ pub struct Args {
 
     /// How shards move datagrams
     #[arg(long, env = "NODESTRIKE_IO", value_name = "BACK_END", default_value = "auto", ignore_case = true)]
+    #[arg(value_parser = Trimmed(EnumValueParser::<Io>::new()))]
     io: Io,
 
     /// How many shards run [default: one for each core that the process may use, quota included]
@@ -75,8 +78,12 @@ pub struct Args {
         default_value = "text",
         ignore_case = true
     )]
+    #[arg(value_parser = Trimmed(EnumValueParser::<LogFormat>::new()))]
     log_format: LogFormat,
 }
+
+#[derive(Clone)]
+struct Networks(Vec<IpNet>);
 
 #[derive(Clone)]
 struct MetricsListen(Option<SocketAddr>);
@@ -84,7 +91,7 @@ struct MetricsListen(Option<SocketAddr>);
 fn metrics_listen(text: &str) -> Result<MetricsListen, ParseError> {
     match text.trim().to_lowercase().as_str() {
         "off" | "none" => Ok(MetricsListen(None)),
-        _ => parse::listen_address(text, Settings::DEFAULT_METRICS_PORT)
+        _ => parse::private_listen_address(text, Settings::DEFAULT_METRICS_PORT)
             .map(|address| MetricsListen(Some(address))),
     }
 }
@@ -110,7 +117,7 @@ impl Args {
             timeout: self.timeout,
             room_size: self.room_size,
             max_clients: self.max_clients,
-            classic_allow: self.classic_allow,
+            classic_allow: self.classic_allow.into_iter().flat_map(|networks| networks.0).collect(),
         }
     }
 }

@@ -5,6 +5,7 @@
 pub enum DropReason {
     BadLength,
     UnknownType,
+    NotUnicast,
     NotAllowed,
     UnknownSender,
     WrongId,
@@ -17,9 +18,10 @@ pub enum DropReason {
 }
 
 impl DropReason {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::BadLength,
         Self::UnknownType,
+        Self::NotUnicast,
         Self::NotAllowed,
         Self::UnknownSender,
         Self::WrongId,
@@ -35,6 +37,7 @@ impl DropReason {
         match self {
             Self::BadLength => "bad_length",
             Self::UnknownType => "unknown_type",
+            Self::NotUnicast => "not_unicast",
             Self::NotAllowed => "not_allowed",
             Self::UnknownSender => "unknown_sender",
             Self::WrongId => "wrong_id",

@@ -7,10 +7,14 @@ use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 
 use libc::{cmsghdr, in_pktinfo, in6_pktinfo, iovec, msghdr, sockaddr_in, sockaddr_in6};
 
+use super::Incoming;
 use crate::datagram::Path;
 
 pub const NAME_LEN: usize = size_of::<sockaddr_in6>();
-pub const CONTROL_LEN: usize = (INFO + size_of::<in6_pktinfo>()).next_multiple_of(size_of::<usize>());
+pub const CONTROL_LEN: usize = SPACE_V6 + SPACE_V4;
+
+const SPACE_V4: usize = (INFO + size_of::<in_pktinfo>()).next_multiple_of(size_of::<usize>());
+const SPACE_V6: usize = (INFO + size_of::<in6_pktinfo>()).next_multiple_of(size_of::<usize>());
 
 const PORT: usize = offset_of!(sockaddr_in, sin_port);
 const ADDRESS_V4: usize = offset_of!(sockaddr_in, sin_addr);
@@ -21,6 +25,7 @@ const LEVEL: usize = offset_of!(cmsghdr, cmsg_level);
 const KIND: usize = offset_of!(cmsghdr, cmsg_type);
 const INFO: usize = size_of::<cmsghdr>();
 const LOCAL_V4: usize = INFO + offset_of!(in_pktinfo, ipi_spec_dst);
+const DESTINATION_V4: usize = INFO + offset_of!(in_pktinfo, ipi_addr);
 const LOCAL_V6: usize = INFO + offset_of!(in6_pktinfo, ipi6_addr);
 
 /// Everything that a `msghdr` points to, apart from the payload.
@@ -50,10 +55,15 @@ impl Envelope {
         self.header(buffer.as_mut_ptr(), buffer.len(), NAME_LEN, CONTROL_LEN)
     }
 
-    /// The path of the datagram that was received with `header`.
-    pub fn path(&self, header: &msghdr) -> Option<Path> {
+    /// The datagram of `len` bytes that was received with `header`.
+    pub fn open<'a>(&self, header: &msghdr, bytes: &'a [u8], len: usize) -> Option<Incoming<'a>> {
         let control_len: usize = header.msg_controllen as _;
-        read_path(self.name.get(..header.msg_namelen as usize)?, self.control.get(..control_len)?)
+        read_incoming(
+            self.name.get(..header.msg_namelen as usize)?,
+            self.control.get(..control_len)?,
+            bytes,
+            len,
+        )
     }
 
     fn header(&mut self, bytes: *mut u8, len: usize, name_len: usize, control_len: usize) -> msghdr {
@@ -111,8 +121,14 @@ pub fn blank_header() -> msghdr {
     unsafe { std::mem::zeroed() }
 }
 
-pub fn read_path(name: &[u8], control: &[u8]) -> Option<Path> {
-    Some(Path { remote: read_name(name)?, local: read_control(control) })
+pub fn read_incoming<'a>(name: &[u8], control: &[u8], bytes: &'a [u8], len: usize) -> Option<Incoming<'a>> {
+    let (local, is_unicast) = read_control(control).unzip();
+    Some(Incoming {
+        path: Path { remote: read_name(name)?, local },
+        is_unicast: is_unicast != Some(false),
+        bytes,
+        len,
+    })
 }
 
 fn read_name(name: &[u8]) -> Option<SocketAddr> {
@@ -127,12 +143,20 @@ fn read_name(name: &[u8]) -> Option<SocketAddr> {
     }
 }
 
-/// Our sockets ask for packet info alone, so there is at most one control message.
-fn read_control(control: &[u8]) -> Option<IpAddr> {
+/// The address to reply from, and whether the datagram was sent to that address alone.
+///
+/// Our sockets ask only for packet info. IPv4 on a dual-stack socket brings both kinds, IPv6's first.
+fn read_control(control: &[u8]) -> Option<(IpAddr, bool)> {
     match (i32::from_ne_bytes(read(control, LEVEL)?), i32::from_ne_bytes(read(control, KIND)?)) {
-        (libc::IPPROTO_IP, libc::IP_PKTINFO) => Some(read::<4>(control, LOCAL_V4)?.into()),
+        (libc::IPPROTO_IP, libc::IP_PKTINFO) => {
+            let local = read::<4>(control, LOCAL_V4)?;
+            Some((local.into(), local == read(control, DESTINATION_V4)?))
+        }
         (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => {
-            Some(IpAddr::from(read::<16>(control, LOCAL_V6)?).to_canonical())
+            control.get(SPACE_V6..).and_then(read_control).or_else(|| {
+                let local = IpAddr::from(read::<16>(control, LOCAL_V6)?).to_canonical();
+                Some((local, !local.is_multicast()))
+            })
         }
         _ => None,
     }

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::time::Duration;
 
 use libc::mmsghdr;
-use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::event::PollFlags;
 
 use super::envelope::Envelope;
 use super::{Backend, Incoming, RECEIVE_BATCH, Socket, is_passing};
@@ -57,10 +57,8 @@ impl Backend for Mmsg {
         for ((header, envelope), buffer) in
             self.headers[..received].iter().zip(&self.envelopes).zip(&self.buffers)
         {
-            if let Some(path) = envelope.path(&header.msg_hdr) {
-                let len = header.msg_len as usize;
-                deliver(Incoming { path, bytes: &buffer[..len.min(buffer.len())], len });
-            }
+            let len = header.msg_len as usize;
+            envelope.open(&header.msg_hdr, &buffer[..len.min(buffer.len())], len).map(&mut deliver);
         }
         self.batch = (4 * received).clamp(SMALLEST_BATCH, RECEIVE_BATCH);
         Ok(received == asked)
@@ -96,11 +94,7 @@ impl Backend for Mmsg {
     }
 
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
-        let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
-        match rustix::event::poll(&mut [PollFd::new(&self.socket, PollFlags::IN)], Some(&timeout)) {
-            Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
-            Err(errno) => Err(errno.into()),
-        }
+        self.socket.wait_for(PollFlags::IN, timeout)
     }
 }
 

@@ -38,6 +38,8 @@ pub trait Backend {
 /// A datagram, still in the back end's buffer.
 pub struct Incoming<'a> {
     pub path: Path,
+    /// False for a broadcast or a multicast, of which every socket in a group gets a copy.
+    pub is_unicast: bool,
     /// As much of the payload as the buffer held.
     pub bytes: &'a [u8],
     /// The payload's length as it was sent.

@@ -4,8 +4,10 @@ use std::io;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::Arc;
+use std::time::Duration;
 
 use libc::c_int;
+use rustix::event::{PollFd, PollFlags, Timespec};
 use socket2::{Domain, Type};
 
 use crate::datagram::DropReason;
@@ -51,10 +53,12 @@ impl Socket {
         if address.is_ipv6() {
             socket.0.set_only_v6(false)?;
         }
-        match address {
-            _ if !address.ip().is_unspecified() => {}
-            SocketAddr::V4(_) => socket.set_option(libc::IPPROTO_IP, libc::IP_PKTINFO, 1)?,
-            SocketAddr::V6(_) => socket.set_option(libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1)?,
+        if address.ip().is_unspecified() {
+            // A dual-stack socket needs this one too: only it tells a broadcast from a unicast.
+            socket.set_option(libc::IPPROTO_IP, libc::IP_PKTINFO, 1)?;
+            if address.is_ipv6() {
+                socket.set_option(libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1)?;
+            }
         }
         socket.request_buffers(BUFFER_BYTES)?;
         Ok(socket)
@@ -86,6 +90,19 @@ impl Socket {
             DropReason::SendBufferFull
         } else {
             DropReason::SendFailed
+        }
+    }
+
+    /// Blocks until at least half of the send buffer is free, or `timeout` has passed.
+    pub fn wait_for_room(&self, timeout: Duration) -> io::Result<()> {
+        self.wait_for(PollFlags::OUT, timeout)
+    }
+
+    pub(super) fn wait_for(&self, event: PollFlags, timeout: Duration) -> io::Result<()> {
+        let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+        match rustix::event::poll(&mut [PollFd::new(self, event)], Some(&timeout)) {
+            Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+            Err(errno) => Err(errno.into()),
         }
     }
 

@@ -45,7 +45,7 @@ fn explain_bind(flag: &str, cause: &io::Error) -> String {
     match cause.raw_os_error() {
         Some(libc::EADDRINUSE) => format!("address in use; stop the other server or pass {flag}"),
         Some(libc::EADDRNOTAVAIL) => {
-            format!("this host has no such address; give {flag} only a port to use them all")
+            format!("this host has no such address; give {flag} one like :PORT, localhost:PORT or [::1]:PORT")
         }
         Some(libc::EAFNOSUPPORT) => format!("this host has no IPv6; give {flag} an IPv4 address"),
         Some(libc::EACCES) => {

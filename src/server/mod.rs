@@ -102,6 +102,7 @@ impl Server {
         }
         let shards = slices.into_iter().zip(&sockets).enumerate().map(|(index, (slice, socket))| Shard {
             protocol: slice,
+            socket: socket.clone(),
             pacer: Pacer::new(now, settings.batch_wait, socket.queue_capacity()),
             out: Outbox::new(),
             tally: commons.shard_tallies[index].clone(),

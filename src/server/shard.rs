@@ -2,18 +2,24 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use tracing::warn;
 
 use super::vitals::{LONGEST_SLEEP, Pulse, Vitals};
 use crate::datagram::{DropReason, Outbox, Protocol};
-use crate::net::{Backend, Pacer};
+use crate::net::{Backend, Pacer, Socket};
 use crate::tally::ShardTally;
 
 /// Batches each way before the other way has a turn, so that neither can starve the other.
 const BATCHES_PER_TURN: usize = 4;
 
+/// With the time that it takes to notice the order to stop, this stays under a second.
+const FAREWELL_PATIENCE: Duration = Duration::from_millis(550);
+
 pub struct Shard<P> {
     pub protocol: P,
+    pub socket: Socket,
     pub pacer: Pacer,
     pub out: Outbox,
     pub tally: Arc<ShardTally>,
@@ -38,13 +44,26 @@ impl<P: Protocol> Shard<P> {
                 None => backend.wait(deadline - now)?,
             }
         }
+        self.say_farewell(&mut backend)
+    }
+
+    /// No later datagram will replace these, so unlike TICKs they wait for room on a slow link.
+    fn say_farewell(&mut self, backend: &mut impl Backend) -> io::Result<()> {
+        let deadline = Instant::now() + FAREWELL_PATIENCE;
+        let dropped_before = self.tally.dropped(DropReason::SendBufferFull).get();
         loop {
             self.protocol.close(&mut self.out);
             if self.out.is_empty() {
-                return Ok(());
+                break;
             }
-            self.flush(&mut backend)?;
+            self.socket.wait_for_room(deadline - Instant::now())?;
+            self.flush(backend)?;
         }
+        let unsent = self.tally.dropped(DropReason::SendBufferFull).get() - dropped_before;
+        if unsent > 0 {
+            warn!(unsent, "the link was too slow to tell every client that the server is stopping");
+        }
+        Ok(())
     }
 
     /// Returns whether datagrams may still be waiting.
@@ -55,6 +74,8 @@ impl<P: Protocol> Shard<P> {
                 (packets, bytes) = (packets + 1, bytes + datagram.len);
                 let outcome = if datagram.is_truncated() {
                     Err(DropReason::BadLength)
+                } else if !datagram.is_unicast {
+                    Err(DropReason::NotUnicast)
                 } else {
                     self.protocol.handle(now, datagram.path, datagram.bytes, &mut self.out)
                 };

@@ -44,7 +44,7 @@ fn variables_set_flags_a_flag_beats_its_variable_and_a_blank_one_is_unset() {
         ("NODESTRIKE_LISTEN", "localhost:0"),
         ("NODESTRIKE_METRICS_LISTEN", "localhost:0"),
         ("NODESTRIKE_LOG_FORMAT", "JSON"),
-        ("NODESTRIKE_IO", "mmsg"),
+        ("NODESTRIKE_IO", " mmsg\r"),
         ("NODESTRIKE_SHARDS", "2"),
         ("NODESTRIKE_CORES", "none"),
         ("NODESTRIKE_ROOM_SIZE", "1"),

@@ -92,6 +92,7 @@ fn each_kind_of_request_gets_its_status() {
     for (request, status) in [
         ("GET /healthz HTTP/1.0\r\n\r\n", 200),
         ("GET /readyz/?verbose HTTP/1.1\n\n", 200),
+        ("GET http://localhost:9777/healthz HTTP/1.1\r\n\r\n", 200),
         ("GET /other HTTP/1.1\r\n\r\n", 404),
         ("POST /metrics HTTP/1.1\r\nContent-Length: 2\r\n\r\nhi", 405),
         ("\x16\x03\x01 hello", 400),

@@ -1,10 +1,13 @@
-//! Real links between two network namespaces. This needs root, `ip` and `setpriv`.
+//! Awkward links, in network namespaces. These need root, `ip`, `tc` and `setpriv`.
 
+use std::net::{Ipv4Addr, UdpSocket};
 use std::process::Command;
 
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::signal::Signal;
 use serde_json::Value;
 
-use crate::support::{BINARY, Process, stderr};
+use crate::support::{BINARY, PATIENCE, Process, Setup, stderr};
 
 /// A server's host at 10.77.0.1 and a client's at 10.77.0.2, joined by a cable and to nothing else.
 struct Hosts {
@@ -79,5 +82,37 @@ fn ticks_that_the_link_must_fragment_reach_another_host() {
         let report = hosts.load(clients);
         assert!(report["joined"] == report["clients"] && report["invalid"] == 0, "{report}");
         assert!(report["delivered"].as_f64().unwrap() > 0.9, "{report}");
+    }
+}
+
+#[test]
+#[ignore = "needs root, to make network namespaces"]
+fn every_farewell_crosses_a_link_that_is_slower_than_the_sends() {
+    const CLIENTS: u32 = 20_000;
+    const PORT: u16 = 5000;
+    let test = |io| {
+        unshare(CloneFlags::CLONE_NEWNET).unwrap();
+        run("ip link set lo up");
+        let mut server = Setup { io, shards: 1 }.start(&["--tick-hz=1", "--batch-wait=0"]);
+        for client in 0..CLIENTS {
+            let socket = UdpSocket::bind((Ipv4Addr::from_bits(0x7f01_0001 + client), PORT)).unwrap();
+            socket.send_to(&[1], server.address).unwrap();
+            socket.recv(&mut [0; 2]).unwrap();
+        }
+        let everyone = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, PORT)).unwrap();
+        everyone.set_read_timeout(Some(PATIENCE)).unwrap();
+        socket2::SockRef::from(&everyone).set_recv_buffer_size(4 << 20).unwrap();
+        run("tc qdisc add dev lo root tbf rate 15mbit burst 8kb limit 8mb");
+
+        server.process.signal(Signal::SIGTERM);
+        let (mut evicts, mut message) = (0, [0; 2]);
+        while evicts < CLIENTS {
+            everyone.recv(&mut message).unwrap_or_else(|_| panic!("only {evicts} EVICTs came"));
+            evicts += u32::from(message[0] == 5);
+        }
+        assert!(server.process.wait().success());
+    };
+    for io in ["uring", "mmsg"] {
+        std::thread::spawn(move || test(io)).join().unwrap();
     }
 }

@@ -11,6 +11,7 @@ on_every_setup!(
     a_silent_client_is_evicted_and_the_others_only_see_it_go,
     a_full_server_refuses_and_later_takes_over_an_unconfirmed_seat,
     on_all_addresses_it_replies_from_the_one_that_was_dialled,
+    a_broadcast_join_takes_no_seat,
     only_allowed_networks_are_answered,
 );
 
@@ -86,6 +87,19 @@ fn on_all_addresses_it_replies_from_the_one_that_was_dialled(setup: Setup) {
         for client in &clients {
             client.receive_until(|tick| ids(tick).len() == clients.len());
         }
+    }
+}
+
+fn a_broadcast_join_takes_no_seat(setup: Setup) {
+    for listen in ["0.0.0.0:0", ":0"] {
+        let server = setup.start(&["--listen", listen, "--classic-allow=localhost"]);
+        let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        socket.set_broadcast(true).unwrap();
+        socket.send_to(&[1], ("127.255.255.255", server.address.port())).unwrap();
+        wait_until("each shard has dropped its copy", || {
+            server.dropped("not_unicast") == setup.shards as f64
+        });
+        assert_eq!(server.metric("nodestrike_joins_total"), 0.0);
     }
 }
 

@@ -43,6 +43,7 @@ impl Seating {
 
     /// `None` if the server is full and no seat can be taken over.
     pub fn admit(&mut self, now: Instant, roster: &Roster) -> Option<Seat> {
+        self.forget_some_confirmed(roster);
         if self.vacancies == 0 {
             self.take_over_oldest(now, roster)?;
         }
@@ -88,6 +89,17 @@ impl Seating {
         self.partly_full.insert(number);
         roster.note_room_opened(number);
         number
+    }
+
+    /// Two for each newcomer, so that they do not pile up for the first takeover to wade through.
+    fn forget_some_confirmed(&mut self, roster: &Roster) {
+        for _ in 0..2 {
+            let Some(oldest) = self.on_probation.first_entry() else { return };
+            let (seat, _) = oldest.get();
+            if roster.standing_at(seat.phase(), seat.place, seat.ticket) == Some(Standing::Confirmed) {
+                oldest.remove();
+            }
+        }
     }
 
     fn take_over_oldest(&mut self, now: Instant, roster: &Roster) -> Option<()> {

@@ -148,13 +148,10 @@ impl Uring {
     fn deliver(&mut self, completion: &cqueue::Entry, deliver: &mut impl FnMut(Incoming<'_>)) {
         let id = cqueue::buffer_select(completion.flags()).expect("only completions with a buffer are kept");
         let read = |buffer: &[u8]| {
-            if let Ok(message) = RecvMsgOut::parse(buffer, &self.receive_layout)
-                && let Some(path) = envelope::read_path(message.name_data(), message.control_data())
-            {
-                let payload = message.payload_data();
-                let bytes = &payload[..payload.len().min(MAX_PAYLOAD)];
-                deliver(Incoming { path, bytes, len: message.incoming_payload_len() as usize });
-            }
+            let Ok(message) = RecvMsgOut::parse(buffer, &self.receive_layout) else { return };
+            let (payload, len) = (message.payload_data(), message.incoming_payload_len() as usize);
+            let bytes = &payload[..payload.len().min(MAX_PAYLOAD)];
+            envelope::read_incoming(message.name_data(), message.control_data(), bytes, len).map(deliver);
         };
         // SAFETY: this completion named the buffer, and the caller has taken it out of `arrived`.
         unsafe { self.buffers.consume(id, completion.result().max(0) as usize, read) };

@@ -115,7 +115,13 @@ fn answer(bytes: &[u8], route: &mut impl FnMut(&str) -> Response) -> Option<Vec<
         Ok(_) if !matches!(request.method, Some("GET" | "HEAD")) => {
             Response::new(Status::MethodNotAllowed, "use GET\n")
         }
-        Ok(_) => route(request.path?.split('?').next()?.trim_end_matches('/')),
+        Ok(_) => route(path_of(request.path?)),
     };
     Some(response.encode(request.method != Some("HEAD")))
+}
+
+/// A target's path, without the host that a proxy leaves on, the query, or a final slash.
+fn path_of(target: &str) -> &str {
+    let target = target.strip_prefix("http://").map_or(target, |rest| rest.trim_start_matches(|c| c != '/'));
+    target.split_once('?').map_or(target, |(path, _)| path).trim_end_matches('/')
 }
