@@ -34,6 +34,9 @@ const RPC_DOWN: u8 = 0;
 const RPC_UP: u8 = 1;
 const CHECKSUM_LEN: usize = 33;
 
+/// As in `godot/enet/wire.gd`. ENet's default would cost the server two more answers a second for each bot.
+const ENET_PING_MS: u32 = 5000;
+
 /// The host's only peer.
 const SERVER: PeerID = PeerID(0);
 
@@ -96,7 +99,8 @@ impl Transport for GodotEnet {
     fn poll(&mut self, wire: &mut Wire) {
         if self.host.peer(SERVER).state() == PeerState::Disconnected && self.host.now() >= self.connect_after
         {
-            self.host.connect((), CHANNELS, self.peer_id).expect("the only peer is free");
+            let server = self.host.connect((), CHANNELS, self.peer_id).expect("the only peer is free");
+            server.set_ping_interval(ENET_PING_MS);
         }
         self.service(wire, &mut |_| {});
     }

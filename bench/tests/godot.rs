@@ -138,6 +138,9 @@ fn enet_bots_fill_two_rooms_of_the_real_server_and_find_its_best_frame_rate() {
     lab.run("quick", &flags).expect(0, &[]);
     assert_eq!(lab.steps(), ["godot-5fps_130_0", "godot_130_0", "godot_130_1"]);
     assert_played_well(&lab, "godot_130_1");
+    // A STATE and a TICK 20 times a second and a ping with its answer make 42. ENet's default pings add 3.
+    let packets_each = lab.figure("godot_130_1", "wire_packets_per_s") / 130.0;
+    assert!(packets_each < 43.5, "{packets_each} packets a second for each client");
     assert!(lab.read("report.html").contains("default frame rate measured best"));
 }
 

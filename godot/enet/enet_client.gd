@@ -14,6 +14,9 @@ func _init() -> void:
 	default_port = Wire.DEFAULT_PORT
 	# Queued, because a handler may close the peer, which is unsafe in the middle of its poll.
 	_wire.down_received.connect(func(message: PackedByteArray) -> void: _inbox.append(message))
+	_wire.api.peer_connected.connect(
+		func(peer_id: int) -> void: _peer.get_peer(peer_id).ping_interval(Wire.ENET_PING_MSEC)
+	)
 	add_child(_wire)
 	# Children leave the tree first, and the goodbye needs the wire.
 	_wire.leaving.connect(disconnect_from_server)

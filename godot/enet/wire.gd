@@ -10,6 +10,8 @@ signal leaving
 
 const DEFAULT_PORT := 7778
 const NODE_NAME := "Wire"
+## Both ends notice silence by themselves, so ENet's pings only have to clear away dead connections.
+const ENET_PING_MSEC := 5000
 
 ## Polled by the owner, not by the tree, so that the owner decides when and how often.
 var api := SceneMultiplayer.new()

@@ -15,8 +15,6 @@ const RECEIVE_BUDGET_USEC := 10_000
 const SWEEP_USEC := 250_000
 # A longer gap between frames is the server's pause, not its clients' silence.
 const LONGEST_FRAME_USEC := 250_000
-# The seating notices silence, so ENet's pings only have to clear away dead connections.
-const ENET_PING_MSEC := 5000
 
 var _peer := ENetMultiplayerPeer.new()
 var _wire := Wire.new()
@@ -126,7 +124,7 @@ func _on_up_received(message: PackedByteArray) -> void:
 func _on_peer_connected(peer_id: int) -> void:
 	var peer := _peer.get_peer(peer_id)
 	Wire.disable_throttle(peer)
-	peer.ping_interval(ENET_PING_MSEC)
+	peer.ping_interval(Wire.ENET_PING_MSEC)
 	_peers_changed = true
 
 

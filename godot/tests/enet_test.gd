@@ -41,6 +41,21 @@ func test_a_send_leaves_without_waiting_for_a_poll() -> void:
 	expect_soon(sees_move, _poll)
 
 
+func test_a_seated_client_sends_nothing_beside_its_messages() -> void:
+	_serve([])
+	var client := _join()
+	var ticks: Array[int] = []
+	var messages: Array[int] = []
+	client.tick_received.connect(func(size: int) -> void: ticks.append(size))
+	# ENet exchanges bandwidth limits once, up to a second after connecting.
+	expect_soon(func() -> bool: return ticks.size() >= 30, _poll)
+	client.message_sent.connect(func(size: int) -> void: messages.append(size))
+	var host := client._peer.host
+	host.pop_statistic(ENetConnection.HOST_TOTAL_SENT_PACKETS)
+	expect_soon(func() -> bool: return ticks.size() >= 55, _poll)
+	expect(int(host.pop_statistic(ENetConnection.HOST_TOTAL_SENT_PACKETS)), messages.size())
+
+
 func test_one_frame_accepts_every_waiting_connection() -> void:
 	_serve([])
 	for _newcomer in 10:
