@@ -128,7 +128,14 @@ pub fn h1(tests: &[Test]) -> Verdict {
     let mut verdict = Verdict { outcome: Outcome::Holds, reasons: Vec::new() };
     for (claim, tests, expected) in parts {
         let against: Vec<&Test> = tests.iter().copied().filter(|test| test.finding() != expected).collect();
-        let (answer, evidence) = if against.is_empty() { ("yes", &tests) } else { ("no", &against) };
+        // Finding no difference neither proves "alike" nor disproves a gap.
+        let (answer, evidence) = match (against.is_empty(), against.iter().any(|test| test.is_significant()))
+        {
+            (true, _) if tests[0].is_significant() => ("yes", &tests),
+            (true, _) => ("not contradicted", &tests),
+            (false, true) => ("no", &against),
+            (false, false) => ("not shown", &against),
+        };
         verdict.reasons.push(format!("{claim}: {answer}. {}", sentences(evidence).join(" ")));
         if !against.is_empty() {
             verdict.outcome = Outcome::DoesNotHold;
@@ -203,6 +210,7 @@ mod tests {
         assert_eq!(h0.reasons[3], "Significant: 4 of 15 tests, and 4 after Holm's correction.");
         assert_eq!((gaps[0].from_clients, gaps[0].from_clients_holm), (Some(20), Some(20)));
         assert_eq!(gaps[1].summary, "higher from 20 clients");
+        assert!(h1.reasons[1].starts_with("Lower latency at 20 to 50: yes."), "{h1:?}");
     }
 
     #[test]
@@ -217,6 +225,8 @@ mod tests {
         let Comparison { h0, h1, gaps, .. } = paper(3, |_| false);
         assert_eq!((h0.outcome, h1.outcome), (Outcome::NotRejected, Outcome::DoesNotHold));
         assert!(gaps.iter().all(|gap| gap.summary == "no difference found"));
+        assert!(h1.reasons[0].starts_with("Alike at 1 to 5: not contradicted."), "{h1:?}");
+        assert!(h1.reasons[1].starts_with("Lower latency at 20 to 50: not shown."), "{h1:?}");
     }
 
     #[test]
