@@ -22,6 +22,7 @@ on_both_back_ends!(
     a_reply_comes_from_the_address_that_was_dialled,
     a_failed_send_is_reported_and_the_rest_of_the_batch_goes,
     a_burst_arrives_whole_and_in_bounded_batches,
+    without_waiting_it_reads_all_there_is_before_it_says_so,
     the_port_is_free_once_the_back_end_is_dropped,
 );
 
@@ -108,6 +109,23 @@ fn a_failed_send_is_reported_and_the_rest_of_the_batch_goes<B: Backend>(open: fn
 fn a_burst_arrives_whole_and_in_bounded_batches<B: Backend>(open: fn(Socket) -> B) {
     let (socket, _) = bind("127.0.0.1:0");
     assert_arrives(&mut open(socket.clone()), burst(&socket));
+}
+
+fn without_waiting_it_reads_all_there_is_before_it_says_so<B: Backend>(open: fn(Socket) -> B) {
+    let ((socket, address), client) = (bind("127.0.0.1:0"), client());
+    let mut backend = open(socket);
+    for (count, one_empty_in) in [(1, 1), (33, 1000), (300, 1000), (0, 1), (300, 7), (100, 1)] {
+        for waits_first in [true, false, false] {
+            if waits_first {
+                backend.wait(Duration::ZERO).unwrap();
+            }
+            let sent: Vec<_> = (1..=count).map(|number| usize::from(number % one_empty_in != 0)).collect();
+            sent.iter().for_each(|&len| assert_eq!(client.send_to(&[7][..len], address).unwrap(), len));
+            let mut lengths = Vec::new();
+            while backend.receive(|got| lengths.push(got.len)).unwrap() {}
+            assert_eq!(lengths, sent);
+        }
+    }
 }
 
 fn the_port_is_free_once_the_back_end_is_dropped<B: Backend>(open: fn(Socket) -> B) {

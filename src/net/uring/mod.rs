@@ -1,7 +1,11 @@
-//! The io_uring back end: one multishot receive into a buffer ring, and sends in batches.
+//! The io_uring back end: multishot receive into a buffer ring, and sends in batches.
 //!
 //! The ring is `DEFER_TASKRUN`, so the kernel does its work only while this thread is in
 //! `io_uring_enter`. A sleeping shard is never interrupted, and no buffer changes behind its back.
+//!
+//! A shard that waits keeps a *standing* receive, which wakes it. While that stands, every datagram
+//! in or out takes the lock of the socket's wait queue. So a shard that naps instead cancels it, and
+//! *sweeps* the socket with a receive that ends when it finds nothing.
 
 mod buffer_ring;
 mod refusal;
@@ -32,6 +36,9 @@ const BUFFERS: u16 = 64;
 /// The kernel puts an `io_uring_recvmsg_out` in front of the address, control data and payload.
 const RECEIVE_HEADER_LEN: usize = 16;
 
+/// After 32 datagrams the kernel ends a sweep as if the socket were empty. Well short of that, it was.
+const SURELY_COMPLETE_SWEEP: usize = 16;
+
 /// Sends in one submit. A larger batch saves little, and needs kernel requests that are not in the cache.
 const SEND_BATCH: usize = 16;
 
@@ -45,7 +52,9 @@ pub struct Uring {
     buffers: BufferRing,
     /// Tells the receive how much room to leave for the address and the control data.
     receive_layout: Box<msghdr>,
-    is_receiving: bool,
+    /// `None` while a receive is active, and otherwise the result that ended the last one.
+    receive_ended: Option<i32>,
+    has_waited: bool,
     /// Receive completions taken off the queue and not yet delivered: at most one for each buffer.
     arrived: VecDeque<cqueue::Entry>,
     outgoing: Vec<(Envelope, msghdr)>,
@@ -93,7 +102,8 @@ impl Uring {
             socket,
             buffers,
             receive_layout,
-            is_receiving: false,
+            receive_ended: Some(0),
+            has_waited: false,
             arrived: VecDeque::with_capacity(usize::from(buffer_count)),
             outgoing: vec![(Envelope::BLANK, envelope::blank_header()); SEND_BATCH],
             unfinished_sends: 0,
@@ -104,18 +114,24 @@ impl Uring {
         assert_eq!(self.unfinished_sends, 0, "the ring was used after it had failed");
     }
 
-    /// The receive ends when buffers or completions run out, and after an empty datagram.
-    fn keep_receiving(&mut self) {
-        if self.is_receiving {
+    /// Any receive ends when buffers or completions run out, and after an empty datagram.
+    fn start_receiving(&mut self, flags: libc::c_int) {
+        if self.receive_ended.take().is_none() {
             return;
         }
         let receive = opcode::RecvMsgMulti::new(SOCKET, &raw const *self.receive_layout, BUFFER_GROUP)
-            .flags(libc::MSG_TRUNC as u32)
+            .flags((flags | libc::MSG_TRUNC) as u32)
             .build()
             .user_data(RECEIVE);
         // SAFETY: the boxed layout and the buffers stay where they are until the ring has closed.
         unsafe { self.ring.submission().push(&receive) }.expect("one entry is reserved for the receive");
-        self.is_receiving = true;
+    }
+
+    /// The receive's last completion comes with the next enter.
+    fn cancel_receive(&mut self) {
+        let patience = Timespec::from(Duration::from_millis(100));
+        // It fails only if the receive has just ended by itself.
+        let _ = self.ring.submitter().register_sync_cancel(Some(patience), CancelBuilder::any());
     }
 
     fn kernel_has_work(&mut self) -> bool {
@@ -134,7 +150,9 @@ impl Uring {
                 sent(result);
                 continue;
             }
-            self.is_receiving &= cqueue::more(flags);
+            if !cqueue::more(flags) {
+                self.receive_ended = Some(result);
+            }
             if cqueue::buffer_select(flags).is_some() {
                 self.arrived.push_back(completion);
             }
@@ -190,10 +208,14 @@ impl Uring {
 impl Backend for Uring {
     fn receive(&mut self, mut deliver: impl FnMut(Incoming<'_>)) -> io::Result<bool> {
         self.assert_usable();
-        let mut budget = RECEIVE_BATCH;
+        if !std::mem::take(&mut self.has_waited) && self.receive_ended.is_none() {
+            self.cancel_receive();
+        }
+        let (mut budget, mut has_swept) = (RECEIVE_BATCH, false);
         // The kernel reads a few dozen datagrams an entry. The bound also covers repeated errors.
         for _ in 0..RECEIVE_BATCH {
             self.reap(|_| unreachable!("`send` waits for its own completions"))?;
+            let arrived = self.arrived.len();
             while let Some(completion) = self.arrived.pop_front() {
                 self.deliver(&completion, &mut deliver);
                 budget -= 1;
@@ -201,10 +223,15 @@ impl Backend for Uring {
                     return Ok(true);
                 }
             }
-            self.keep_receiving();
-            if !self.kernel_has_work() {
+            let is_drained = match self.receive_ended {
+                None => !self.kernel_has_work(),
+                Some(result) => has_swept && result == -libc::EAGAIN && arrived < SURELY_COMPLETE_SWEEP,
+            };
+            if is_drained {
                 return Ok(false);
             }
+            has_swept = self.receive_ended.is_some();
+            self.start_receiving(libc::MSG_DONTWAIT);
             entered(self.ring.submit())?;
         }
         Ok(true)
@@ -229,10 +256,11 @@ impl Backend for Uring {
 
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         self.assert_usable();
+        self.has_waited = true;
         if !self.arrived.is_empty() {
             return Ok(());
         }
-        self.keep_receiving();
+        self.start_receiving(0);
         let timeout = Timespec::from(timeout);
         entered(self.ring.submitter().submit_with_args(1, &SubmitArgs::new().timespec(&timeout)))
     }
@@ -241,9 +269,8 @@ impl Backend for Uring {
 impl Drop for Uring {
     /// A closed ring lets go of its socket only later. Cancelling first frees the port at once.
     fn drop(&mut self) {
-        let patience = Timespec::from(Duration::from_millis(100));
+        self.cancel_receive();
         let submitter = self.ring.submitter();
-        let _ = submitter.register_sync_cancel(Some(patience), CancelBuilder::any());
         // SAFETY: this submits nothing and passes no pointer. It only lets the cancellation finish.
         let _ = unsafe { submitter.enter::<()>(0, 0, EnterFlags::GETEVENTS.bits(), None) };
         let _ = submitter.unregister_files();
@@ -269,7 +296,7 @@ fn entered(result: io::Result<usize>) -> io::Result<()> {
 impl Uring {
     /// Receives what `send_one` sends, and reaps none of it, until the completion queue overflows.
     pub(super) fn overflow_completions(&mut self, mut send_one: impl FnMut()) {
-        self.keep_receiving();
+        self.start_receiving(0);
         for _ in 0..=self.ring.params().cq_entries() {
             send_one();
             self.ring.submit().unwrap();
