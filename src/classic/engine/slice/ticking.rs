@@ -38,7 +38,7 @@ impl Slice {
 
     fn publish(&mut self, now: Instant, slot: Slot) {
         let phase = slot.phase();
-        self.sweep(now, phase);
+        self.remove_lapsed(now, phase);
         let snapshot = self.publisher[phase].input_buffer_mut();
         (snapshot.slot, snapshot.newest_ticket) = (slot, self.newest_ticket);
         snapshot.entries.clear();
@@ -51,7 +51,7 @@ impl Slice {
     }
 
     /// Removes the clients that have fallen silent, and those whose seat was taken over.
-    fn sweep(&mut self, now: Instant, phase: Phase) {
+    fn remove_lapsed(&mut self, now: Instant, phase: Phase) {
         for index in (0..self.clients.in_phase(phase).len()).rev() {
             let client = &self.clients.in_phase(phase)[index];
             let is_silent = self.clock.elapsed - client.last_heard >= self.commons.config.timeout;

@@ -103,7 +103,7 @@ fn under_20000_joins_a_second_the_seated_keep_their_ticks_and_slow_newcomers_get
         });
         assert!(
             rig.total(|shard| &shard.clients) <= 50_000 + 1100,
-            "seats that were taken over are swept each tick"
+            "seats that were taken over go within a tick"
         );
     }
     assert_eq!(ticks, [120; SEATED as usize]);
