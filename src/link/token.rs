@@ -232,4 +232,15 @@ mod tests {
             assert!(verify(&altered).is_err(), "{altered}");
         }
     }
+
+    #[test]
+    fn a_signature_of_any_other_length_is_refused() {
+        let token = key().mint("a", "r", UNIX_EPOCH + Duration::from_secs(1001));
+        let (signed, signature) = token.rsplit_once('.').unwrap();
+        let longer = decode(signature).unwrap().repeat(2);
+        for len in 0..=longer.len() {
+            let verdict = verify(&format!("{signed}.{}", URL_SAFE_NO_PAD.encode(&longer[..len])));
+            assert_eq!(verdict.err(), (len != 32).then_some("its signature is wrong"), "{len} bytes");
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! One good example of each thing that a handshake has.
+//! One good example of each thing that a handshake has, and the near misses that coverage would not reward.
 
 use nodestrike::fuzzing::{ConnectionId, Control, Enter, Intent, Packet, Request, RoomHash, VERSION};
 use nodestrike::games::relay::Options;
@@ -68,7 +68,8 @@ fn tokens(script: Script) -> Script {
     script
         .with(token(Signing::Genuine), TOKEN)
         .with(token(Signing::OtherKey), SHORT_TOKEN)
-        .with(token(Signing::Cut(32)), SHORT_TOKEN)
+        .with(token(Signing::Cut(31)), SHORT_TOKEN)
+        .with(token(Signing::Cut(0)), SHORT_TOKEN)
         .with(token(Signing::None), Signing::Genuine.token(SHORT_TOKEN).as_bytes())
 }
 
