@@ -50,7 +50,7 @@ enum Trial {
     /// Strike a server with each fault, while 1,000 honest clients play
     Faults {
         /// Only these
-        #[arg(value_name = "NAME", ignore_case = true, value_parser = fault_names())]
+        #[arg(value_name = "NAME", ignore_case = true, value_delimiter = ',', value_parser = fault_names())]
         names: Vec<String>,
 
         /// 12 clients for each fault, all side by side, and no condition on speed
@@ -60,7 +60,7 @@ enum Trial {
     /// Find the capacity of a server on a share of a core, and offer it twice that
     Overload {
         /// Only these loads
-        #[arg(value_name = "LOAD", ignore_case = true)]
+        #[arg(value_name = "LOAD", ignore_case = true, value_delimiter = ',')]
         mixes: Vec<Mix>,
     },
 }
@@ -88,11 +88,15 @@ fn main() -> ExitCode {
     let Arguments { trial, binary, flags } = Arguments::parse();
     let beside = || std::env::current_exe().unwrap_or_default().with_file_name("nodestrike");
     let binary = binary.unwrap_or_else(beside);
-    let Ok(binary) = binary.canonicalize() else {
+    let Some(binary) = binary.canonicalize().ok().filter(|binary| binary.is_file()) else {
         eprintln!("error: there is no server at {}; build it, or pass --binary", binary.display());
         return ExitCode::from(2);
     };
     let program = Program { binary, flags };
+    if let Err(error) = program.rehearse() {
+        eprintln!("error: no trial can start: {error:#}");
+        return ExitCode::from(2);
+    }
     let verdicts = match trial {
         Trial::Soak { small, duration } => {
             let mut size = if small { soak::Size::SMALL } else { soak::Size::FULL };

@@ -17,7 +17,7 @@ use nodestrike::link::{ClientEnd, Join, MAX_DATAGRAM};
 use super::{Size, Stage};
 use crate::lab::{PATIENCE, SERVER};
 
-pub const SECONDS: u32 = 5;
+const SECONDS: u32 = 5;
 
 /// Where a Hello has its sender's ephemeral key. Any 32 bytes are one.
 const HELLO_KEY: Range<usize> = 40..72;
@@ -62,8 +62,16 @@ pub fn send(socket: &UdpSocket, message: Upstream) -> Result<()> {
     Ok(socket.send(message.encode(&mut [0; Upstream::MAX_LEN])).map(drop)?)
 }
 
-fn note(stage: &mut Stage, sent: u32) {
-    stage.verdict.note("the flood", format!("{sent} datagrams in {SECONDS} s"));
+/// The other checks are in proportion to what was sent, so a starved sender would pass them with a trickle.
+pub fn check_strength(stage: &mut Stage, sent: u32, least_a_second: u32, what: &str) {
+    let seen = format!("{sent} {what} in {SECONDS} s");
+    match stage.size {
+        Size::Full => {
+            let condition = format!("it happened: {least_a_second} a second or more");
+            stage.verdict.check(condition, sent >= least_a_second * SECONDS, seen);
+        }
+        Size::Small => stage.verdict.note("sent", seen),
+    }
 }
 
 /// Any length up to the link's, half of them short, and half with a first byte that the server knows.
@@ -81,7 +89,7 @@ pub fn junk(stage: &mut Stage) -> Result<()> {
             Ok(sockets[number as usize % sockets.len()].send(&bytes[..len]).map(drop)?)
         })
     })?;
-    note(stage, sent);
+    check_strength(stage, sent, bounds.per_second / 10 * 9, "datagrams");
     // The rest are well-formed by chance, and are answered.
     stage.check_rise("counted drops", sent / 10 * 8, |page| page.get("packets_dropped_total"))
 }
@@ -96,7 +104,7 @@ pub fn joins(stage: &mut Stage) -> Result<()> {
             send_from(&sockets[number as usize % 4], source, SERVER, Upstream::Join)
         })
     })?;
-    note(stage, sent);
+    check_strength(stage, sent, bounds.per_second / 10 * 9, "JOINs");
     stage.check_rise("seats taken over on a full server", 1, |page| page.get("takeovers_total"))
 }
 
@@ -121,7 +129,7 @@ pub fn handshakes(stage: &mut Stage) -> Result<()> {
             Ok(socket.send(hello).map(drop)?)
         })
     })?;
-    note(stage, sent);
+    check_strength(stage, sent, bounds.per_second / 10 * 9, "Hellos");
     stage.check_rise("key exchanges", sent / 10, |page| page.get("link_handshakes_total"))?;
     if stage.size == Size::Full {
         stage.check_rise("drops as handshake_backlog", 1, |page| page.dropped("handshake_backlog"))?;

@@ -8,13 +8,16 @@ use nodestrike::classic::{Downstream, Player, PlayerId, Upstream};
 use nodestrike::games::positions;
 use nodestrike::link::{ClientEnd, Delivery, Join, MAX_DATAGRAM};
 
-use super::flood::{self, Bounds, SECONDS};
+use super::flood::{self, Bounds};
 use super::stage::ROOMS;
 use super::{Size, Stage};
-use crate::lab::{self, Metrics};
+use crate::lab::{self, Game, Metrics, Period};
 
 /// More than one thread can send across a router.
 const MOST_A_SECOND: u32 = 500_000;
+
+/// As much as all the honest clients together.
+const LEAST_A_SECOND: u32 = 20_000;
 
 /// A client's pace follows its clock, so one whose clock runs fast breaks the limit.
 const CHEATS_CLOCK: u32 = 10;
@@ -32,15 +35,15 @@ pub fn classic(stage: &mut Stage) -> Result<()> {
         let Ok(Downstream::Ack(id)) = Downstream::decode(&answer) else { bail!("the hog got no seat") };
         bounds.pour(|number| flood::send(&socket, state(id, number)))
     })?;
-    stage.verdict.note("the hog", format!("{sent} STATEs in {SECONDS} s"));
+    flood::check_strength(stage, sent, LEAST_A_SECOND, "STATEs");
     let applied =
         |page: &Metrics| Ok(page.get("packets_received_total")? - page.get("packets_dropped_total")?);
-    stage.check_rise("datagrams applied", sent / 2, applied)
+    stage.check_strangers_rise("its datagrams applied", sent / 2, applied, |seen| seen.total().packets_sent)
 }
 
 pub fn link(stage: &mut Stage) -> Result<()> {
     let sent = send_over_link(stage, 1)?;
-    stage.check_rise("messages given to rooms", sent / 2, |page| page.get("link_messages_received_total"))?;
+    check_heard(stage, sent)?;
     let closed = stage.rise(too_fast)?;
     stage.verdict.equal("closed as too_fast = 0", closed, 0.0);
     Ok(())
@@ -51,9 +54,18 @@ pub fn cheat(stage: &mut Stage) -> Result<()> {
     match stage.size {
         Size::Full => stage.check_rise("closed as too_fast", 1, too_fast),
         // On a busy machine it may never be fast enough.
-        Size::Small => stage
-            .check_rise("messages given to rooms", sent / 2, |page| page.get("link_messages_received_total")),
+        Size::Small => check_heard(stage, sent),
     }
+}
+
+fn check_heard(stage: &mut Stage, sent: u32) -> Result<()> {
+    let given = |page: &Metrics| page.get("link_messages_received_total");
+    // World bots count no messages, but each of theirs has a datagram.
+    let honest = |seen: &Period| {
+        seen.of(|game| matches!(game, Game::Positions | Game::Relay)).messages_sent
+            + seen.of(Game::is_world).packets_sent
+    };
+    stage.check_strangers_rise("its messages given to the room", sent / 2, given, honest)
 }
 
 fn too_fast(page: &Metrics) -> Result<f64> {
@@ -75,7 +87,7 @@ fn send_over_link(stage: &mut Stage, clock_rate: u32) -> Result<u32> {
         hog.client.hang_up();
         hog.exchange().map(|()| sent)
     })?;
-    stage.verdict.note("the hog", format!("{sent} messages in {SECONDS} s"));
+    flood::check_strength(stage, sent, LEAST_A_SECOND, "messages");
     Ok(sent)
 }
 

@@ -1,8 +1,10 @@
 //! Faults of the path.
 
 use std::net::UdpSocket;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nodestrike::games::relay::{self, Event, Session, To};
@@ -28,7 +30,9 @@ pub fn lose(stage: &mut Stage) -> Result<()> {
 
 pub fn partition(stage: &mut Stage) -> Result<()> {
     stage.network.router.filter("forward", &["drop"])?;
-    thread::sleep(Duration::from_secs(3));
+    let end = Instant::now() + Duration::from_secs(3);
+    stage.watch(2)?;
+    thread::sleep(end - Instant::now());
     stage.network.router.stop_filtering()?;
     stage.check_silence()
 }
@@ -48,12 +52,18 @@ pub fn narrow(stage: &mut Stage) -> Result<()> {
     let longest = format!("udp sport {PORT} udp length > {} counter comment \"long\"", MAX_DATAGRAM - 20);
     router.filter("forward", &[&longest, "ip frag-off & 0x3fff != 0 counter comment \"fragments\""])?;
     let (settings, link) = Party { game: Game::Relay, clients: 2, rooms: "bulk", room_size: 2 }.settings();
-    let pair = clients.within(|| Ok(Swarm::start_link(settings, link, |_| Bulk(Session::new()))?))?;
+    let arrived = Arc::new(AtomicU32::new(0));
+    let shared = arrived.clone();
+    let bot = move |_| Bulk { session: Session::new(), arrived: shared.clone() };
+    let pair = clients.within(|| Ok(Swarm::start_link(settings, link, bot)?))?;
     stage.watch(5)?;
+    // The router counts a datagram before it meets the narrow link, so only its receiver knows that it passed.
+    let have_arrived = lab::eventually(|| Ok(arrived.load(Relaxed) > 0))?;
+    stage.verdict.check("messages of 4 kB arrive", have_arrived, arrived.load(Relaxed));
     let (long, fragments) = (router.counted("long")?.packets, router.counted("fragments")?.packets);
     let seen = format!("{long} and {fragments}");
     stage.verdict.check(
-        "Link's longest datagrams pass, and none in fragments",
+        "they go in Link's longest datagrams, and none in fragments",
         long > 0 && fragments == 0,
         seen,
     );
@@ -61,7 +71,10 @@ pub fn narrow(stage: &mut Stage) -> Result<()> {
 }
 
 /// Sends the rest of its relay room messages that fill datagrams.
-struct Bulk(Session);
+struct Bulk {
+    session: Session,
+    arrived: Arc<AtomicU32>,
+}
 
 impl Bot for Bulk {
     fn join(&self, room: &str) -> Join {
@@ -70,13 +83,13 @@ impl Bot for Bulk {
 
     fn turn(&mut self, context: &mut Context) {
         // With a full queue there is enough to send already.
-        let _ = self.0.send(context.client(), To::All, 0, Delivery::ReliableOrdered, &[0; 4000]);
+        let _ = self.session.send(context.client(), To::All, 0, Delivery::ReliableOrdered, &[0; 4000]);
     }
 
     fn receive(&mut self, context: &mut Context) {
-        while let Some(event) = self.0.next_event(context.client()) {
+        while let Some(event) = self.session.next_event(context.client()) {
             if matches!(event, Event::Message(_)) {
-                context.count_update(1);
+                self.arrived.fetch_add(1, Relaxed);
             }
         }
     }

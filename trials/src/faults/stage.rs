@@ -60,7 +60,8 @@ pub struct Stage<'a> {
     during: Period,
     /// Those in which no update arrived.
     silent_seconds: u32,
-    failed_health_checks: u32,
+    /// Each answer from `/healthz`.
+    health: Vec<bool>,
 }
 
 impl Stage<'_> {
@@ -68,7 +69,7 @@ impl Stage<'_> {
     pub fn watch(&mut self, seconds: u32) -> Result<()> {
         for _ in 0..seconds {
             self.take_second()?;
-            self.failed_health_checks += u32::from(!self.server.is_healthy()?);
+            self.health.push(self.server.is_healthy()?);
         }
         Ok(())
     }
@@ -124,6 +125,25 @@ impl Stage<'_> {
         self.verdict.check(format!("it happened: {what} ≥ {least}"), has_risen, rise);
         Ok(())
     }
+
+    /// The same for a counter that honest clients move too, by what `honest` makes of their seconds.
+    pub fn check_strangers_rise(
+        &mut self,
+        what: &str,
+        least: u32,
+        read: impl Fn(&Metrics) -> Result<f64>,
+        honest: impl Fn(&Period) -> u64,
+    ) -> Result<()> {
+        let mut rise = 0.0;
+        let has_risen = lab::eventually(|| {
+            let total = self.rise(&read)?;
+            self.catch_up()?;
+            rise = total - honest(&self.during) as f64;
+            Ok(rise >= least.into())
+        })?;
+        self.verdict.check(format!("it happened: {what} ≥ {least}"), has_risen, rise);
+        Ok(())
+    }
 }
 
 impl Fault {
@@ -148,28 +168,27 @@ impl Fault {
             audience,
             during,
             silent_seconds: 0,
-            failed_health_checks: 0,
+            health: Vec::new(),
         };
         (self.strike)(&mut stage)?;
         stage.catch_up()?;
         self.judge_during(&mut stage);
         self.judge_recovery(&mut stage)?;
+        judge_health(&mut stage)?;
         judge_admission(&mut stage)?;
         drop(stage.audience);
         stage.server.dismiss(stage.verdict)
     }
 
-    fn judge_during(&self, Stage { size, verdict, during, failed_health_checks, .. }: &mut Stage) {
+    fn judge_during(&self, Stage { size, verdict, during, .. }: &mut Stage) {
         let (what, seen) = (format!("during its {} s", during.seconds()), during.describe());
         match self.floor.filter(|_| *size == Size::Full) {
             Some(floor) => {
                 let condition = format!("{what}, each game gets {:.0}% of its updates", 100.0 * floor);
                 verdict.check(condition, during.least_delivered() >= floor, seen);
+                verdict.check("none is invalid", during.total().invalid == 0, "");
             }
             None => verdict.note(what, seen),
-        }
-        if *size == Size::Full {
-            verdict.check("/healthz never fails", *failed_health_checks == 0, "");
         }
     }
 
@@ -191,6 +210,20 @@ impl Fault {
         }
         Ok(())
     }
+}
+
+/// It is asked once more, since a stopped server could not be asked at the time.
+fn judge_health(Stage { size, verdict, server, health, .. }: &mut Stage) -> Result<()> {
+    if *size == Size::Full {
+        health.push(server.is_healthy()?);
+        let passed = health.iter().filter(|is_healthy| **is_healthy).count();
+        verdict.check(
+            "/healthz never fails",
+            passed == health.len(),
+            format!("{passed} of {}", health.len()),
+        );
+    }
+    Ok(())
 }
 
 fn judge_admission(stage: &mut Stage) -> Result<()> {

@@ -31,6 +31,10 @@ impl Log {
         Ok(self.said.utf8_chunks().next().map_or("", |chunk| chunk.valid()))
     }
 
+    pub fn is_jammed(&self) -> bool {
+        self.is_jammed
+    }
+
     /// Stops reading for good, and fills the pipe until it refuses a single byte.
     pub fn jam(&mut self) -> Result<()> {
         self.is_jammed = true;

@@ -5,13 +5,14 @@ use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::log::Log;
-use super::{Metrics, PATIENCE, SERVER, eventually};
+use super::{Metrics, Network, PATIENCE, SERVER, eventually};
 use crate::verdict::Verdict;
 
 /// The kernel kills it when the thread that started it ends, and it has none of root's capabilities.
@@ -21,6 +22,14 @@ const CONFINEMENT: [&str; 3] = ["--pdeathsig=KILL", "--bounding-set=-all", "--in
 pub struct Program {
     pub binary: PathBuf,
     pub flags: Vec<String>,
+}
+
+impl Program {
+    /// Starts it once, so that a missing right, tool or flag is told once, and not as every trial's failure.
+    pub fn rehearse(&self) -> Result<()> {
+        let start = || Network::enter().and_then(|_network| Server::start(self, "--shards=1").map(drop));
+        thread::scope(|scope| super::join(scope.spawn(start)))
+    }
 }
 
 /// It lives on the host of the thread that starts it, and must be used from there.
@@ -85,7 +94,9 @@ impl Server {
         let status = self.child.try_wait()?;
         let said = self.log.read()?;
         match status {
-            Some(status) => bail!("the server ended ({status}): {}", said.lines().last().unwrap_or_default()),
+            Some(status) => {
+                bail!("the server ended ({status}): {}", cause(said).unwrap_or("it said nothing"))
+            }
             None => Ok(said),
         }
     }
@@ -108,9 +119,10 @@ impl Server {
         let status = self.child.wait()?;
         let seen = if has_stopped { status.to_string() } else { format!("still there after {PATIENCE:?}") };
         verdict.check("SIGTERM stops it", status.success(), seen);
-        let said = self.log.read()?;
-        let error = said.lines().find(|line| line.contains("ERROR") || line.contains("panicked"));
-        verdict.check("it logs no error", error.is_none(), error.unwrap_or_default());
+        if !self.log.is_jammed() {
+            let error = first_error(self.log.read()?);
+            verdict.check("it logs no error", error.is_none(), error.unwrap_or_default());
+        }
         Ok(())
     }
 }
@@ -120,6 +132,16 @@ impl Drop for Server {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+fn first_error(said: &str) -> Option<&str> {
+    said.lines()
+        .find(|line| line.starts_with("error:") || line.contains("ERROR") || line.contains("panicked"))
+}
+
+/// Advice and backtraces follow an error, so the last line is only a second best.
+fn cause(said: &str) -> Option<&str> {
+    first_error(said).or(said.lines().last())
 }
 
 fn spawn(command: &mut Command) -> Result<(Child, Log)> {
@@ -134,4 +156,16 @@ fn request(path: &str) -> io::Result<String> {
     stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes())?;
     stream.read_to_string(&mut response)?;
     Ok(response)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cause_of_an_end_is_its_error_and_not_the_advice_after_it() {
+        assert_eq!(cause("error: no such flag\n\nTry '--help'.\n"), Some("error: no such flag"));
+        assert_eq!(cause("INFO listening\nx panicked at y\nnote: z\n"), Some("x panicked at y"));
+        assert_eq!([cause("INFO one\nINFO two\n"), cause("")], [Some("INFO two"), None]);
+    }
 }
