@@ -4,8 +4,8 @@ mod clients;
 
 use std::time::Duration;
 
-use nodestrike::classic::{Player, Point, Upstream};
 use nodestrike::internal::Rig;
+use nodestrike::internal::classic::{Player, Point, Upstream};
 
 use self::clients::{TICK, join, send};
 

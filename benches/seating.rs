@@ -4,8 +4,8 @@ mod clients;
 
 use std::time::{Duration, Instant};
 
-use nodestrike::classic::{Downstream, Upstream};
 use nodestrike::internal::Rig;
+use nodestrike::internal::classic::{Downstream, Upstream};
 
 use self::clients::{TICK, join, send};
 

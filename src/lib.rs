@@ -2,17 +2,18 @@
 //!
 //! Write a game's server logic as a [`link::Room`] and run it with `cli::run`, or use one of the built-in
 //! [`games`]. Connect with a [`client::Client`], and test both ends on a bad network in [`sim`]. `server`
-//! embeds a server, `load` runs bots against one, and [`classic`] reads and writes the older protocol.
+//! embeds a server, and `load` runs bots against one.
 //!
 //! On Windows and macOS a server runs one shard on a plain socket, which is enough to develop against.
 //! Without the default `server` feature, `cli`, `load` and `server` are left out.
+//!
+//! What these pages show works in every later release. What they hide may change at any time.
 
 #![cfg_attr(fuzzing, allow(missing_docs))]
 
 // So that the tutorial's game reads the same here as in a crate of its own.
 extern crate self as nodestrike;
 
-pub mod classic;
 #[cfg(feature = "server")]
 pub mod cli;
 pub mod client;
@@ -25,6 +26,10 @@ pub mod server;
 pub mod sim;
 pub mod world;
 
+#[doc(hidden)]
+pub mod internal;
+
+mod classic;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod datagram;
 #[cfg(feature = "server")]
@@ -37,20 +42,6 @@ mod os;
 mod parse;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod tally;
-
-/// For this repository's own benchmarks and trials. It is no part of the public API, and changes without notice.
-#[cfg(feature = "server")]
-#[doc(hidden)]
-pub mod internal {
-    pub use crate::classic::engine::Rig;
-    pub use crate::load::monitor::{Metered, MetricsListen, Monitor};
-    pub use crate::load::transport::{Classic, Transport, Wire};
-    pub use crate::load::walker::Walker;
-
-    pub mod parse {
-        pub use crate::parse::*;
-    }
-}
 
 /// For the targets in `fuzz/`. No other build has it.
 #[cfg(fuzzing)]

@@ -1,5 +1,5 @@
 //! The `nodestrike` command.
 
 fn main() -> std::process::ExitCode {
-    nodestrike::cli::main(std::env::args_os())
+    nodestrike::internal::cli::main(std::env::args_os())
 }

@@ -197,9 +197,8 @@ fn no_link_datagram_allocates_in_the_server_or_in_a_client() {
     for (io, game, speakers_heard) in [(Io::Uring, "chorus", 3), (Io::Mmsg, relay::NAME, 2)] {
         let mut settings = settings(io, 2);
         settings.tick_hz = 100;
-        settings.link.games = Games::new()
-            .with("chorus", "1", |_| Chorus)
-            .with(relay::NAME, "1", |room| Relay::open(room, None));
+        settings.link.games =
+            Games::new().with("chorus", "1", |_| Chorus).with(relay::NAME, "1", Relay::open);
         let server = Server::start(settings).unwrap();
         let mut members = [(); 3].map(|()| Member::join(&server, game));
         listen_until(&mut members, |member| match &member.session {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::sys::select::{FdSet, select};
 use nix::sys::time::{TimeVal, TimeValLike};
-use nodestrike::classic::{Downstream, Player, PlayerId, Upstream};
+use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
 
 use crate::plan::{ROOM_SIZE, TICK_HZ};
 

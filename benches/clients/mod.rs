@@ -3,8 +3,8 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use nodestrike::classic::{Downstream, PlayerId, Upstream};
 use nodestrike::internal::Rig;
+use nodestrike::internal::classic::{Downstream, PlayerId, Upstream};
 
 pub const TICK: Duration = Duration::from_millis(50);
 

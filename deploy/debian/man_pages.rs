@@ -33,6 +33,6 @@ The only lasting place that the service may write to. Purging the package delete
 fn main() -> io::Result<()> {
     let directory = std::env::args_os().nth(1).map(PathBuf::from);
     let directory = directory.ok_or_else(|| io::Error::other("name a directory for the pages"))?;
-    clap_mangen::generate_to(nodestrike::cli::command(), &directory)?;
+    clap_mangen::generate_to(nodestrike::internal::cli::command(), &directory)?;
     File::options().append(true).open(directory.join("nodestrike.1"))?.write_all(SERVICE.as_bytes())
 }

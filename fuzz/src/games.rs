@@ -4,9 +4,9 @@ use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 
 use nodestrike::games::nodes::Nodes;
-use nodestrike::games::positions::{self, Positions};
 use nodestrike::games::relay::{self, Relay};
 use nodestrike::games::ships::Ships;
+use nodestrike::internal::positions::{self, Positions};
 use nodestrike::link::{Context, Games, MemberId, Message, Room};
 use nodestrike::world::{Game as _, Mode, add_game};
 use serde::{Deserialize, Serialize};
@@ -52,9 +52,9 @@ impl Game {
         let (games, name) = (Games::new(), self.name());
         match self {
             Self::Echo => games.with(name, VERSION, move |room| Echo::open(room, given.clone())),
-            Self::Relay => games.with_any_version(name, |room| Relay::open(room, None)),
+            Self::Relay => games.with_any_version(name, Relay::open),
             Self::CappedRelay => {
-                games.with_any_version(name, |room| Relay::open(room, NonZeroU32::new(50_000)))
+                games.with_any_version(name, |room| Relay::open(room).with_bandwidth(NonZeroU32::new(50_000)))
             }
             Self::Positions => games.with(name, VERSION, |_| Positions::default()),
             Self::Nodes => add_game(games, || Nodes).unwrap(),

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use nodestrike::games::nodes::{self, Nodes};
-use nodestrike::games::positions::{self, Positions};
+use nodestrike::internal::positions::{self, Positions};
 use nodestrike::link::{Context, Delivery, Games, MemberId, Message, Reason, Room};
 use nodestrike::world::{Game, Mode, ObjectId, Settings, Vector, World, add_game};
 

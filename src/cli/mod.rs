@@ -1,63 +1,24 @@
-//! The command line: one file a subcommand.
+//! The command line, for a server of your own games. Each subcommand has a file.
 
 mod environment;
 mod keygen;
 mod keys;
 mod load;
 mod logging;
+pub(crate) mod program;
 mod serve;
 mod token;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
+use self::program::Offer;
 use crate::link::Games;
 use crate::os;
 
 type Failure = Box<dyn std::error::Error>;
-
-/// A thread-per-core io_uring UDP game server, and bots to prove it.
-#[derive(Parser)]
-#[command(name = "nodestrike", version, propagate_version = true, max_term_width = 100)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Run the game server.
-    Serve(Box<serve::Args>),
-    /// Play bots against a server, and report what they saw.
-    Load(load::Args),
-    /// Make a lasting key for the server, or a key for join tokens.
-    Keygen(keygen::Args),
-    /// Print a join token.
-    Token(token::Args),
-}
-
-/// Whose games a program serves.
-enum Offer {
-    BuiltIn,
-    Own(Games),
-}
-
-/// The command line's definition, for the manual pages. It is no part of the public API.
-#[doc(hidden)]
-pub fn command() -> clap::Command {
-    Cli::command()
-}
-
-/// Runs the `nodestrike` command. The first argument is the program's name.
-///
-/// It is no part of the public API.
-#[doc(hidden)]
-pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    dispatch(Cli::command(), &arguments.into_iter().map(Into::into).collect::<Vec<_>>(), Offer::BuiltIn)
-}
 
 /// The whole `main` of a server for your own games, with the classic protocol off.
 ///
@@ -76,6 +37,12 @@ pub fn main(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCod
 /// }
 /// ```
 pub fn run(games: Games) -> ExitCode {
+    run_with_version(games, "")
+}
+
+/// As [`run`], with the program's own version for `--version`, such as `env!("CARGO_PKG_VERSION")`. The Debian
+/// package takes its version from there.
+pub fn run_with_version(games: Games, version: &str) -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
     let first = arguments.get(1).map(|word| word.to_string_lossy());
     if first
@@ -83,33 +50,18 @@ pub fn run(games: Games) -> ExitCode {
     {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
-    let about = format!("A NodeStrike server for: {}.", games.names().join(", "));
-    let command = Cli::command().about(about).mut_subcommand("load", |load| load.hide(true));
-    dispatch(command, &arguments, Offer::Own(games))
+    let command = own_command(Path::new(&arguments[0]), version, &games);
+    program::dispatch(command, &arguments, Offer::Own(games))
 }
 
-fn dispatch(command: clap::Command, arguments: &[OsString], offer: Offer) -> ExitCode {
-    let mut command = environment::ignore_blank_variables(command);
-    let parsed = command
-        .try_get_matches_from_mut(arguments)
-        .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));
-    let (cli, matches) = parsed.unwrap_or_else(|error| environment::blame_variable(error, &command).exit());
-    let _flush = logging::Flush;
-    let outcome = match cli.command {
-        Command::Serve(args) => {
-            serve::run(*args, offer, matches.subcommand_matches("serve").expect("it was chosen"))
-        }
-        Command::Load(args) => load::run(args),
-        Command::Keygen(args) => keygen::run(args),
-        Command::Token(args) => token::run(args),
-    };
-    outcome.map_or_else(
-        |failure| {
-            logging::report_failure(&failure);
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+fn own_command(program: &Path, version: &str, games: &Games) -> clap::Command {
+    // clap keeps a version for the life of the process.
+    let version = format!("{version} (NodeStrike {})", env!("CARGO_PKG_VERSION")).leak().trim_start();
+    program::command()
+        .display_name(program.file_stem().unwrap_or_default().to_string_lossy().into_owned())
+        .version(version)
+        .about(format!("A NodeStrike server for: {}.", games.names().join(", ")))
+        .mut_subcommand("load", |load| load.hide(true))
 }
 
 /// SIGTERM and Ctrl-C, caught from the moment that this is made.
@@ -138,4 +90,17 @@ fn print(line: impl std::fmt::Display) -> Result<(), Failure> {
 /// Writes a line for people. A closed stderr is no reason to stop, as it would be for `eprintln!`.
 fn say(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_program_gives_its_own_name_and_version_and_ours_as_ours() {
+        let banner = |version| own_command(Path::new("bin/arena"), version, &Games::new()).render_version();
+        let ours = env!("CARGO_PKG_VERSION");
+        assert_eq!(banner("2.1.0"), format!("arena 2.1.0 (NodeStrike {ours})\n"));
+        assert_eq!(banner(""), format!("arena (NodeStrike {ours})\n"));
+    }
 }

@@ -148,6 +148,7 @@ impl Client {
     }
 
     /// Whether a thread is still looking up the server's name. A library must not be unloaded under it.
+    #[doc(hidden)]
     pub fn is_looking_up(&self) -> bool {
         self.lookup.is_some()
     }

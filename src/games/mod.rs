@@ -1,8 +1,8 @@
-//! The games that `nodestrike serve` offers. They use the public API alone, and do no I/O.
+//! The games that `nodestrike serve` offers. They do no I/O, and those shown here use the public API alone.
 
 #[allow(clippy::field_reassign_with_default, reason = "other crates must set a non-exhaustive struct so")]
 pub mod nodes;
-pub mod positions;
+pub(crate) mod positions;
 pub mod relay;
 #[allow(clippy::field_reassign_with_default, reason = "other crates must set a non-exhaustive struct so")]
 pub mod ships;

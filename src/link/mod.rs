@@ -28,7 +28,6 @@ pub(crate) mod tests;
 pub use self::client::{ClientEnd, Event, Join, JoinError};
 pub use self::connection::Stats;
 pub use self::endpoint::context::{Context, Member};
-pub use self::endpoint::measure::Measure;
 pub use self::endpoint::tasks::{Busy, Task};
 pub use self::key::{KeyError, PublicKey, SecretKey};
 pub use self::message::{CHANNELS, Delivery, Fate, Mark, Message, Receipt, SendError};
@@ -36,6 +35,10 @@ pub use self::reason::Reason;
 pub use self::room::{Games, Listing, MemberId, Room};
 pub use self::settings::Settings;
 pub use self::token::TokenKey;
+#[doc(no_inline)]
+pub use ipnet::IpNet;
+
+pub(crate) use self::endpoint::measure::Measure;
 
 /// No datagram is longer.
 pub const MAX_DATAGRAM: usize = crate::datagram::MAX_PAYLOAD;

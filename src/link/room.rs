@@ -110,7 +110,7 @@ impl Games {
     }
 
     /// The games' names, each once.
-    pub fn names(&self) -> Vec<&str> {
+    pub(crate) fn names(&self) -> Vec<&str> {
         let mut names: Vec<&str> = self.0.iter().map(|game| game.name.as_str()).collect();
         names.sort_unstable();
         names.dedup();
@@ -118,12 +118,13 @@ impl Games {
     }
 
     /// Keeps only the games whose names pass.
-    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+    #[cfg(feature = "server")]
+    pub(crate) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
         self.0.retain(|game| keep(&game.name));
     }
 
     /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 

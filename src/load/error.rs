@@ -15,7 +15,7 @@ use crate::os;
 pub enum Error {
     /// A setting is out of range, or contradicts another.
     #[error("{0}")]
-    Settings(&'static str),
+    Settings(String),
     /// No JOIN was answered.
     #[error(
         "no server answered at {0}; check that it is running, and that firewalls and its --classic-allow let us in"
@@ -41,7 +41,7 @@ pub enum Error {
     Sockets(String),
     /// The page of metrics could not be served.
     #[error("cannot serve metrics on {address}: {cause}; give --metrics-listen a free port of this host")]
-    #[non_exhaustive]
+    #[doc(hidden)]
     Monitor {
         /// The address that it was given.
         address: SocketAddr,

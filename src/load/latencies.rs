@@ -3,18 +3,18 @@
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Longer delays count as this: a minute.
 const MAX_MICROS: u64 = 60_000_000;
 
 /// Delays to the microsecond and three significant digits, stored as `[microseconds, count]` pairs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Vec<(u64, u64)>", into = "Vec<(u64, u64)>")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Latencies(Histogram<u64>);
 
-/// Three points of a distribution of delays, in milliseconds.
+/// Points of a distribution of delays, in milliseconds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Percentiles {
     /// The median.
     pub p50: f64,
@@ -63,17 +63,18 @@ impl Default for Latencies {
     }
 }
 
-impl From<Vec<(u64, u64)>> for Latencies {
-    fn from(pairs: Vec<(u64, u64)>) -> Self {
-        let mut latencies = Self::default();
+impl<'de> Deserialize<'de> for Latencies {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (pairs, mut latencies) = (Vec::<(u64, u64)>::deserialize(deserializer)?, Self::default());
         pairs.into_iter().for_each(|(micros, count)| latencies.record_micros(micros, count));
-        latencies
+        Ok(latencies)
     }
 }
 
-impl From<Latencies> for Vec<(u64, u64)> {
-    fn from(latencies: Latencies) -> Self {
-        latencies.0.iter_recorded().map(|step| (step.value_iterated_to(), step.count_at_value())).collect()
+impl Serialize for Latencies {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let pairs = self.0.iter_recorded().map(|step| (step.value_iterated_to(), step.count_at_value()));
+        Vec::from_iter(pairs).serialize(serializer)
     }
 }
 

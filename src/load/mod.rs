@@ -5,7 +5,7 @@
 //! use std::time::{Duration, Instant};
 //! use nodestrike::load::{Settings, Swarm};
 //!
-//! let swarm = Swarm::start(Settings::new("127.0.0.1:7777".parse()?, 1000))?;
+//! let swarm = Swarm::start_classic(Settings::new("127.0.0.1:7777".parse()?, 1000))?;
 //! swarm.wait_for_joins(Duration::from_secs(3))?;
 //! swarm.measure(Instant::now() + Duration::from_secs(1), Duration::from_secs(10));
 //! let total = swarm.total();
@@ -19,7 +19,7 @@ mod crew;
 mod crowd;
 mod error;
 mod latencies;
-mod link;
+pub(crate) mod link;
 pub(crate) mod monitor;
 mod progress;
 mod rota;
@@ -33,11 +33,12 @@ mod worker;
 
 pub use error::Error;
 pub use latencies::{Latencies, Percentiles};
-pub use link::{Bot, Context, LinkSettings, PositionsBot, RelayBot, WorldBot};
+pub use link::{Bot, Context, LinkSettings, WorldBot};
 pub use sample::Sample;
 pub use settings::{Settings, SocketMode};
 pub use swarm::{Stopper, Swarm};
 
+pub(crate) use link::{PositionsBot, RelayBot};
 pub(crate) use monitor::{MetricsListen, Monitor};
 use transport::{Classic, Transport, Wire};
 use walker::Walker;

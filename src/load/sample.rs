@@ -50,9 +50,9 @@ pub struct Sample {
     pub socket_drops: u64,
     /// The CPU time of the busiest thread of bots.
     pub busy_seconds: f64,
-    /// From a repeated JOIN to its ACK.
-    pub rtt: Latencies,
-    /// From a STATE to the first TICK that shows it.
+    /// What [`Bot::ping`](super::Bot::ping) records. For a classic bot, from a repeated JOIN to its ACK.
+    pub round_trip: Latencies,
+    /// From something being sent to the first TICK that shows it.
     pub state_age: Latencies,
 }
 
@@ -89,7 +89,7 @@ impl Sample {
         self.turns += other.turns;
         self.late_turns += other.late_turns;
         self.socket_drops += other.socket_drops;
-        self.rtt.merge(&other.rtt);
+        self.round_trip.merge(&other.round_trip);
         self.state_age.merge(&other.state_age);
     }
 

@@ -12,7 +12,7 @@ use crate::os::IS_LINUX;
 const MOST_OWN_SOCKETS_ON_LOOPBACK: u32 = 2000;
 
 /// How bots get addresses of their own.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SocketMode {
     /// Shared for more than 2,000 bots on Linux's IPv4 loopback, and otherwise per client.
@@ -49,10 +49,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The values that `clients` may take.
-    pub const CLIENTS: RangeInclusive<u32> = 1..=1_000_000;
-    /// The values that `tick_hz` may take.
-    pub const TICK_HZ: RangeInclusive<u32> = 1..=1000;
+    pub(crate) const CLIENTS: RangeInclusive<u32> = 1..=1_000_000;
+    pub(crate) const TICK_HZ: RangeInclusive<u32> = 1..=1000;
 
     /// So many bots against that server, at 20 Hz.
     pub fn new(server: SocketAddr, clients: u32) -> Self {
@@ -84,7 +82,7 @@ impl Settings {
             }
             _ => return Ok(()),
         };
-        Err(Error::Settings(problem))
+        Err(Error::Settings(problem.into()))
     }
 
     pub(super) fn tick(&self) -> Duration {

@@ -35,7 +35,7 @@ impl Stopper {
 
 impl Swarm {
     /// Starts bots that speak the classic protocol. They begin to join at once.
-    pub fn start(settings: Settings) -> Result<Self, Error> {
+    pub fn start_classic(settings: Settings) -> Result<Self, Error> {
         Self::start_with(settings, |_| Classic)
     }
 
@@ -104,7 +104,7 @@ impl Swarm {
     }
 
     /// Whether the server has refused a JOIN because it was full.
-    pub fn was_refused(&self) -> bool {
+    pub(crate) fn was_refused(&self) -> bool {
         self.progress.habits.was_refused()
             || self.refusals().iter().any(|(reason, _)| *reason == Reason::Full)
     }

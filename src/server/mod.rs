@@ -3,9 +3,13 @@
 //! It logs through [`tracing`], and leaves signals to its caller.
 //!
 //! ```
+//! use nodestrike::games::relay::{self, Relay};
+//! use nodestrike::link::Games;
 //! use nodestrike::server::{Server, Settings};
 //!
 //! let mut settings = Settings::default();
+//! settings.link.games = Games::new().with_any_version(relay::NAME, Relay::open);
+//! settings.classic = false;
 //! settings.listen = "127.0.0.1:0".parse()?;
 //! settings.metrics_listen = None;
 //! let server = Server::start(settings)?;

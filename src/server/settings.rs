@@ -14,14 +14,13 @@ use crate::link;
 use crate::os::IS_LINUX;
 
 /// How shards move datagrams.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Io {
     /// io_uring, or where that is refused, a warning and mmsg. Off Linux, portable.
     #[default]
     Auto,
     /// io_uring, or an error.
-    #[value(alias = "io_uring", alias = "io-uring")]
     Uring,
     /// recvmmsg and sendmmsg.
     Mmsg,
@@ -70,21 +69,21 @@ pub struct Settings {
     pub cores: Cores,
     /// The longest that a datagram waits to be read, under heavy traffic.
     pub batch_wait: Duration,
-    /// TICKs a second.
+    /// Classic TICKs a second. A Link room sets its own rate.
     pub tick_hz: u32,
-    /// The silence after which a client is evicted.
+    /// The silence after which a classic client is evicted. Link has its own, in `link`.
     pub timeout: Duration,
     /// How long [`Stopper::drain`](super::Stopper::drain) lets clients play on.
     pub drain: Duration,
     /// Under Agones, how long an empty server stays allocated, for players who are on their way.
     pub agones_hold: Duration,
-    /// Seats in a room.
+    /// Seats in a classic room.
     pub room_size: u32,
     /// Seats in all, for each protocol.
     pub max_clients: u32,
     /// The networks that may use the classic protocol. Empty means all.
     pub classic_allow: Vec<IpNet>,
-    /// Whether the classic protocol is served. Tokens do not guard it.
+    /// Whether the classic protocol is served, as it is by default. Tokens do not guard it.
     pub classic: bool,
     /// Link's games and keys. With no games, as by default, Link is off.
     pub link: link::Settings,

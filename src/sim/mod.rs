@@ -21,7 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod line;
+pub(crate) mod line;
 mod network;
 mod server;
 
@@ -31,8 +31,9 @@ mod probes;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
-pub use self::line::{Conditions, Line};
+pub use self::line::Conditions;
 
+pub(crate) use self::line::Line;
 use self::network::{Clock, Network, Station};
 use self::server::Server;
 use crate::link::endpoint::Limits;
@@ -92,6 +93,7 @@ impl Sim {
 
     /// From now on a client's lines draw as new [`Line`]s with these seeds would, so that another protocol
     /// can be given the same luck.
+    #[doc(hidden)]
     pub fn set_seeds(&mut self, id: ClientId, up: u64, down: u64) {
         let station = &mut self.network.stations[id.0];
         station.up.reseed(up);

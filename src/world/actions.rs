@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, de};
 
 const MOST_ANALOG: usize = 8;
 
-/// One of a game's controls. [`actions!`](crate::actions) implements it.
+/// One of a game's controls. [`actions!`](crate::actions) implements it, and nothing else may.
 pub trait Action: Copy + Debug + PartialEq + Send + 'static {
     /// Those that are held or not: at most 32.
     const DIGITAL: &'static [Self];

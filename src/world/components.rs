@@ -6,7 +6,7 @@ use glam::DVec3;
 
 use super::parts::{Part, PartMut};
 
-/// A set of optional components. [`components!`](crate::components) implements it.
+/// A set of optional components. [`components!`](crate::components) implements it, and nothing else may.
 pub trait Components: Clone + Debug + Default + PartialEq + Send + 'static {
     /// Whether any is kept from clients.
     const HAS_SERVER_ONLY: bool;

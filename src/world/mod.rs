@@ -1,5 +1,5 @@
 //! Authoritative worlds: write a game's rules once, and get a server that owns the truth and clients that
-//! respond at once. Imports `link`, through its public API; no I/O.
+//! respond at once. Imports `link`; no I/O.
 //!
 //! The rules are a [`Game`], which [`add_game`] offers on a server. A client keeps a [`Replica`], and a test
 //! runs a [`Simulation`]. `docs/tutorial.md` builds a game, and `docs/worlds.md` is the manual.
@@ -26,7 +26,9 @@ mod wire;
 #[cfg(test)]
 mod tests;
 
+#[doc(no_inline)]
 pub use glam::{self, DQuat, DVec3};
+#[doc(no_inline)]
 pub use libm;
 
 pub use self::actions::{Action, Actions, Refusal};

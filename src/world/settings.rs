@@ -8,6 +8,7 @@ use super::{Components, Game, Step};
 
 /// How clients learn of the world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Mode {
     /// Each gets the quantised state of what is near it.
     State,

@@ -16,16 +16,21 @@ use super::{Components, Game, MemberId, Object, ObjectId, Random, Settings, Step
 #[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum Fault {
     #[error("at step {step}, {object:?} left the bounds for {position}; keep it inside, or raise bounds")]
+    #[non_exhaustive]
     OutOfBounds { step: Step, object: ObjectId, position: DVec3 },
     #[error("at step {step}, an integrable of {object:?} became infinite or NaN")]
+    #[non_exhaustive]
     NotFinite { step: Step, object: ObjectId },
     #[error("{object:?} is over 16,000 bytes, too large for state mode; split it")]
+    #[non_exhaustive]
     TooLarge { object: ObjectId },
     #[error(
         "step {step} came out differently when replayed; the rules depend on something outside the world"
     )]
+    #[non_exhaustive]
     NotRepeatable { step: Step },
     #[error("step {step} came out differently from a snapshot; a component loses something when serialised")]
+    #[non_exhaustive]
     NotRestorable { step: Step },
 }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use nix::unistd::Pid;
-use nodestrike::load::{LinkSettings, PositionsBot, Settings, SocketMode, Swarm};
+use nodestrike::internal::PositionsBot;
+use nodestrike::load::{LinkSettings, Settings, SocketMode, Swarm};
 
 use super::machine::hold_to_cores;
 use super::messages::{GeneratorJob, Reply};
@@ -23,7 +24,7 @@ const ENET_CONNECT_SPACING: Duration = Duration::from_micros(500);
 pub fn start(protocol: Protocol, settings: Settings) -> Result<Swarm> {
     let (seed, spread) = (settings.seed, ENET_CONNECT_SPACING * settings.clients);
     Ok(match protocol {
-        Protocol::Classic => Swarm::start(settings),
+        Protocol::Classic => Swarm::start_classic(settings),
         Protocol::Link => {
             // Every generator gives the same names, so that together they fill each room.
             let mut link = LinkSettings::new(ROOM_SIZE.into());

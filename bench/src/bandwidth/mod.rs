@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use nodestrike::games::ships::{SPACE, random_controls};
+use nodestrike::games::ships::SPACE;
+use nodestrike::internal::ships::random_controls;
 use nodestrike::link::{Games, Settings};
 use nodestrike::sim::{Conditions, Sim};
 use nodestrike::world::{Body, Mode, ObjectId, Random, Replica, Simulation, Step, add_game};

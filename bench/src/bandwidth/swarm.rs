@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use nodestrike::games::ships::{self, Control, Parts, Ships};
+use nodestrike::games::ships::{Control, Parts, SPACE, Ships};
+use nodestrike::internal::ships;
 use nodestrike::link::Stats;
 use nodestrike::world::{Body, Game, Host, MemberId, Mode, ObjectId, Random, Settings, Step, World};
 
@@ -38,7 +39,7 @@ impl Game for Swarm {
 
     fn start(&mut self, world: &mut World<Self>) {
         for number in 0..OBJECTS {
-            world.spawn(ObjectId::numbered(number), None, ships::new_ship(self.random.point(ships::SPACE)));
+            world.spawn(ObjectId::numbered(number), None, ships::new_ship(self.random.point(SPACE)));
         }
     }
 

@@ -99,7 +99,7 @@ pub fn main() -> ExitCode {
         Command::Agent => agent::main().map(succeed),
         Command::SelectLoop { listen } => select_loop::serve(listen).map(succeed),
         Command::Nodestrike { arguments } => {
-            Ok(nodestrike::cli::main(["nodestrike".into()].into_iter().chain(arguments)))
+            Ok(nodestrike::internal::cli::main(["nodestrike".into()].into_iter().chain(arguments)))
         }
     };
     outcome.unwrap_or_else(|error| {

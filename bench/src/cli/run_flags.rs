@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use nodestrike::internal::MetricsListen;
 use nodestrike::internal::parse::{self, ParseError};
+use nodestrike::internal::{CLIENTS, MetricsListen};
 
 use crate::agent::messages::GodotPaths;
 use crate::command::CommandLine;
@@ -18,7 +18,6 @@ use crate::runner::Placement;
 const PROGRAMS: &str = "Your own programs";
 const MACHINES: &str = "Machines";
 
-const CLIENTS: RangeInclusive<u32> = nodestrike::load::Settings::CLIENTS;
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// An alias, so that clap takes the list as one value.

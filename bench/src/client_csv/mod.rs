@@ -76,7 +76,7 @@ fn count(row: &Row, second: &mut Sample) {
             second.bytes_received += row.value as u64;
         }
         Event::Invalid => second.invalid += 1,
-        Event::Rtt => second.rtt.record(delay()),
+        Event::Rtt => second.round_trip.record(delay()),
         Event::StateAge => second.state_age.record(delay()),
         Event::Late => second.late_turns += 1,
     }
@@ -114,6 +114,6 @@ mod tests {
         let counts: Vec<_> =
             seconds.iter().map(|s| (s.clients, s.responding, s.ticks, s.bytes_received)).collect();
         assert_eq!(counts, [(2, 2, 3, 33), (2, 1, 1, 11)]);
-        assert_eq!(seconds[0].rtt.percentiles().unwrap().p50, 0.25);
+        assert_eq!(seconds[0].round_trip.percentiles().unwrap().p50, 0.25);
     }
 }

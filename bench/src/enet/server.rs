@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use nodestrike::classic::{Downstream, Player, PlayerId, Upstream};
+use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
 use rusty_enet::consts::PROTOCOL_MAXIMUM_PEER_ID;
 use rusty_enet::{Event, EventNoRef, Host, HostSettings, Packet, PeerID};
 

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use nodestrike::games::relay;
-use nodestrike::internal::{Transport, Wire};
+use nodestrike::internal::{PositionsBot, Transport, Wire};
 use nodestrike::link::Join;
-use nodestrike::load::{Bot, Context, LinkSettings, PositionsBot, Swarm};
+use nodestrike::load::{Bot, Context, LinkSettings, Swarm};
 
 use super::stage::{Server, Stage};
 use super::{Finding, Spread};

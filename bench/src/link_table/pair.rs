@@ -7,8 +7,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use nodestrike::internal::Line;
 use nodestrike::link::{self, Context, Delivery, Games, Join, MemberId, Message, Room};
-use nodestrike::sim::{ClientId, Conditions, Line, Sim};
+use nodestrike::sim::{ClientId, Conditions, Sim};
 use rusty_enet::{Event, EventNoRef, Host, HostSettings, MTU_MAX, Packet, PacketReceived, PeerID, Socket};
 
 use crate::enet::open_throttle;

@@ -6,7 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use nodestrike::load::{LinkSettings, Percentiles, RelayBot, Sample, Settings, Swarm};
+use nodestrike::internal::RelayBot;
+use nodestrike::load::{LinkSettings, Percentiles, Sample, Settings, Swarm};
 
 use super::stage::Stage;
 use super::{Finding, Spread};

@@ -105,7 +105,7 @@ fn play<G: Game<Action: Sync>>(
 
     // Apart, since the full clients wait for each other's replays, which players on their own machines do not.
     let round_trip = |bots: &Sample| {
-        let times = bots.rtt.percentiles().context("no round trip was measured; raise --duration")?;
+        let times = bots.round_trip.percentiles().context("no round trip was measured; raise --duration")?;
         anyhow::Ok(format!("{:.0} ms, {:.0} ms", times.p50, times.p99))
     };
     Ok([

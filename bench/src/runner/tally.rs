@@ -117,7 +117,7 @@ impl Tally {
             (Measure::Invalid, per_second(total.invalid)),
             (Measure::GeneratorCpu, largest(generator_cpu.collect())),
         ];
-        let rtt = percentiles(&total.rtt, [Measure::RttP50, Measure::RttP95, Measure::RttP99]);
+        let rtt = percentiles(&total.round_trip, [Measure::RttP50, Measure::RttP95, Measure::RttP99]);
         let age =
             percentiles(&total.state_age, [Measure::StateAgeP50, Measure::StateAgeP95, Measure::StateAgeP99]);
         figures.into_iter().chain(rtt).chain(age).map(|(measure, value)| (measure, rounded(value))).collect()
@@ -147,7 +147,7 @@ mod tests {
         for (generator, pings, rtt_us) in [(1, 90, 100), (2, 10, 900)] {
             let mut sample = Sample::default();
             (sample.ticks, sample.responding) = (80, 4);
-            (0..pings).for_each(|_| sample.rtt.record(Duration::from_micros(rtt_us)));
+            (0..pings).for_each(|_| sample.round_trip.record(Duration::from_micros(rtt_us)));
             tally.add(generator, Reply::Sample(sample.into()));
         }
         for (agent, busy_cores) in [(0, 0.25), (1, 1.0), (2, 0.5)] {

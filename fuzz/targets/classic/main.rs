@@ -5,7 +5,7 @@
 mod server;
 mod witness;
 
-use nodestrike::classic::{Downstream, Player, PlayerId, Upstream};
+use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
 use nodestrike_fuzz::script::{Script, Step, Target};
 use nodestrike_fuzz::{MS, SECOND, address};
 use serde::{Deserialize, Serialize};

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Instant;
 
-use nodestrike::classic::{Downstream, Player, PlayerId, Upstream};
 use nodestrike::fuzzing::{Config, DropReason};
+use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
 
 const RATION_BYTES_PER_SECOND: f64 = 64_000.0;
 

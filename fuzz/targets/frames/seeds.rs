@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use nodestrike::classic::{Player, PlayerId, Upstream};
 use nodestrike::fuzzing::{Control, Frame, Piece, Ticks};
 use nodestrike::games::ships::Chat;
+use nodestrike::internal::classic::{Player, PlayerId, Upstream};
 use nodestrike::link::Delivery::{self, ReliableOrdered, Unreliable};
 use nodestrike::link::MemberId;
 use nodestrike::world::ObjectId;

@@ -70,7 +70,7 @@ pub struct Args {
 
     /// How bots get addresses of their own
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
-    sockets: SocketMode,
+    sockets: Sockets,
 
     /// Where /metrics is served while the bots play, such as :9778. A bare port stays on loopback
     #[arg(long, value_name = "ADDRESS", default_value = "off")]
@@ -88,6 +88,27 @@ pub struct Args {
 enum Protocol {
     Classic,
     Link,
+}
+
+/// [`SocketMode`] as a flag spells it, which keeps clap out of the public API.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Sockets {
+    /// Shared for more than 2,000 bots on Linux's IPv4 loopback, and otherwise per client.
+    Auto,
+    /// A socket for each bot, as real clients have.
+    PerClient,
+    /// A socket for each thread, and a 127.x.y.z address for each bot. Linux's IPv4 loopback only.
+    Shared,
+}
+
+impl From<Sockets> for SocketMode {
+    fn from(sockets: Sockets) -> Self {
+        match sockets {
+            Sockets::Auto => Self::Auto,
+            Sockets::PerClient => Self::PerClient,
+            Sockets::Shared => Self::Shared,
+        }
+    }
 }
 
 /// What the bots saw, and for Link, why they were turned away.
@@ -171,7 +192,7 @@ impl Args {
             // A few bots ping more often, to have enough round trips for a percentile.
             ping_interval: Duration::from_millis(u64::from(self.clients.clamp(10, 100)) * 10 + 13),
             threads: self.threads.map(|threads| threads as usize),
-            sockets: self.sockets,
+            sockets: self.sockets.into(),
             ..Settings::new(server, self.clients)
         }
     }
@@ -219,7 +240,7 @@ fn play(
     say(format_args!("Joining {} bots to {}.", settings.clients, settings.server));
     let swarm = match link {
         Some(link) => args.link.game().start(settings, link)?,
-        None => Swarm::start(settings)?,
+        None => Swarm::start_classic(settings)?,
     };
     let stopper = swarm.stopper();
     interrupts.forward(move || stopper.stop())?;

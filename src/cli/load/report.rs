@@ -73,7 +73,7 @@ impl Report {
             evictions: total.evictions,
             refusals: by_label(&outcome.refusals),
             closes: by_label(&outcome.closes),
-            rtt_ms: total.rtt.percentiles(),
+            rtt_ms: total.round_trip.percentiles(),
             state_age_ms: total.state_age.percentiles(),
             sent: traffic(total.packets_sent, total.bytes_sent),
             received: traffic(total.packets_received, total.bytes_received),

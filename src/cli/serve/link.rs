@@ -122,7 +122,7 @@ pub fn built_in_games(relay_bandwidth: Option<NonZeroU32>, ships: ShipsArgs) -> 
     add_game(Games::new(), || Nodes)
         .and_then(|games| add_game(games, move || Ships::new(mode).with_drones(ships.ships_drones)))
         .expect("their settings are valid")
-        .with_any_version(relay::NAME, move |room| Relay::open(room, relay_bandwidth))
+        .with_any_version(relay::NAME, move |room| Relay::open(room).with_bandwidth(relay_bandwidth))
         .with(positions::NAME, positions::VERSION, |_| Positions::default())
 }
 

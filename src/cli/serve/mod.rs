@@ -69,8 +69,8 @@ pub struct Args {
 
     /// How shards move datagrams
     #[arg(long, env = "NODESTRIKE_IO", value_name = "BACK_END", default_value = "auto", ignore_case = true)]
-    #[arg(value_parser = Trimmed(EnumValueParser::<Io>::new()))]
-    io: Io,
+    #[arg(value_parser = Trimmed(EnumValueParser::<BackEnd>::new()))]
+    io: BackEnd,
 
     /// How many shards run [default: one for each core that the process may use, quota included]
     #[arg(long, env = "NODESTRIKE_SHARDS", value_name = "N")]
@@ -99,6 +99,31 @@ pub struct Args {
 
     #[command(flatten)]
     link: LinkArgs,
+}
+
+/// [`Io`] as a flag spells it, which keeps clap out of the public API.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum BackEnd {
+    /// io_uring, or where that is refused, a warning and mmsg. Off Linux, portable.
+    Auto,
+    /// io_uring, or an error.
+    #[value(alias = "io_uring", alias = "io-uring")]
+    Uring,
+    /// recvmmsg and sendmmsg.
+    Mmsg,
+    /// One shard on a plain socket, which every system has.
+    Portable,
+}
+
+impl From<BackEnd> for Io {
+    fn from(back_end: BackEnd) -> Self {
+        match back_end {
+            BackEnd::Auto => Self::Auto,
+            BackEnd::Uring => Self::Uring,
+            BackEnd::Mmsg => Self::Mmsg,
+            BackEnd::Portable => Self::Portable,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -130,7 +155,7 @@ impl Args {
             link: self.link.settings(offer)?,
             listen: self.listen,
             metrics_listen: self.metrics_listen.0,
-            io: self.io,
+            io: self.io.into(),
             shards: self.shards,
             cores: self.cores,
             batch_wait: self.batch_wait,

@@ -25,20 +25,25 @@ pub struct Relay {
 }
 
 impl Relay {
-    /// `bytes_per_second` caps what the relay sends on behalf of each member, counting every recipient.
-    /// Beyond it, unreliable messages are dropped and reliable ones wait.
-    pub fn open(room: &mut Context, bytes_per_second: Option<NonZeroU32>) -> Self {
+    /// Opens a room, as in `Games::new().with_any_version(relay::NAME, Relay::open)`.
+    pub fn open(room: &mut Context) -> Self {
         room.set_tick_rate(0);
         let (options, farewells, scratch, recipients) = Default::default();
         Self {
             options,
             is_locked: false,
-            allowances: Allowances::new(bytes_per_second),
+            allowances: Allowances::new(None),
             flow: Flow::default(),
             farewells,
             scratch,
             recipients,
         }
+    }
+
+    /// Caps what the relay sends on behalf of each member, counting every recipient. Beyond it, unreliable
+    /// messages are dropped and reliable ones wait. By default there is no cap.
+    pub fn with_bandwidth(self, bytes_per_second: Option<NonZeroU32>) -> Self {
+        Self { allowances: Allowances::new(bytes_per_second), ..self }
     }
 
     fn admit(&self, room: &Context, member: MemberId, guest: &Options) -> Result<(), Reason> {

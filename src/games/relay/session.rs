@@ -11,6 +11,7 @@ use crate::link::{self, ClientEnd, Delivery, Listing, Mark, MemberId, Message, R
 #[non_exhaustive]
 pub enum Event {
     /// The room has taken this client.
+    #[non_exhaustive]
     Joined {
         /// Its id there.
         member: MemberId,
@@ -18,6 +19,7 @@ pub enum Event {
         room: String,
     },
     /// Another member is here, or was here first. This comes before any of its messages.
+    #[non_exhaustive]
     MemberJoined {
         /// Its id.
         member: MemberId,
@@ -25,6 +27,7 @@ pub enum Event {
         player: Option<String>,
     },
     /// Another member has gone. This comes after all of its reliable messages.
+    #[non_exhaustive]
     MemberLeft {
         /// Its id.
         member: MemberId,

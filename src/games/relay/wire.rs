@@ -17,6 +17,7 @@ pub const MOST_SIZE: u16 = 1024;
 
 /// Who a message is for. It never comes back to its sender.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum To {
     /// Everyone that the sender has heard of.
     All,

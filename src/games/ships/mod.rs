@@ -2,7 +2,7 @@
 //! faces −z, with y up.
 
 mod combat;
-mod flight;
+pub(crate) mod flight;
 #[cfg(test)]
 mod tests;
 
@@ -10,10 +10,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-// For the bandwidth benchmark, and no part of the public API.
-#[doc(hidden)]
-pub use self::flight::{fly, new_ship, random_controls};
-
+use self::flight::{fly, new_ship};
 use crate::link::Reason;
 use crate::world::{
     Body, Game, Host, MemberId, Mode, Object, ObjectId, Orientation, Precision, Random, Settings, Step,

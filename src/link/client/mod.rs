@@ -26,6 +26,7 @@ use super::{
 #[non_exhaustive]
 pub enum Event {
     /// The room has taken it.
+    #[non_exhaustive]
     Joined {
         /// Its id there.
         member: MemberId,

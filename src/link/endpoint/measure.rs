@@ -7,7 +7,6 @@ use crate::tally::{Count, Timings};
 
 /// Something for [`Context::measure`] to add to the `nodestrike_world_*` metrics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Measure {
     /// A step took this long, with any replay before it.
     Step(Duration),
@@ -46,7 +45,7 @@ pub struct WorldTally {
 
 impl Context<'_> {
     /// Adds to the server's metrics.
-    pub fn measure(&mut self, measure: Measure) {
+    pub(crate) fn measure(&mut self, measure: Measure) {
         let world = &self.tally.world;
         match measure {
             Measure::Step(time) => world.step_time.record(time),
@@ -63,7 +62,7 @@ impl Context<'_> {
     }
 
     /// A clock for timing code. Unlike [`now`](Self::now) it runs during a hook, except in [`sim`](crate::sim).
-    pub fn stopwatch(&self) -> Instant {
+    pub(crate) fn stopwatch(&self) -> Instant {
         self.commons.host.stopwatch(self.now)
     }
 

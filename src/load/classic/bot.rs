@@ -144,7 +144,7 @@ impl Bot {
             Some(seat) if seat.id == id => {
                 habits.learn(RepeatedJoin::KeepsId);
                 if let Some(sent) = join_sent {
-                    sample.rtt.record(now - sent);
+                    sample.round_trip.record(now - sent);
                 }
                 return;
             }

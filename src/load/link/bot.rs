@@ -124,6 +124,6 @@ impl Context<'_> {
 
     /// Records a round trip.
     pub fn record_round_trip(&mut self, round_trip: Duration) {
-        self.sample.rtt.record(round_trip);
+        self.sample.round_trip.record(round_trip);
     }
 }

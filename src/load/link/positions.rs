@@ -9,7 +9,7 @@ use crate::link::{Delivery, Event, Join};
 use crate::load::progress::{Habits, RepeatedJoin};
 use crate::load::{Walker, classic};
 
-/// Plays [`positions`] just as a classic bot plays: the same walk, messages, checks and pings.
+/// Plays `positions` just as a classic bot plays: the same walk, messages, checks and pings.
 pub struct PositionsBot {
     bot: classic::Bot,
     habits: Habits,

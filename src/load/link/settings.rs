@@ -43,14 +43,15 @@ impl LinkSettings {
     }
 
     pub(in crate::load) fn check(&self) -> Result<(), Error> {
-        Err(Error::Settings(match self {
+        let problem = match self {
             _ if self.room_size == 0 => "a room must hold at least one bot",
             _ if self.join_gap > Duration::from_secs(3600) => "the gap between joins must be an hour or less",
             _ if self.token_key.is_some() && self.server_key.is_none() => {
                 "an impostor could steal the bots' tokens; give the server's public key too"
             }
             _ => return Ok(()),
-        }))
+        };
+        Err(Error::Settings(problem.into()))
     }
 
     /// A player's request for its room, with its credentials.

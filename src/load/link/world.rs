@@ -80,7 +80,7 @@ impl<G: Game> Bot for WorldBot<G> {
         (before.ticks..after.ticks).for_each(|_| context.count_update(objects));
         (before.resyncs..after.resyncs).for_each(|_| context.count_invalid());
         while let Some(notice) = self.replica.next_notice() {
-            if matches!(notice, Notice::Refused(_)) {
+            if matches!(notice, Notice::Refused { .. }) {
                 context.count_invalid();
             }
         }

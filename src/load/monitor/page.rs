@@ -54,7 +54,7 @@ pub fn render(backends: &BTreeMap<String, Totals>) -> String {
     for (name, help, read) in GAUGES {
         page.gauge(name, help, by_backend(backends, |all| Some(read(all)? as f64)));
     }
-    let round_trips = by_backend(backends, |all| Some(&all.sample.rtt));
+    let round_trips = by_backend(backends, |all| Some(&all.sample.round_trip));
     page.histogram("nodestrike_load_round_trip_seconds", "From a repeated JOIN to its ACK.", round_trips);
     let ages = by_backend(backends, |all| Some(&all.sample.state_age));
     page.histogram(

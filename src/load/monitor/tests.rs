@@ -75,7 +75,7 @@ fn counters_add_up_and_gauges_are_the_latest_for_each_back_end_apart() {
 #[test]
 fn a_bucket_includes_its_bound_and_the_last_includes_all() {
     let mut sample = Sample::default();
-    [100, 101, 101].into_iter().for_each(|micros| sample.rtt.record(Duration::from_micros(micros)));
+    [100, 101, 101].into_iter().for_each(|micros| sample.round_trip.record(Duration::from_micros(micros)));
     [25, 9000].into_iter().for_each(|millis| sample.state_age.record(Duration::from_millis(millis)));
     assert_has(
         &page_of(&[("a", &sample, None)]),

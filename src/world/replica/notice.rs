@@ -3,12 +3,13 @@
 use std::fmt;
 
 use crate::link::Reason;
-use crate::world::{Game, MemberId, Refusal, Step};
+use crate::world::{Game, MemberId, ObjectId, Refusal, Step};
 
 /// Something that has happened. Play an event's effect on `Event` or `Provisional`, and it plays once.
 #[non_exhaustive]
 pub enum Notice<G: Game> {
     /// The room has taken this client.
+    #[non_exhaustive]
     Joined {
         /// Its id there.
         member: MemberId,
@@ -28,13 +29,21 @@ pub enum Notice<G: Game> {
     /// An action came too late for its step, and took effect at another.
     #[non_exhaustive]
     Moved {
+        /// The object that it was for.
+        object: ObjectId,
         /// The step that it was meant for.
         from: Step,
         /// The one that the server gave it.
         to: Step,
     },
     /// The server did not take an action, or its object was no longer this player's at its step.
-    Refused(Refusal),
+    #[non_exhaustive]
+    Refused {
+        /// The object that it was for.
+        object: ObjectId,
+        /// Why.
+        reason: Refusal,
+    },
     /// In action mode, a snapshot has replaced a world that had diverged, whose events may have been wrong.
     #[non_exhaustive]
     Repaired {
@@ -42,6 +51,7 @@ pub enum Notice<G: Game> {
         missed_steps: Step,
     },
     /// A final step's, with [`with_checksums`](super::Replica::with_checksums).
+    #[non_exhaustive]
     Checksum {
         /// The step.
         step: Step,
@@ -62,8 +72,12 @@ impl<G: Game> fmt::Debug for Notice<G> {
             Self::Confirmed(event) => write!(f, "Confirmed({event:?})"),
             Self::Cancelled(event) => write!(f, "Cancelled({event:?})"),
             Self::Message(message) => write!(f, "Message({message:?})"),
-            Self::Moved { from, to } => write!(f, "Moved {{ from: {from}, to: {to} }}"),
-            Self::Refused(refusal) => write!(f, "Refused({refusal:?})"),
+            Self::Moved { object, from, to } => {
+                write!(f, "Moved {{ object: {object:?}, from: {from}, to: {to} }}")
+            }
+            Self::Refused { object, reason } => {
+                write!(f, "Refused {{ object: {object:?}, reason: {reason:?} }}")
+            }
             Self::Repaired { missed_steps } => write!(f, "Repaired {{ missed_steps: {missed_steps} }}"),
             Self::Checksum { step, checksum } => {
                 write!(f, "Checksum {{ step: {step}, checksum: {checksum} }}")

@@ -88,11 +88,15 @@ impl<G: Game> Session<G> {
                 if let Source::Actions(follower) = source {
                     follower.judged = through;
                 }
-                for (number, verdict) in exceptions {
+                for (number, object, verdict) in exceptions {
                     controls.accept(number, verdict);
                     let (count, notice) = match verdict {
-                        Verdict::Moved { from, to } => (&mut report.stats.moved, Notice::Moved { from, to }),
-                        Verdict::Refused(why) => (&mut report.stats.refused, Notice::Refused(why)),
+                        Verdict::Moved { from, to } => {
+                            (&mut report.stats.moved, Notice::Moved { object, from, to })
+                        }
+                        Verdict::Refused(reason) => {
+                            (&mut report.stats.refused, Notice::Refused { object, reason })
+                        }
                     };
                     *count += 1;
                     report.notices.push_back(notice);

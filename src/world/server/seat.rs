@@ -37,7 +37,7 @@ pub struct Seat {
     judged: u64,
     pub judged_by_tick: u64,
     told: u64,
-    exceptions: Vec<(u64, Verdict)>,
+    exceptions: Vec<(u64, ObjectId, Verdict)>,
     /// In the order of their numbers, as the exceptions are.
     taken: Vec<Taken>,
     allowance: Allowance,
@@ -78,8 +78,10 @@ impl Seat {
         for &(asked, act) in acts.iter().skip(repeated) {
             match self.place(room.now(), authority, (asked, act), is_recovering) {
                 Ok(step) if step == asked => {}
-                Ok(step) => self.except(room, self.judged, Verdict::Moved { from: asked, to: step }),
-                Err(refusal) => self.except(room, self.judged, Verdict::Refused(refusal)),
+                Ok(step) => {
+                    self.except(room, self.judged, act.object, Verdict::Moved { from: asked, to: step })
+                }
+                Err(refusal) => self.except(room, self.judged, act.object, Verdict::Refused(refusal)),
             }
             self.judged += 1;
         }
@@ -90,18 +92,18 @@ impl Seat {
     pub fn overrule(&mut self, room: &mut Context, step: Step, object: ObjectId) {
         if let Some(place) = self.taken.iter().position(|act| (act.step, act.object) == (step, object)) {
             let number = self.taken.remove(place).number;
-            self.except(room, number, Verdict::Refused(Refusal::NotOwner));
+            self.except(room, number, object, Verdict::Refused(Refusal::NotOwner));
         }
     }
 
-    fn except(&mut self, room: &mut Context, number: u64, verdict: Verdict) {
+    fn except(&mut self, room: &mut Context, number: u64, object: ObjectId, verdict: Verdict) {
         room.measure(match verdict {
             Verdict::Moved { .. } => Measure::ActionMoved,
             Verdict::Refused(_) => Measure::ActionRefused,
         });
         if self.exceptions.len() < MOST_EXCEPTIONS {
-            let place = self.exceptions.partition_point(|&(other, _)| other <= number);
-            self.exceptions.insert(place, (number, verdict));
+            let place = self.exceptions.partition_point(|&(other, ..)| other <= number);
+            self.exceptions.insert(place, (number, object, verdict));
         }
     }
 
@@ -156,7 +158,7 @@ impl Seat {
     /// What it has yet to be told of the acts judged by the last tick. State mode's updates carry the count.
     pub fn take_verdicts(&mut self, needs_count: bool) -> Option<Down> {
         let through = self.judged_by_tick;
-        let due = self.exceptions.partition_point(|&(number, _)| number < through);
+        let due = self.exceptions.partition_point(|&(number, ..)| number < through);
         let is_new = std::mem::replace(&mut self.told, through) < through;
         (due > 0 || (is_new && needs_count))
             .then(|| Down::Verdicts { through, exceptions: self.exceptions.drain(..due).collect() })

@@ -195,7 +195,9 @@ impl<G: Game> Table<G> {
     }
 
     fn refusals(&self, player: usize) -> Vec<Refusal> {
-        let refusal = |notice: &Notice<G>| if let Notice::Refused(why) = *notice { Some(why) } else { None };
+        let refusal = |notice: &Notice<G>| {
+            if let Notice::Refused { reason, .. } = *notice { Some(reason) } else { None }
+        };
         self.players[player].notices.iter().filter_map(refusal).collect()
     }
 

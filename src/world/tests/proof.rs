@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use super::*;
-use crate::games::ships::{self, Control, Ships};
+use crate::games::ships::{self, Control, Ships, flight};
 
 /// `ships` without the shots that make a ship start again elsewhere, which no bound can allow for.
 pub struct Flight(History<Self>);
@@ -23,12 +23,12 @@ impl Game for Flight {
     }
 
     fn join(world: &mut World<Self>, player: MemberId) {
-        let ship = ships::new_ship(world.random().point(100.0));
+        let ship = flight::new_ship(world.random().point(100.0));
         world.spawn(ObjectId::of(player), Some(player), ship);
     }
 
     fn step(world: &mut World<Self>) {
-        ships::fly(world);
+        flight::fly(world);
     }
 
     fn after_step(&mut self, host: &mut Host<Self>) {
@@ -56,7 +56,7 @@ fn play<G: Game<Action = Control>>(
         }
         for player in 0..table.players.len() {
             if random.below(10) == 0 {
-                let controls = ships::random_controls(&mut random);
+                let controls = flight::random_controls(&mut random);
                 Control::DIGITAL
                     .iter()
                     .chain(Control::ANALOG)

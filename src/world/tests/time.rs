@@ -55,7 +55,7 @@ fn actions_older_than_the_window_go_to_its_edge_in_order_and_their_author_is_tol
             table.players[0]
                 .notices
                 .iter()
-                .any(|it| matches!(it, Notice::Moved { to, .. } if *to == steps[0]))
+                .any(|it| matches!(it, Notice::Moved { object: ADA, to, .. } if *to == steps[0]))
         );
         assert_eq!(table.count(|it| &it.resyncs), 0);
     }

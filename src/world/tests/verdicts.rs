@@ -15,6 +15,7 @@ fn an_action_whose_object_changes_hands_before_its_step_has_no_effect_and_is_cou
         table.run(3000);
         assert_eq!((table.honks(), table.count(|it| &it.resyncs)), (0, 0));
         assert_eq!((table.count(|it| &it.actions_refused), table.refusals(0)), (1, vec![Refusal::NotOwner]));
+        assert!(table.players[0].notices.iter().any(|it| matches!(it, Notice::Refused { object: KART, .. })));
 
         // The key could not be released meanwhile, so it must not still be down.
         table.say(Order::Give(MemberId(1)));

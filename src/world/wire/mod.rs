@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Refusal, Settings, Step};
+use super::{ObjectId, Refusal, Settings, Step};
 
 /// The first byte of a welcome. It changes with any change to these formats, or to integration.
 pub const FORMAT: u8 = 1;
@@ -47,7 +47,7 @@ pub enum Down {
     /// Followed by the inputs that have been stamped since the last one, if there are any.
     Tick { step: Step, checksum: Option<u64> },
     /// The client's first `through` acts have been judged, and all but these were taken as they came.
-    Verdicts { through: u64, exceptions: Vec<(u64, Verdict)> },
+    Verdicts { through: u64, exceptions: Vec<(u64, ObjectId, Verdict)> },
     /// Followed by so many final events.
     Events { count: u32 },
     /// Followed by part of one of the others.

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::libc::{in_addr, in_pktinfo};
 use nix::sys::socket::{ControlMessage, MsgFlags, SockaddrStorage, sendmsg};
-use nodestrike::classic::Upstream;
-use nodestrike::games::positions;
+use nodestrike::internal::classic::Upstream;
+use nodestrike::internal::positions;
 use nodestrike::link::{ClientEnd, Join, MAX_DATAGRAM};
 
 use super::{Size, Stage};

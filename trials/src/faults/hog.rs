@@ -4,8 +4,8 @@ use std::net::UdpSocket;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use nodestrike::classic::{Downstream, Player, PlayerId, Upstream};
-use nodestrike::games::positions;
+use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
+use nodestrike::internal::positions;
 use nodestrike::link::{ClientEnd, Delivery, Join, MAX_DATAGRAM};
 
 use super::flood::{self, Bounds};

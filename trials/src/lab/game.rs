@@ -5,7 +5,8 @@ use std::fmt;
 use anyhow::Result;
 use nodestrike::games::nodes::Nodes;
 use nodestrike::games::ships::{Control, Ships};
-use nodestrike::load::{LinkSettings, PositionsBot, RelayBot, Settings, Swarm, WorldBot};
+use nodestrike::internal::{PositionsBot, RelayBot};
+use nodestrike::load::{LinkSettings, Settings, Swarm, WorldBot};
 use nodestrike::world;
 
 use super::{Host, SERVER};
@@ -62,7 +63,7 @@ impl Party<'_> {
         let seed = settings.seed;
         host.within(|| {
             Ok(match self.game {
-                Game::Classic => Swarm::start(settings),
+                Game::Classic => Swarm::start_classic(settings),
                 Game::Positions => Swarm::start_link(settings, link, move |bot| PositionsBot::new(seed, bot)),
                 Game::Relay => Swarm::start_link(settings, link, |_| RelayBot::new(RELAY_SEATS)),
                 Game::Nodes => {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use anyhow::Result;
-use nodestrike::classic::Downstream;
-use nodestrike::internal::{Classic, Transport, Wire};
+use nodestrike::internal::classic::Downstream;
+use nodestrike::internal::{Classic, PositionsBot, Transport, Wire};
 use nodestrike::link::Join;
-use nodestrike::load::{Bot, Context, PositionsBot, Swarm};
+use nodestrike::load::{Bot, Context, Swarm};
 
 use crate::lab::{Game, Host, Party};
 

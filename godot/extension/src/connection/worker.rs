@@ -106,7 +106,7 @@ impl Worker {
 
 fn from_plain(event: link::Event) -> Option<Event> {
     Some(match event {
-        link::Event::Joined { member, room } => Event::Joined { member, room },
+        link::Event::Joined { member, room, .. } => Event::Joined { member, room },
         link::Event::Message(message) => Event::Message(Message {
             member: MemberId::FIRST,
             channel: message.channel(),
@@ -121,8 +121,8 @@ fn from_plain(event: link::Event) -> Option<Event> {
 
 fn from_relay(event: relay::Event) -> Option<Event> {
     Some(match event {
-        relay::Event::Joined { member, room } => Event::Joined { member, room },
-        relay::Event::MemberJoined { member, player } => Event::MemberJoined { member, player },
+        relay::Event::Joined { member, room, .. } => Event::Joined { member, room },
+        relay::Event::MemberJoined { member, player, .. } => Event::MemberJoined { member, player },
         relay::Event::MemberLeft { member, .. } => Event::MemberLeft(member),
         relay::Event::Message(message) => Event::Message(Message {
             member: message.sender(),

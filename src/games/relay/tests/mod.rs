@@ -32,8 +32,8 @@ fn enter(options: Options) -> Join {
 
 impl Table {
     fn new(seed: u64, bandwidth: u32) -> Self {
-        let games =
-            Games::new().with_any_version(NAME, move |room| Relay::open(room, NonZeroU32::new(bandwidth)));
+        let games = Games::new()
+            .with_any_version(NAME, move |room| Relay::open(room).with_bandwidth(NonZeroU32::new(bandwidth)));
         Self {
             sim: Sim::new(seed, Settings { timeout: 30 * SECOND, ..Settings::new(games) }),
             players: Vec::new(),
@@ -275,7 +275,7 @@ fn the_vectors_pin_the_relays_bytes() {
 #[test]
 fn a_player_that_reconnects_gets_back_into_a_locked_room_and_others_learn_who_it_is() {
     let (mut table, key) = (Table::new(1, 0), crate::link::TokenKey::generate());
-    let games = Games::new().with_any_version(NAME, |room| Relay::open(room, None));
+    let games = Games::new().with_any_version(NAME, Relay::open);
     table.sim = Sim::new(1, Settings { token_key: Some(key.clone()), ..Settings::new(games) });
     let expiry = table.sim.date() + 100 * SECOND;
     let join = |player| enter(Options::new()).token(&key.mint(player, "table", expiry)).trust_any_key();

@@ -95,7 +95,7 @@ fn a_repeated_join_times_the_round_trip() {
     let mut harness = Harness::seated();
     assert_eq!((harness.ping(), harness.ping()), (Some(Upstream::Join), None));
     harness.receive_after(2, &[1, 7]);
-    assert_eq!(harness.sample.rtt.percentiles().unwrap().p50, 2.0);
+    assert_eq!(harness.sample.round_trip.percentiles().unwrap().p50, 2.0);
 }
 
 #[test]
@@ -105,9 +105,9 @@ fn the_ack_of_a_retried_join_is_not_taken_for_a_pings() {
     harness.receive_after(50, &[1, 7]);
     assert_eq!(harness.ping(), None);
     harness.receive_after(250, &[1, 7]);
-    assert_eq!((harness.sample.rtt.count(), harness.ping()), (0, Some(Upstream::Join)));
+    assert_eq!((harness.sample.round_trip.count(), harness.ping()), (0, Some(Upstream::Join)));
     harness.receive_after(300, &[1, 7]);
-    assert_eq!(harness.sample.rtt.percentiles().unwrap().p50.round(), 300.0);
+    assert_eq!(harness.sample.round_trip.percentiles().unwrap().p50.round(), 300.0);
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn pings_stop_when_the_server_hands_out_a_new_id() {
     let mut harness = Harness::seated();
     harness.ping();
     harness.receive_after(2, &[1, 8]);
-    assert_eq!((harness.ping(), harness.sample.rtt.count()), (None, 0));
+    assert_eq!((harness.ping(), harness.sample.round_trip.count()), (None, 0));
     assert_eq!(harness.state_after(50).id, PlayerId(8));
 }
 

@@ -1,0 +1,38 @@
+//! For this repository's own programs, benchmarks and trials. It is no part of the public API, and changes
+//! without notice.
+
+#[cfg(feature = "server")]
+pub use self::with_server::*;
+pub use crate::sim::line::Line;
+
+pub mod classic {
+    pub use crate::classic::{DecodeError, Downstream, Player, PlayerId, Point, Upstream};
+}
+
+pub mod positions {
+    pub use crate::games::positions::*;
+}
+
+pub mod ships {
+    pub use crate::games::ships::flight::{fly, new_ship, random_controls};
+}
+
+#[cfg(feature = "server")]
+mod with_server {
+    pub use crate::classic::engine::Rig;
+    pub use crate::load::link::{PositionsBot, RelayBot};
+    pub use crate::load::monitor::{Metered, MetricsListen, Monitor};
+    pub use crate::load::transport::{Classic, Transport, Wire};
+    pub use crate::load::walker::Walker;
+
+    /// How many bots a swarm may have.
+    pub const CLIENTS: std::ops::RangeInclusive<u32> = crate::load::Settings::CLIENTS;
+
+    pub mod cli {
+        pub use crate::cli::program::{command, main};
+    }
+
+    pub mod parse {
+        pub use crate::parse::*;
+    }
+}
