@@ -99,7 +99,7 @@ impl Games {
         self.add(name, None, Arc::new(move |room| Box::new(open(room))))
     }
 
-    fn add(mut self, name: &str, version: Option<&str>, open: Opener) -> Self {
+    pub(crate) fn add(mut self, name: &str, version: Option<&str>, open: Opener) -> Self {
         let is_valid = [name].iter().chain(&version).all(|text| name::is_valid(text) && text.trim() == *text);
         assert!(
             is_valid && !name.is_empty(),

@@ -39,6 +39,8 @@ pub use self::nearby::Nearby;
 pub use self::object::{Object, ObjectId};
 pub use self::random::Random;
 pub use self::replica::{Notice, Replica, ReplicaStats};
+#[cfg(feature = "server")]
+pub(crate) use self::server::add_capped_game;
 pub use self::server::{Host, add_game};
 pub use self::settings::{Mode, Precision, Settings, SettingsError};
 pub use self::simulation::Simulation;

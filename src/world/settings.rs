@@ -62,6 +62,10 @@ pub struct Settings {
     pub easing: Duration,
     /// A longer correction is shown at once, as a teleport: 100 by default.
     pub longest_eased: f64,
+    /// The most rooms of this game that a server has open: 500 by default. A client that would open another is
+    /// refused as full. It is read once, by [`add_game`](super::add_game), and clients are not told it.
+    #[serde(skip)]
+    pub max_rooms: Option<u32>,
 }
 
 impl Default for Settings {
@@ -84,6 +88,7 @@ impl Default for Settings {
             lag_compensation: false,
             easing: Duration::from_millis(100),
             longest_eased: 100.0,
+            max_rooms: Some(500),
         }
     }
 }
@@ -118,6 +123,7 @@ impl Settings {
                 self.budget.is_none_or(|budget| budget / self.tick_hz.max(1) >= 100),
                 "raise budget to 100 bytes a tick or more",
             ),
+            (self.max_rooms != Some(0), "set max_rooms above 0"),
             (self.actions_per_second > 0, "set actions_per_second above 0"),
             (
                 self.mode == Mode::State || !has_secrets,

@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
+use nodestrike::games::nodes::Nodes;
 use nodestrike::games::relay::{self, Event};
 use nodestrike::link::{Context, Games, Join, MemberId, Message, Reason, Room, Task};
 use nodestrike::server::{self, Settings};
 use nodestrike::sim::Conditions;
+use nodestrike::world::Replica;
 
 use crate::support::{Client, Player, Setup, has_ipv6, ids, wait_until};
 
 on_every_setup!(
     both_protocols_share_a_port_and_each_room_is_steered_to_one_shard,
+    the_cap_on_world_rooms_is_for_all_shards_together,
     a_client_that_changes_its_address_stays_connected,
     a_drain_refuses_newcomers_and_a_stop_tells_everyone,
 );
@@ -42,6 +45,22 @@ fn both_protocols_share_a_port_and_each_room_is_steered_to_one_shard(setup: Setu
     assert!(ids(&classic[0].move_to(1)).contains(&classic[0].id));
     drop(rooms);
     wait_until("they have hung up", || server.metric("nodestrike_link_clients") == 0.0);
+}
+
+fn the_cap_on_world_rooms_is_for_all_shards_together(setup: Setup) {
+    let server = setup.start(&["--max-world-rooms=2", "--link-timeout=10m"]);
+    let open = |room: u8| {
+        let join = Replica::<Nodes>::join(&room.to_string());
+        let mut client = nodestrike::client::Client::connect(&server.address.to_string(), join).unwrap();
+        wait_until("it is answered", || {
+            client.poll();
+            client.member().is_some() || client.close_reason().is_some()
+        });
+        client
+    };
+    let clients: Vec<_> = (0..8).map(open).collect();
+    let refusals: Vec<_> = clients.iter().filter_map(|client| client.close_reason()).collect();
+    assert_eq!(refusals, [&Reason::Full; 6]);
 }
 
 fn a_client_that_changes_its_address_stays_connected(setup: Setup) {

@@ -18,7 +18,7 @@ use crate::games::ships::Ships;
 use crate::link::{self, Games};
 use crate::parse::{self, ParseError};
 use crate::server::Settings;
-use crate::world::{Mode, add_game};
+use crate::world::{self, Mode, add_capped_game};
 
 const CAPS: RangeInclusive<u32> = 1..=1_000_000;
 
@@ -71,11 +71,16 @@ pub struct LinkArgs {
     relay_bandwidth: Cap,
 
     #[command(flatten)]
-    ships: ShipsArgs,
+    worlds: WorldArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::Args)]
-pub struct ShipsArgs {
+pub struct WorldArgs {
+    /// The most open rooms of the nodes game, and again of ships. Each takes about 1 MB
+    #[arg(long, env = "NODESTRIKE_MAX_WORLD_ROOMS", value_name = "N", default_value = "500")]
+    #[arg(value_parser = |text: &str| cap(text, || parse::count(text, CAPS, "500 or off")))]
+    max_world_rooms: Cap,
+
     /// How the ships game replicates
     #[arg(
         long,
@@ -93,6 +98,12 @@ pub struct ShipsArgs {
     ships_drones: u32,
 }
 
+impl WorldArgs {
+    fn max_rooms(self) -> Option<u32> {
+        self.max_world_rooms.0.map(u32::from)
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum ShipsMode {
     /// Each client gets the state of what is near it.
@@ -103,7 +114,7 @@ enum ShipsMode {
     Actions,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Cap(Option<NonZeroU32>);
 
 fn cap(text: &str, number: impl Fn() -> Result<u32, ParseError>) -> Result<Cap, ParseError> {
@@ -117,10 +128,11 @@ fn path() -> impl TypedValueParser<Value = PathBuf> {
     Trimmed(clap::builder::PathBufValueParser::new())
 }
 
-pub fn built_in_games(relay_bandwidth: Option<NonZeroU32>, ships: ShipsArgs) -> Games {
-    let mode = if ships.ships_mode == ShipsMode::State { Mode::State } else { Mode::Actions };
-    add_game(Games::new(), || Nodes)
-        .and_then(|games| add_game(games, move || Ships::new(mode).with_drones(ships.ships_drones)))
+pub fn built_in_games(relay_bandwidth: Option<NonZeroU32>, worlds: WorldArgs) -> Games {
+    let mode = if worlds.ships_mode == ShipsMode::State { Mode::State } else { Mode::Actions };
+    let ships = move || Ships::new(mode).with_drones(worlds.ships_drones);
+    add_capped_game(Games::new(), worlds.max_rooms(), || Nodes)
+        .and_then(|games| add_capped_game(games, worlds.max_rooms(), ships))
         .expect("their settings are valid")
         .with_any_version(relay::NAME, move |room| Relay::open(room).with_bandwidth(relay_bandwidth))
         .with(positions::NAME, positions::VERSION, |_| Positions::default())
@@ -141,12 +153,15 @@ impl LinkArgs {
 
     pub fn settings(&self, offer: Offer) -> Result<link::Settings, Failure> {
         let games = match offer {
-            Offer::BuiltIn => built_in_games(self.relay_bandwidth.0, self.ships),
+            Offer::BuiltIn => built_in_games(self.relay_bandwidth.0, self.worlds),
             Offer::Own(games) => {
                 if self.relay_bandwidth.0.is_some() {
                     tracing::warn!(
                         "--relay-bandwidth is for the built-in relay, which this program does not serve"
                     );
+                }
+                if self.worlds.max_rooms() != world::Settings::default().max_rooms {
+                    tracing::warn!("--max-world-rooms is for the built-in worlds; set your game's max_rooms");
                 }
                 games
             }

@@ -5,6 +5,7 @@ mod catalog;
 mod feed;
 mod host;
 mod pace;
+mod places;
 mod referee;
 mod seat;
 mod track;
@@ -22,6 +23,7 @@ pub(super) use self::referee::Referee;
 
 use self::feed::Feed;
 use self::pace::Pace;
+use self::places::{NoPlace, Place, Places};
 use self::seat::Seat;
 use super::wire::{self, CONTROL, Down, MESSAGES, STREAM, Up};
 use super::{Fault, Game, MemberId, Settings, SettingsError};
@@ -32,8 +34,25 @@ pub fn add_game<G: Game>(
     games: Games,
     open: impl Fn() -> G + Send + Sync + 'static,
 ) -> Result<Games, SettingsError> {
+    let max_rooms = open().settings().max_rooms;
+    add_capped_game(games, max_rooms, open)
+}
+
+/// The same, with a cap of the caller's in place of the game's own.
+pub(crate) fn add_capped_game<G: Game>(
+    games: Games,
+    max_rooms: Option<u32>,
+    open: impl Fn() -> G + Send + Sync + 'static,
+) -> Result<Games, SettingsError> {
     open().settings().check::<G>()?;
-    Ok(games.with(G::NAME, G::VERSION, move |room| WorldRoom::open(open(), room)))
+    let places = Places::new(max_rooms);
+    let open_room = move |room: &mut Context| -> Box<dyn Room> {
+        match places.take() {
+            Some(place) => Box::new(WorldRoom::open(open(), place, room)),
+            None => Box::new(NoPlace),
+        }
+    };
+    Ok(games.add(G::NAME, Some(G::VERSION), Arc::new(open_room)))
 }
 
 type Seats = BTreeMap<MemberId, Seat>;
@@ -44,16 +63,17 @@ struct WorldRoom<G: Game> {
     pace: Pace,
     seats: Seats,
     feed: Feed<G>,
+    _place: Place,
 }
 
 impl<G: Game> WorldRoom<G> {
-    fn open(game: G, room: &mut Context) -> Self {
+    fn open(game: G, place: Place, room: &mut Context) -> Self {
         let settings = Arc::new(game.settings());
         settings.check::<G>().unwrap_or_else(|error| panic!("{error}"));
         room.set_tick_rate(settings.step_hz);
         let referee = Referee::start(game, settings.clone(), room.draw_seed());
         let feed = Feed::new(settings.clone());
-        Self { settings, referee, pace: Pace::default(), seats: Seats::new(), feed }
+        Self { settings, referee, pace: Pace::default(), seats: Seats::new(), feed, _place: place }
     }
 
     fn step(&mut self, room: &mut Context) -> Result<(), Fault> {
