@@ -2,12 +2,15 @@
 
 mod drop_reason;
 mod outbox;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+mod train;
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Instant;
 
 pub use drop_reason::DropReason;
 pub use outbox::Outbox;
+pub use train::Train;
 
 /// The largest payload that the server reads. It crosses any IPv6 link unfragmented.
 pub const MAX_PAYLOAD: usize = 1200;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{MAX_PAYLOAD, Path};
+use super::{MAX_PAYLOAD, Path, Train};
 
 /// A bounded batch of datagrams. It allocates only when it is made.
 pub struct Outbox {
@@ -62,10 +62,42 @@ impl Outbox {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Path, &[u8])> {
-        self.datagrams.iter().map(|(to, payload)| match payload {
-            Payload::Written(part) => (to, &self.written[part.clone()]),
-            Payload::Shared(block, part) => (to, &(*self.shared[*block]).as_ref()[part.clone()]),
+        self.datagrams.iter().map(|(to, payload)| (to, self.bytes(payload)))
+    }
+
+    /// The same datagrams, with up to `longest` neighbours joined where they can be.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn trains(&self, longest: usize) -> impl Iterator<Item = Train<'_>> {
+        let mut rest = self.datagrams.iter().peekable();
+        std::iter::from_fn(move || {
+            let (to, payload) = rest.next()?;
+            let Payload::Written(first) = payload else {
+                return Some(Train::single(to, self.bytes(payload)));
+            };
+            let mut last = first;
+            for _ in 1..longest {
+                match rest.peek() {
+                    Some((next_to, Payload::Written(next)))
+                        if next_to == to
+                            && last.len() == first.len()
+                            && (1..=first.len()).contains(&next.len()) =>
+                    {
+                        last = next;
+                        rest.next();
+                    }
+                    _ => break,
+                }
+            }
+            let segment_len = (last != first).then_some(first.len() as u16);
+            Some(Train { to, bytes: &self.written[first.start..last.end], segment_len })
         })
+    }
+
+    fn bytes(&self, payload: &Payload) -> &[u8] {
+        match payload {
+            Payload::Written(part) => &self.written[part.clone()],
+            Payload::Shared(block, part) => &(*self.shared[*block]).as_ref()[part.clone()],
+        }
     }
 
     pub fn clear(&mut self) {
@@ -99,5 +131,21 @@ mod tests {
         assert_eq!(Arc::strong_count(&block), 2);
         out.clear();
         assert_eq!(Arc::strong_count(&block), 1);
+    }
+
+    #[test]
+    fn a_train_ends_at_another_path_a_longer_datagram_a_shorter_one_or_its_limit() {
+        let [a, b] = [1, 2].map(|port| Path { remote: ([127, 0, 0, 1], port).into(), local: None });
+        let mut out = Outbox::new();
+        let queued = [(a, 3), (b, 3), (b, 4), (b, 4), (b, 2), (b, 2), (b, 2), (b, 2), (b, 2), (b, 0), (b, 0)];
+        queued.iter().zip(0..).for_each(|(&(to, len), fill)| out.push(to, &vec![fill; len]));
+
+        let counts: Vec<_> = out.trains(3).map(|train| train.datagrams().count()).collect();
+        assert_eq!(counts, [1, 1, 3, 3, 1, 1, 1]);
+        for longest in 1..5 {
+            let cut =
+                out.trains(longest).flat_map(|train| train.datagrams().map(move |bytes| (train.to, bytes)));
+            assert!(cut.eq(out.iter()));
+        }
     }
 }

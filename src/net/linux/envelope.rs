@@ -1,20 +1,21 @@
 //! A [`Path`] as the kernel spells it: a socket address, and a packet-info control message.
+//! A [`Train`] adds one that says where to cut it.
 //!
-//! Both are read and written as plain bytes, since io_uring hands them over unaligned.
+//! All are read and written as plain bytes, since io_uring hands them over unaligned.
 
 use std::mem::{offset_of, size_of};
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 
-use libc::{cmsghdr, in_pktinfo, in6_pktinfo, iovec, msghdr, sockaddr_in, sockaddr_in6};
+use libc::{c_int, cmsghdr, in_pktinfo, in6_pktinfo, iovec, msghdr, sockaddr_in, sockaddr_in6};
 
-use crate::datagram::Path;
+use crate::datagram::{Path, Train};
 use crate::net::Incoming;
 
 pub const NAME_LEN: usize = size_of::<sockaddr_in6>();
-pub const CONTROL_LEN: usize = SPACE_V6 + SPACE_V4;
+/// Both kinds of packet info on the way in. On the way out, one kind and the smaller segment length.
+pub const CONTROL_LEN: usize = SPACE_V6 + space(size_of::<in_pktinfo>());
 
-const SPACE_V4: usize = (INFO + size_of::<in_pktinfo>()).next_multiple_of(size_of::<usize>());
-const SPACE_V6: usize = (INFO + size_of::<in6_pktinfo>()).next_multiple_of(size_of::<usize>());
+const SPACE_V6: usize = space(size_of::<in6_pktinfo>());
 
 const PORT: usize = offset_of!(sockaddr_in, sin_port);
 const ADDRESS_V4: usize = offset_of!(sockaddr_in, sin_addr);
@@ -43,10 +44,15 @@ impl Envelope {
         payload: iovec { iov_base: std::ptr::null_mut(), iov_len: 0 },
     };
 
-    /// A header that sends `bytes` along `path`. It points into `self` and `bytes`.
-    pub fn for_sending(&mut self, path: &Path, bytes: &[u8]) -> msghdr {
-        let name_len = self.write_name(path.remote);
-        let control_len = path.local.map_or(0, |local| self.write_control(local));
+    /// A header that sends `train`. It points into `self` and the train's bytes.
+    pub fn for_sending(&mut self, Train { to, bytes, segment_len }: Train) -> msghdr {
+        let name_len = self.write_name(to.remote);
+        let mut control_len = to.local.map_or(0, |local| self.write_source(local));
+        if let Some(len) = segment_len {
+            let message = &mut self.control[control_len..];
+            write(message, INFO, len.to_ne_bytes());
+            control_len += write_heading(message, libc::SOL_UDP, libc::UDP_SEGMENT, size_of_val(&len));
+        }
         self.header(bytes.as_ptr().cast_mut(), bytes.len(), name_len, control_len)
     }
 
@@ -97,23 +103,32 @@ impl Envelope {
         len
     }
 
-    fn write_control(&mut self, local: IpAddr) -> usize {
-        self.control = [0; CONTROL_LEN];
-        let (level, kind, len) = match local {
+    fn write_source(&mut self, local: IpAddr) -> usize {
+        let message = &mut self.control;
+        message.fill(0);
+        match local {
             IpAddr::V4(local) => {
-                write(&mut self.control, LOCAL_V4, local.octets());
-                (libc::IPPROTO_IP, libc::IP_PKTINFO, INFO + size_of::<in_pktinfo>())
+                write(message, LOCAL_V4, local.octets());
+                write_heading(message, libc::IPPROTO_IP, libc::IP_PKTINFO, size_of::<in_pktinfo>())
             }
             IpAddr::V6(local) => {
-                write(&mut self.control, LOCAL_V6, local.octets());
-                (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO, INFO + size_of::<in6_pktinfo>())
+                write(message, LOCAL_V6, local.octets());
+                write_heading(message, libc::IPPROTO_IPV6, libc::IPV6_PKTINFO, size_of::<in6_pktinfo>())
             }
-        };
-        write(&mut self.control, 0, len.to_ne_bytes());
-        write(&mut self.control, LEVEL, level.to_ne_bytes());
-        write(&mut self.control, KIND, kind.to_ne_bytes());
-        len
+        }
     }
+}
+
+/// Returns the space that the control message takes.
+fn write_heading(message: &mut [u8], level: c_int, kind: c_int, info_len: usize) -> usize {
+    write(message, 0, (INFO + info_len).to_ne_bytes());
+    write(message, LEVEL, level.to_ne_bytes());
+    write(message, KIND, kind.to_ne_bytes());
+    space(info_len)
+}
+
+const fn space(info_len: usize) -> usize {
+    (INFO + info_len).next_multiple_of(size_of::<usize>())
 }
 
 pub fn blank_header() -> msghdr {

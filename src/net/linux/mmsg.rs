@@ -7,8 +7,9 @@ use std::time::Duration;
 use libc::mmsghdr;
 use rustix::event::PollFlags;
 
+use super::dispatch::Dispatch;
 use super::envelope::Envelope;
-use super::is_passing;
+use super::{count_or_errno, is_passing};
 use crate::datagram::{DropReason, Outbox};
 use crate::net::{Backend, Incoming, RECEIVE_BATCH, Socket};
 
@@ -17,6 +18,7 @@ const SMALLEST_BATCH: usize = 4;
 
 pub struct Mmsg {
     socket: Socket,
+    dispatch: Dispatch,
     buffers: Vec<Box<[u8]>>,
     envelopes: Vec<Envelope>,
     headers: Vec<mmsghdr>,
@@ -28,6 +30,7 @@ impl Mmsg {
     pub fn new(socket: Socket, max_payload: usize) -> Self {
         let slots = RECEIVE_BATCH.max(Outbox::CAPACITY);
         Self {
+            dispatch: Dispatch::new(socket.clone()),
             socket,
             buffers: vec![vec![0; max_payload].into(); RECEIVE_BATCH],
             envelopes: vec![Envelope::BLANK; slots],
@@ -67,28 +70,21 @@ impl Backend for Mmsg {
 
     fn send(&mut self, out: &Outbox, mut report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()> {
         self.headers.clear();
-        for ((path, bytes), envelope) in out.iter().zip(&mut self.envelopes) {
-            self.headers.push(mmsghdr { msg_hdr: envelope.for_sending(path, bytes), msg_len: 0 });
+        for (train, envelope) in self.dispatch.trains(out).zip(&mut self.envelopes) {
+            self.headers.push(mmsghdr { msg_hdr: envelope.for_sending(train), msg_len: 0 });
         }
         let fd = self.socket.as_fd().as_raw_fd();
-        let mut unsent = &mut self.headers[..];
+        let (mut unsent, mut trains) = (&mut self.headers[..], self.dispatch.trains(out));
         while !unsent.is_empty() {
             // SAFETY: each header points to its envelope and to a payload in `out`, both of which are
             // borrowed until we return. The kernel only reads those, and writes `msg_len`.
             let result = unsafe {
                 libc::sendmmsg(fd, unsent.as_mut_ptr(), unsent.len() as _, libc::MSG_DONTWAIT as _)
             };
-            let done = match count_or_errno(result) {
-                Ok(sent) => {
-                    unsent[..sent].iter().for_each(|header| report(Ok(header.msg_len as usize)));
-                    sent
-                }
-                // An error is about the first datagram alone.
-                Err(errno) => {
-                    report(Err(self.socket.send_failed(errno)));
-                    1
-                }
-            };
+            // An error is about the first header alone.
+            let (done, errno) =
+                count_or_errno(result).map_or_else(|errno| (1, Some(errno)), |sent| (sent, None));
+            trains.by_ref().take(done).for_each(|train| self.dispatch.settle(train, errno, &mut report));
             unsent = &mut unsent[done..];
         }
         Ok(())
@@ -97,8 +93,4 @@ impl Backend for Mmsg {
     fn wait(&mut self, timeout: Duration) -> io::Result<()> {
         self.socket.wait_for(PollFlags::IN, timeout)
     }
-}
-
-fn count_or_errno(result: libc::c_int) -> Result<usize, i32> {
-    usize::try_from(result).map_err(|_| io::Error::last_os_error().raw_os_error().unwrap_or(libc::EIO))
 }

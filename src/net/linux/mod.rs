@@ -1,5 +1,6 @@
 //! The fast back ends, and all else that only Linux has.
 
+mod dispatch;
 mod envelope;
 mod mmsg;
 mod socket;
@@ -19,4 +20,8 @@ fn is_passing(errno: i32) -> bool {
     use libc::*;
     let shortage = matches!(errno, EAGAIN | EINTR | ENOBUFS | ENOMEM | ECANCELED);
     shortage || matches!(errno, ECONNREFUSED | EHOSTUNREACH | ENETUNREACH | EHOSTDOWN | EMSGSIZE)
+}
+
+fn count_or_errno(result: impl TryInto<usize>) -> Result<usize, i32> {
+    result.try_into().map_err(|_| std::io::Error::last_os_error().raw_os_error().unwrap_or(libc::EIO))
 }

@@ -78,7 +78,12 @@ impl Socket {
             .collect()
     }
 
-    fn set_option(&self, level: c_int, name: c_int, value: c_int) -> io::Result<()> {
+    /// Before Linux 4.18, and in some sandboxes, a train would leave as one long datagram.
+    pub(super) fn can_segment(&self) -> bool {
+        get_option::<1>(self, libc::SOL_UDP, libc::UDP_SEGMENT).is_ok()
+    }
+
+    pub(super) fn set_option(&self, level: c_int, name: c_int, value: c_int) -> io::Result<()> {
         let (fd, len) = (self.0.as_raw_fd(), size_of::<c_int>() as libc::socklen_t);
         // SAFETY: the pointer and length describe `value`, which outlives the call.
         let result = unsafe { libc::setsockopt(fd, level, name, (&raw const value).cast(), len) };
@@ -99,18 +104,17 @@ pub struct KernelDrops(u32);
 impl KernelDrops {
     /// Zero in a sandbox that does not say.
     pub fn since_last_asked(&mut self, socket: impl AsFd) -> u64 {
-        let total = wrapping_drop_total(socket).unwrap_or(self.0);
+        const DROPS: usize = libc::SK_MEMINFO_DROPS as usize;
+        let info = get_option::<{ DROPS + 1 }>(socket, libc::SOL_SOCKET, libc::SO_MEMINFO);
+        let total = info.map_or(self.0, |info| info[DROPS]);
         u64::from(total.wrapping_sub(std::mem::replace(&mut self.0, total)))
     }
 }
 
-fn wrapping_drop_total(socket: impl AsFd) -> io::Result<u32> {
-    const DROPS: usize = libc::SK_MEMINFO_DROPS as usize;
-    let mut info = [0u32; DROPS + 1];
-    let (fd, mut len) = (socket.as_fd().as_raw_fd(), size_of_val(&info) as libc::socklen_t);
-    // SAFETY: the kernel writes at most `len` bytes, the size of `info`, and both outlive the call.
-    let result = unsafe {
-        libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_MEMINFO, info.as_mut_ptr().cast(), &mut len)
-    };
-    if result == 0 { Ok(info[DROPS]) } else { Err(io::Error::last_os_error()) }
+fn get_option<const WORDS: usize>(socket: impl AsFd, level: c_int, name: c_int) -> io::Result<[u32; WORDS]> {
+    let mut value = [0; WORDS];
+    let (fd, mut len) = (socket.as_fd().as_raw_fd(), size_of_val(&value) as libc::socklen_t);
+    // SAFETY: the kernel writes at most `len` bytes, the size of `value`, and both outlive the call.
+    let result = unsafe { libc::getsockopt(fd, level, name, value.as_mut_ptr().cast(), &mut len) };
+    if result == 0 { Ok(value) } else { Err(io::Error::last_os_error()) }
 }

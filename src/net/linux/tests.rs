@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{SocketAddr, UdpSocket};
 
-use crate::datagram::{MAX_PAYLOAD, Outbox, Path};
+use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path};
 use crate::net::tests::{assert_arrives, bind, burst, client, collect, send};
 use crate::net::{Backend, KernelDrops, Mmsg, Socket, Uring};
 
@@ -25,6 +25,49 @@ fn replies_as_dialled<B: Backend>(open: fn(Socket) -> B) {
         assert_eq!(send(&mut backend, &[(path, b"hello")]), [Ok(5)]);
         assert_eq!(client.recv_from(&mut [0; 16]).unwrap(), (5, dialled));
     }
+}
+
+#[test]
+fn a_train_arrives_as_its_datagrams_even_where_it_is_refused() {
+    carries_trains(|socket| Uring::new(socket).unwrap());
+    carries_trains(|socket| Mmsg::new(socket, MAX_PAYLOAD));
+}
+
+fn carries_trains<B: Backend>(open: fn(Socket) -> B) {
+    let datagrams: Vec<_> = (0..40).map(|number| vec![number; if number < 39 { 900 } else { 5 }]).collect();
+    for (local, is_refused) in [(None, false), (Some([127, 9, 8, 7].into()), false), (None, true)] {
+        let ((socket, _), client) = (bind("0.0.0.0:0"), client());
+        // Linux will not cut datagrams that are to have no checksum.
+        socket.set_option(libc::SOL_SOCKET, libc::SO_NO_CHECK, is_refused.into()).unwrap();
+        let (mut backend, to) = (open(socket), Path { remote: client.local_addr().unwrap(), local });
+        let batch: Vec<_> = datagrams.iter().map(|bytes| (to, &bytes[..])).collect();
+        for _ in 0..2 {
+            let lengths: Vec<_> = datagrams.iter().map(|bytes| Ok(bytes.len())).collect();
+            assert_eq!(send(&mut backend, &batch), lengths);
+            for expected in &datagrams {
+                let mut buffer = [0; 2 * MAX_PAYLOAD];
+                let (len, from) = client.recv_from(&mut buffer).unwrap();
+                assert_eq!(buffer[..len], expected[..]);
+                assert!(local.is_none_or(|local| local == from.ip()));
+            }
+        }
+    }
+}
+
+#[test]
+fn trains_go_on_after_one_to_a_bad_address() {
+    goes_on_with_trains(|socket| Uring::new(socket).unwrap());
+    goes_on_with_trains(|socket| Mmsg::new(socket, MAX_PAYLOAD));
+}
+
+fn goes_on_with_trains<B: Backend>(open: fn(Socket) -> B) {
+    let (mut backend, (receiver, address)) = (open(bind("127.0.0.1:0").0), bind("127.0.0.1:0"));
+    let [port_zero, good] = [([127, 0, 0, 1], 0).into(), address].map(|remote| Path { remote, local: None });
+    assert_eq!(send(&mut backend, &[(port_zero, &b"ab"[..]); 3]), [Err(DropReason::SendFailed); 3]);
+    // A receiver that asks for it is given a train uncut, which shows that it was one.
+    receiver.set_option(libc::SOL_UDP, libc::UDP_GRO, 1).unwrap();
+    assert_eq!(send(&mut backend, &[(good, &b"ab"[..]); 3]), [Ok(2); 3]);
+    assert_eq!(collect(&mut Mmsg::new(receiver, 16), 1)[0].1, b"ababab");
 }
 
 #[test]

@@ -75,8 +75,8 @@ impl BufferRing {
 impl Drop for BufferRing {
     fn drop(&mut self) {
         let len = Self::mapping_len(self.count, self.buffer_len);
-        // SAFETY: this is the mapping made in `new`, no slice of it outlives `consume`, and the kernel has
-        // no receive left that could fill it.
+        // SAFETY: this is the mapping made in `new`, and no slice of it outlives `consume`. Its owner has
+        // cancelled its receive and unregistered the ring, or never submitted one, so the kernel fills no buffer.
         let _ = unsafe { rustix::mm::munmap(self.mapping.as_ptr().cast(), len) };
     }
 }

@@ -21,13 +21,14 @@ use libc::msghdr;
 
 use self::buffer_ring::BufferRing;
 pub use self::refusal::UringRefused;
+use super::dispatch::Dispatch;
 use super::envelope::{self, CONTROL_LEN, Envelope, NAME_LEN};
 use super::is_passing;
-use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path};
+use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Train};
 use crate::net::{Backend, Incoming, RECEIVE_BATCH, Socket};
 
-const RECEIVE: u64 = 0;
-const SEND: u64 = 1;
+/// A send's user data is its place in the batch.
+const RECEIVE: u64 = u64::MAX;
 const BUFFER_GROUP: u16 = 0;
 const SOCKET: Fixed = Fixed(0);
 
@@ -49,7 +50,7 @@ const SUBMISSIONS: u32 = SEND_BATCH as u32 + 1;
 pub struct Uring {
     // `drop` takes the buffers back from the kernel, before they are freed.
     ring: IoUring,
-    socket: Socket,
+    dispatch: Dispatch,
     buffers: BufferRing,
     /// Tells the receive how much room to leave for the address and the control data.
     receive_layout: Box<msghdr>,
@@ -59,6 +60,8 @@ pub struct Uring {
     /// Receive completions taken off the queue and not yet delivered: at most one for each buffer.
     arrived: VecDeque<cqueue::Entry>,
     outgoing: Vec<(Envelope, msghdr)>,
+    /// How each send of the batch failed, if it did.
+    send_errors: [Option<i32>; SEND_BATCH],
     /// Zero outside `send`, unless that failed and left entries that point into an old outbox.
     unfinished_sends: usize,
 }
@@ -101,13 +104,14 @@ impl Uring {
         receive_layout.msg_controllen = CONTROL_LEN as _;
         Ok(Self {
             ring,
-            socket,
+            dispatch: Dispatch::new(socket),
             buffers,
             receive_layout,
             receive_ended: Some(0),
             has_waited: false,
             arrived: VecDeque::with_capacity(usize::from(buffer_count)),
             outgoing: vec![(Envelope::BLANK, envelope::blank_header()); SEND_BATCH],
+            send_errors: [None; _],
             unfinished_sends: 0,
         })
     }
@@ -133,7 +137,7 @@ impl Uring {
     fn cancel_receive(&mut self) {
         let patience = Timespec::from(Duration::from_millis(100));
         // It fails only if the receive has just ended by itself.
-        let _ = self.ring.submitter().register_sync_cancel(Some(patience), CancelBuilder::any());
+        let _ = self.ring.submitter().register_sync_cancel(Some(patience), CancelBuilder::user_data(RECEIVE));
     }
 
     fn kernel_has_work(&mut self) -> bool {
@@ -141,15 +145,15 @@ impl Uring {
         !queue.is_empty() || queue.taskrun() || queue.cq_overflow()
     }
 
-    /// Empties the completion queue. Receives are kept for `receive`, and sends go to `sent`.
+    /// Empties the completion queue. Receives are kept for `receive`, and the outcomes of sends for `send`.
     /// Returns the error that ended the receive, if it is one that will not pass.
-    fn reap(&mut self, mut sent: impl FnMut(i32)) -> io::Result<()> {
+    fn reap(&mut self) -> io::Result<()> {
         let mut outcome = Ok(());
         for completion in self.ring.completion() {
             let (result, flags) = (completion.result(), completion.flags());
-            if completion.user_data() == SEND {
+            if completion.user_data() != RECEIVE {
                 self.unfinished_sends -= 1;
-                sent(result);
+                self.send_errors[completion.user_data() as usize] = (result < 0).then_some(-result);
                 continue;
             }
             if !cqueue::more(flags) {
@@ -177,26 +181,28 @@ impl Uring {
         unsafe { self.buffers.consume(id, completion.result().max(0) as usize, read) };
     }
 
-    /// Queues as many of the datagrams as make a batch.
-    fn queue_sends<'a>(&mut self, datagrams: impl Iterator<Item = (&'a Path, &'a [u8])>) {
+    /// Queues as many of the trains as make a batch, and returns how many that was.
+    fn queue_sends<'a>(&mut self, trains: impl Iterator<Item = Train<'a>>) -> usize {
         let mut queue = self.ring.submission();
-        for ((envelope, header), (path, bytes)) in self.outgoing.iter_mut().zip(datagrams) {
-            self.unfinished_sends += 1;
-            *header = envelope.for_sending(path, bytes);
+        for ((envelope, header), train) in self.outgoing.iter_mut().zip(trains) {
+            *header = envelope.for_sending(train);
             // Without MSG_DONTWAIT a full socket would park the datagram, and send it stale.
-            let send: squeue::Entry = match path.local {
-                // SEND is the cheaper operation, but cannot choose the source address.
-                None => opcode::Send::new(SOCKET, bytes.as_ptr(), bytes.len() as u32)
+            let send: squeue::Entry = match header.msg_controllen {
+                // SEND is the cheaper operation, but takes no control messages.
+                0 => opcode::Send::new(SOCKET, train.bytes.as_ptr(), train.bytes.len() as u32)
                     .dest_addr(header.msg_name.cast())
                     .dest_addr_len(header.msg_namelen)
                     .flags(libc::MSG_DONTWAIT)
                     .build(),
-                Some(_) => opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build(),
+                _ => opcode::SendMsg::new(SOCKET, header).flags(libc::MSG_DONTWAIT as u32).build(),
             };
+            let send = send.user_data(self.unfinished_sends as u64);
+            self.unfinished_sends += 1;
             // SAFETY: the entry points into `outgoing` and the outbox. `send` keeps both borrowed until
             // every entry has completed, or else fails, after which nothing is submitted.
-            unsafe { queue.push(&send.user_data(SEND)) }.expect("the queue holds a whole batch");
+            unsafe { queue.push(&send) }.expect("the queue holds a whole batch");
         }
+        self.unfinished_sends
     }
 
     /// The crate's `submit` would also run the receive, for a datagram or two each time.
@@ -216,7 +222,7 @@ impl Backend for Uring {
         let (mut budget, mut has_swept) = (RECEIVE_BATCH, false);
         // The kernel reads a few dozen datagrams an entry. The bound also covers repeated errors.
         for _ in 0..RECEIVE_BATCH {
-            self.reap(|_| unreachable!("`send` waits for its own completions"))?;
+            self.reap()?;
             let arrived = self.arrived.len();
             while let Some(completion) = self.arrived.pop_front() {
                 self.deliver(&completion, &mut deliver);
@@ -241,16 +247,18 @@ impl Backend for Uring {
 
     fn send(&mut self, out: &Outbox, mut report: impl FnMut(Result<usize, DropReason>)) -> io::Result<()> {
         self.assert_usable();
-        let (socket, mut unsent) = (self.socket.clone(), out.iter());
-        let mut sent = |result: i32| report(usize::try_from(result).map_err(|_| socket.send_failed(-result)));
-        while unsent.len() > 0 {
-            self.queue_sends(&mut unsent);
+        let (mut unsent, mut unsettled) = (self.dispatch.trains(out).peekable(), self.dispatch.trains(out));
+        while unsent.peek().is_some() {
+            let batch = self.queue_sends(&mut unsent);
             self.submit_only()?;
-            self.reap(&mut sent)?;
+            self.reap()?;
             // A send that cannot block completes inside the submit, unless the completion queue is full.
             while self.unfinished_sends > 0 {
                 entered(self.ring.submit_and_wait(1))?;
-                self.reap(&mut sent)?;
+                self.reap()?;
+            }
+            for (&errno, train) in self.send_errors[..batch].iter().zip(&mut unsettled) {
+                self.dispatch.settle(train, errno, &mut report);
             }
         }
         Ok(())
