@@ -11,8 +11,10 @@ use crate::datagram::{DropReason, Outbox, Protocol};
 use crate::net::{Backend, Pacer, Socket};
 use crate::tally::ShardTally;
 
-/// Batches each way before the other way has a turn, so that neither can starve the other.
-const BATCHES_PER_TURN: usize = 4;
+/// How long each way may go on before the other has a turn, so that neither can starve the other.
+///
+/// Receiving is the cheaper, so in an overload it keeps up, and what is sent is fresh.
+const TURN: Duration = Duration::from_millis(3);
 
 /// With the time that it takes to notice the order to stop, this stays under a second.
 const FAREWELL_PATIENCE: Duration = Duration::from_millis(550);
@@ -71,8 +73,9 @@ impl<P: Protocol> Shard<P> {
     }
 
     /// Returns whether datagrams may still be waiting.
-    fn receive(&mut self, backend: &mut impl Backend, now: Instant) -> io::Result<bool> {
-        for _ in 0..BATCHES_PER_TURN {
+    fn receive(&mut self, backend: &mut impl Backend, mut now: Instant) -> io::Result<bool> {
+        let end = now + TURN;
+        while now < end {
             let (mut packets, mut bytes) = (0, 0);
             let has_more = backend.receive(|datagram| {
                 (packets, bytes) = (packets + 1, bytes + datagram.len);
@@ -94,6 +97,7 @@ impl<P: Protocol> Shard<P> {
             if !has_more {
                 return Ok(false);
             }
+            now = Instant::now();
         }
         Ok(true)
     }
@@ -101,16 +105,16 @@ impl<P: Protocol> Shard<P> {
     /// Returns the time at which it finished.
     fn send_what_is_due(&mut self, backend: &mut impl Backend) -> io::Result<Instant> {
         let mut now = Instant::now();
-        for _ in 0..BATCHES_PER_TURN {
+        let end = now + TURN;
+        loop {
             self.protocol.poll(now, &mut self.out);
             let is_unfinished = self.out.is_full();
             self.flush(backend)?;
             now = Instant::now();
-            if !is_unfinished {
-                break;
+            if !is_unfinished || now >= end {
+                return Ok(now);
             }
         }
-        Ok(now)
     }
 
     fn flush(&mut self, backend: &mut impl Backend) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use sha2::{Digest, Sha256};
 
-use super::peers::Peer;
+use super::peers::{Peer, Standing};
 use super::{Endpoint, cookie, send};
 use crate::datagram::{DropReason, Outbox, Path};
 use crate::link::connection::{Connection, DATAGRAM_RATE, Role};
@@ -170,6 +170,9 @@ impl Endpoint {
         if let Some(slot) = oldest.flatten().and_then(|id| self.peers.find(id))
             && !self.peers[slot].connection.is_admitted()
         {
+            if !matches!(self.peers[slot].standing, Standing::Outside) {
+                self.tally.refusals(&Reason::TimedOut).add(1);
+            }
             self.forget(slot);
         }
         let id = self.peers.next_id(self.shard, &mut self.random).ok_or(DropReason::HandshakeBacklog)?;

@@ -131,12 +131,18 @@ impl Endpoint {
         let (state, started) = (&mut self.rooms.slots[room].state, self.commons.host.stopwatch(self.now));
         let period = state.ticks.period().expect("a tick was due");
         state.schedule_tick(self.now, self.commons.epoch);
-        self.tally.room_ticks.add(1);
         self.tally.room_ticks_missed.add((self.now - due).div_duration_f64(period) as u64);
+        if !self.peers.has_served(state.last_tick_output) {
+            // The shard cannot send as fast as rooms tick, and more would only queue and grow old.
+            return self.tally.room_ticks_missed.add(1);
+        }
+        self.tally.room_ticks.add(1);
         self.tally.shard.tick_lateness.record(started - due);
 
         self.run_hook(room, |logic, context| logic.tick(context));
-        let (state, took) = (&self.rooms.slots[room].state, self.commons.host.stopwatch(self.now) - started);
+        let state = &mut self.rooms.slots[room].state;
+        state.last_tick_output = self.peers.end_of_queue();
+        let took = self.commons.host.stopwatch(self.now) - started;
         self.tally.room_tick_time.record(took);
         if took > period {
             self.tally.room_overruns.add(1);

@@ -95,10 +95,15 @@ impl Peer {
     }
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct QueuePlace(u64);
+
 pub struct Peers {
     /// Boxed, so that growing the table does not stall a tick.
     slots: Slab<Box<Peer>>,
     waiting: VecDeque<usize>,
+    /// How many have ever left `waiting`.
+    served: u64,
     alarms: Alarms,
     epoch: Instant,
     pub pool: Pool,
@@ -110,7 +115,16 @@ pub struct Peers {
 impl Peers {
     pub fn new(now: Instant) -> Self {
         let (slots, waiting, alarms, pool) = Default::default();
-        Self { slots, waiting, alarms, epoch: now, pool, bookkeeping_bytes: 0, memory_check_due: now }
+        Self {
+            slots,
+            waiting,
+            served: 0,
+            alarms,
+            epoch: now,
+            pool,
+            bookkeeping_bytes: 0,
+            memory_check_due: now,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -198,6 +212,15 @@ impl Peers {
         self.waiting.len() - usize::from(self.slots[slot].is_waiting)
     }
 
+    /// Stands for every peer that is waiting now.
+    pub fn end_of_queue(&self) -> QueuePlace {
+        QueuePlace(self.served + self.waiting.len() as u64)
+    }
+
+    pub fn has_served(&self, place: QueuePlace) -> bool {
+        self.served >= place.0
+    }
+
     pub fn rouse_those_due(&mut self, now: Instant) {
         while let Some(slot) = self.alarms.pop_due(now) {
             self.rouse(slot);
@@ -208,6 +231,7 @@ impl Peers {
     pub fn next_waiting(&mut self) -> Option<usize> {
         loop {
             let slot = self.waiting.pop_front()?;
+            self.served += 1;
             self.waiting.front().inspect(|&&next| self.prefetch(next));
             if self.slots.get_mut(slot).is_some_and(|peer| std::mem::take(&mut peer.is_waiting)) {
                 return Some(slot);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use slab::Slab;
 
 use super::alarms::Alarms;
-use super::peers::{Peers, Standing};
+use super::peers::{Peers, QueuePlace, Standing};
 use crate::link::name::RoomKey;
 use crate::link::ticks::Ticks;
 use crate::link::{MemberId, Reason, Room};
@@ -31,6 +31,8 @@ pub struct RoomState {
     pub last_issued: MemberId,
     pub ticks: Ticks,
     pub next_tick: Option<Instant>,
+    /// Once this has been served, what the last tick sent has had its chance to go.
+    pub last_tick_output: QueuePlace,
     pub wake: Option<Instant>,
     pub label: Option<String>,
     pub has_refused_a_password: bool,
@@ -113,6 +115,7 @@ impl Rooms {
             last_issued: MemberId(0),
             ticks: Ticks::default(),
             next_tick: None,
+            last_tick_output: QueuePlace::default(),
             wake: None,
             label: None,
             has_refused_a_password: false,

@@ -5,7 +5,7 @@ use std::time::{Instant, SystemTime};
 use super::*;
 use crate::datagram::{Outbox, Path, Protocol};
 use crate::link::endpoint::tasks::Job;
-use crate::link::endpoint::{Endpoint, Host, Limits};
+use crate::link::endpoint::{Commons, Endpoint, Host, Limits};
 
 struct Still;
 
@@ -30,37 +30,99 @@ impl Room for Megaphone {
     }
 }
 
-#[test]
-fn rooms_still_tick_and_newcomers_still_get_keys() {
-    let (mut now, settings) =
-        (Instant::now(), Settings::new(Games::new().with("puppet", "1", |_| Megaphone)));
-    let random = &mut random::Random::seeded(1);
-    let (commons, mut shards) =
-        Endpoint::group(now, settings, Limits::new(1000), Box::new(Still), &[Arc::default()], random);
-    let (endpoint, mut out, mut buffer) = (&mut shards[0], Outbox::new(), [0; MAX_DATAGRAM]);
-    let mut clients: Vec<_> =
-        (0..400).map(|_| ClientEnd::with_random(now, lobby(), random).unwrap()).collect();
-    let deliver = |now, out: &mut Outbox, clients: &mut [ClientEnd]| {
-        out.iter().for_each(|(to, datagram)| clients[usize::from(to.remote.port())].handle(now, datagram));
-        out.clear();
-    };
-    let mut full_polls = 0;
-    for _ in 0..400 {
-        now += 5 * MS;
-        let _ = clients[0].send(0, Delivery::Unreliable, b"hear ye");
-        for port in 0..clients.len() {
-            while let Some(datagram) = clients[port].transmit(now, &mut buffer) {
+/// Tells everyone the time, at length, in each tick.
+struct Crier;
+
+impl Room for Crier {
+    fn message(&mut self, _: &mut Context, _: MemberId, _: &Message) {}
+
+    fn tick(&mut self, room: &mut Context) {
+        let news = numbered(room.server_time().as_millis() as u32, 1000);
+        room.broadcast(0, Delivery::Unreliable, &news).unwrap();
+    }
+}
+
+/// A shard that sends one outbox in each turn, and its clients.
+struct Scene {
+    now: Instant,
+    commons: Arc<Commons>,
+    endpoint: Endpoint,
+    clients: Vec<ClientEnd>,
+    out: Outbox,
+}
+
+impl Scene {
+    fn new(games: Games, joins: impl Iterator<Item = Join>) -> Self {
+        let (now, random) = (Instant::now(), &mut random::Random::seeded(1));
+        let (settings, limits) = (Settings::new(games), Limits::new(1000));
+        let (commons, mut shards) =
+            Endpoint::group(now, settings, limits, Box::new(Still), &[Arc::default()], random);
+        let clients = joins.map(|join| ClientEnd::with_random(now, join, random).unwrap()).collect();
+        Self { now, commons, endpoint: shards.remove(0), clients, out: Outbox::new() }
+    }
+
+    /// Returns whether the outbox was filled.
+    fn turn(&mut self, after: Duration) -> bool {
+        self.now += after;
+        let mut buffer = [0; MAX_DATAGRAM];
+        for port in 0..self.clients.len() {
+            while let Some(datagram) = self.clients[port].transmit(self.now, &mut buffer) {
                 let from = Path { remote: ([10, 0, 0, 1], port as u16).into(), local: None };
-                let _ = endpoint.handle(now, from, datagram, &mut out);
-                deliver(now, &mut out, &mut clients);
+                let _ = self.endpoint.handle(self.now, from, datagram, &mut self.out);
+                self.deliver();
             }
         }
-        endpoint.poll(now, &mut out);
-        full_polls += usize::from(out.is_full());
-        deliver(now, &mut out, &mut clients);
-        assert!(now - endpoint.ticked_until(now) < 20 * MS);
+        self.endpoint.poll(self.now, &mut self.out);
+        let is_full = self.out.is_full();
+        self.deliver();
+        is_full
     }
-    assert!(endpoint.is_forwarding());
+
+    fn deliver(&mut self) {
+        for (to, datagram) in self.out.iter() {
+            self.clients[usize::from(to.remote.port())].handle(self.now, datagram);
+        }
+        self.out.clear();
+    }
+}
+
+#[test]
+fn rooms_still_tick_and_newcomers_still_get_keys() {
+    let mut scene = Scene::new(Games::new().with("puppet", "1", |_| Megaphone), (0..400).map(|_| lobby()));
+    let mut full_polls = 0;
+    for _ in 0..400 {
+        let _ = scene.clients[0].send(0, Delivery::Unreliable, b"hear ye");
+        full_polls += usize::from(scene.turn(5 * MS));
+        assert!(scene.now - scene.endpoint.ticked_until(scene.now) < 20 * MS);
+    }
+    let tally = &scene.commons.tallies[0];
+    assert!(scene.endpoint.is_forwarding());
     assert!(full_polls > 200, "it was not overloaded");
-    assert_eq!(commons.tallies[0].handshakes.get(), 400);
+    assert_eq!(tally.handshakes.get(), 400);
+    assert!(tally.room_ticks.get() >= 38);
+}
+
+#[test]
+fn rooms_skip_ticks_alike_rather_than_queue_them() {
+    let joins = (0..512).map(|client| Join::or_create("crier", "1", &format!("room {}", client % 16)));
+    let mut scene = Scene::new(Games::new().with("crier", "1", |_| Crier), joins);
+    while scene.commons.tallies[0].members.get() < 512 {
+        scene.turn(5 * MS);
+    }
+    // 256 datagrams in each tick is half of what the rooms would send.
+    let (mut heard, mut oldest) = ([0; 512], 0);
+    for turn in 0..60 {
+        scene.turn(50 * MS);
+        let clock = (scene.now - scene.commons.epoch).as_millis() as u32;
+        for (client, heard) in scene.clients.iter_mut().zip(&mut heard) {
+            while let Some(event) = client.next_event() {
+                if let (Event::Message(message), 10..) = (event, turn) {
+                    (*heard, oldest) = (*heard + 1, oldest.max(clock - number_of(message.bytes())));
+                }
+            }
+        }
+    }
+    assert!(oldest <= 150, "news was {oldest} ms old");
+    assert!(heard.iter().all(|heard| (20..=26).contains(heard)), "{heard:?}");
+    assert!(scene.commons.tallies[0].room_ticks_missed.get() > 16 * 20);
 }
