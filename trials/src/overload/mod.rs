@@ -25,6 +25,9 @@ const OVERLOAD_SECONDS: u32 = 8;
 /// Of the updates due. At twice its capacity, a server that wasted nothing would deliver a half.
 const LEAST_DELIVERED: f64 = 0.25;
 
+/// More than this would show that the search for its capacity stopped early.
+const MOST_DELIVERED: f64 = 0.75;
+
 /// The worst-served client's updates, as a share of the median client's.
 const LEAST_EVENNESS: f64 = 0.75;
 
@@ -54,8 +57,7 @@ fn find_capacity(load: &mut Load) -> Result<u32> {
     let mut capacity = 0;
     loop {
         load.grow_to(FIRST_OFFER.max(capacity + capacity / 4))?;
-        // One bad second may be the newcomers' doing.
-        if !is_served(&load.next_second()?) && !is_served(&load.next_second()?) {
+        if !is_ever_served(load)? {
             break;
         }
         capacity = load.clients();
@@ -64,6 +66,16 @@ fn find_capacity(load: &mut Load) -> Result<u32> {
         bail!("it cannot serve even {FIRST_OFFER} clients; use a release build, and a quiet machine");
     }
     Ok(capacity)
+}
+
+/// A bad second may be the newcomers' doing, or the machine's.
+fn is_ever_served(load: &mut Load) -> Result<bool> {
+    for _ in 0..4 {
+        if is_served(&load.next_second()?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn is_served(period: &Period) -> bool {
@@ -93,7 +105,8 @@ fn judge_overload(server: &mut Server, load: &mut Load, verdict: &mut Verdict) -
         total.joined == total.clients && offered > 0.9,
         seen,
     );
-    verdict.check("it happened: they are not all served", !is_served(&period), period.describe());
+    let condition = format!("it happened: they get under {:.0}% of their updates", 100.0 * MOST_DELIVERED);
+    verdict.check(condition, total.delivered() < MOST_DELIVERED, period.describe());
     let condition =
         format!("it keeps ticking: {:.0}% of the updates in every second", 100.0 * LEAST_DELIVERED);
     verdict.check(

@@ -6,7 +6,7 @@ use crate::lab::Metrics;
 use crate::verdict::Verdict;
 
 /// Pools and tables keep the size of their busiest moment, and a longer run has a busier one.
-const MOST_GROWTH: f64 = 0.1;
+const MOST_GROWTH: f64 = 0.05;
 
 /// Warming up takes about five minutes, so a run of fewer seconds than this can show only a gross leak.
 const SETTLED_RUN: usize = 1200;

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use crate::lab::{Host, Metrics, PORT};
+use crate::lab::{Metrics, Network, PORT};
 use crate::verdict::Verdict;
 
 /// IPv4's and UDP's.
@@ -15,13 +15,13 @@ pub struct Counts {
     pub vanished: u32,
 }
 
-/// Has the kernel count the game's datagrams.
-pub fn open(host: &Host) -> Result<()> {
-    host.filter("input", &[&format!("udp dport {PORT} counter comment \"received\"")])?;
-    host.filter("output", &[&format!("udp sport {PORT} counter comment \"sent\"")])
+/// Has the kernel count the game's datagrams. Those sent are counted at the router, by when trains have been cut.
+pub fn open(network: &Network) -> Result<()> {
+    network.server.filter("input", &[&format!("udp dport {PORT} counter comment \"received\"")])?;
+    network.router.filter("prerouting", &[&format!("udp sport {PORT} counter comment \"sent\"")])
 }
 
-pub fn audit(metrics: &Metrics, host: &Host, counts: &Counts, verdict: &mut Verdict) -> Result<()> {
+pub fn audit(metrics: &Metrics, network: &Network, counts: &Counts, verdict: &mut Verdict) -> Result<()> {
     let total = |name: &str| metrics.get(&format!("{name}_total"));
     let (left, vanished) = (f64::from(counts.left), f64::from(counts.vanished));
     let (joins, disconnects, evictions) = (total("joins")?, total("disconnects")?, total("evictions")?);
@@ -39,8 +39,15 @@ pub fn audit(metrics: &Metrics, host: &Host, counts: &Counts, verdict: &mut Verd
         (1.0..=left).contains(&disconnects) && (1.0..=vanished).contains(&evictions),
         format!("{disconnects} of {left}, {evictions} of {vanished}"),
     );
-    verdict.equal("Link's handshakes = its leaves", total("link_handshakes")?, total("link_leaves")?);
-    for way in ["received", "sent"] {
+    // Nobody here lists rooms, or is refused before it has keys.
+    let (leaves, refusals) = (total("link_leaves")?, total("link_refusals")?);
+    verdict.equal(
+        "Link's handshakes = its leaves + its refusals",
+        total("link_handshakes")?,
+        leaves + refusals,
+    );
+    verdict.note("Link's refusals", refusals);
+    for (way, host) in [("received", &network.server), ("sent", &network.router)] {
         let (kernel, name) = (host.counted(way)?, |unit| format!("{unit}_{way}"));
         let payload = kernel.bytes - HEADER_BYTES * kernel.packets;
         for (unit, count) in [("packets", kernel.packets), ("bytes", payload)] {

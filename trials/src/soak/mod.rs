@@ -36,7 +36,7 @@ impl Size {
 
 pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> {
     let network = Network::enter()?;
-    ledger::open(&network.server)?;
+    ledger::open(&network)?;
     let mut server = Server::start(program, FLAGS)?;
     let party = |game| Party { game, clients: size.residents, rooms: RESIDENTS_ROOMS, room_size: ROOM_SIZE };
     let mut audience = Audience::gather(&network.clients, &Game::ALL.map(party))?;
@@ -52,9 +52,10 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
         visitors.stop();
         (watch, lab::join(left), lab::join(vanished))
     });
-    let ((footprint, mut seen), left, vanished) = (watch?, left?, vanished?);
+    let ((footprint, mut seen, unhealthy), left, vanished) = (watch?, left?, vanished?);
     verdict.note("visitors", format!("{left} left and {vanished} vanished, in {} s", seen.seconds()));
     footprint.judge(verdict);
+    verdict.note("seconds in which /healthz failed", unhealthy);
     verdict.note("the server's log", format!("{} lines", server.log.read()?.lines().count()));
 
     lab::eventually(|| Ok(server.metrics()?.get("clients")? == f64::from(residents)))?;
@@ -76,17 +77,22 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
     drop(audience);
     lab::eventually(|| Ok(server.metrics()?.occupancy()?.is_empty()))?;
     let counts = ledger::Counts { left: left + residents, vanished };
-    ledger::audit(&server.metrics()?, &network.server, &counts, verdict)?;
+    ledger::audit(&server.metrics()?, &network, &counts, verdict)?;
     server.dismiss(verdict)
 }
 
-fn watch(server: &mut Server, audience: &mut Audience, visitors: &Visitors) -> Result<(Footprint, Period)> {
-    let (mut footprint, mut seen) = (Footprint::default(), Period::default());
+fn watch(
+    server: &mut Server,
+    audience: &mut Audience,
+    visitors: &Visitors,
+) -> Result<(Footprint, Period, u32)> {
+    let (mut footprint, mut seen, mut unhealthy) = (Footprint::default(), Period::default(), 0);
     while visitors.are_coming() {
         seen.append(&audience.next_second()?);
         let metrics = server.metrics()?;
         footprint.record(&metrics)?;
         if !server.is_healthy()? {
+            unhealthy += 1;
             ensure!(lab::eventually(|| server.is_healthy())?, "the server has stopped ticking");
         }
         if seen.seconds() % 60 == 0 {
@@ -94,7 +100,7 @@ fn watch(server: &mut Server, audience: &mut Audience, visitors: &Visitors) -> R
             let _ = writeln!(std::io::stderr(), "minute {minute}: {joins} joins, {}", footprint.latest());
         }
     }
-    Ok((footprint, seen))
+    Ok((footprint, seen, unhealthy))
 }
 
 fn judge_residents(before: &Period, during: &Period, after: &Period, verdict: &mut Verdict) {
