@@ -128,7 +128,7 @@ impl Endpoint {
             random: random.fork(),
             gate: Gate::new(now),
             peers: Peers::new(now),
-            rooms: Rooms::default(),
+            rooms: Rooms::new(now),
             listings: Listings::new(now),
             tasks: Tasks::new(),
             tally: tally.clone(),

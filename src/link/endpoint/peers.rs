@@ -105,7 +105,6 @@ pub struct Peers {
     /// How many have ever left `waiting`.
     served: u64,
     alarms: Alarms,
-    epoch: Instant,
     pub pool: Pool,
     pub bookkeeping_bytes: usize,
     /// When the pool may next be found over its cap.
@@ -114,17 +113,8 @@ pub struct Peers {
 
 impl Peers {
     pub fn new(now: Instant) -> Self {
-        let (slots, waiting, alarms, pool) = Default::default();
-        Self {
-            slots,
-            waiting,
-            served: 0,
-            alarms,
-            epoch: now,
-            pool,
-            bookkeeping_bytes: 0,
-            memory_check_due: now,
-        }
+        let ((slots, waiting, pool), alarms) = (Default::default(), Alarms::new(now));
+        Self { slots, waiting, served: 0, alarms, pool, bookkeeping_bytes: 0, memory_check_due: now }
     }
 
     pub fn len(&self) -> usize {
@@ -239,12 +229,8 @@ impl Peers {
         }
     }
 
-    /// Alarms go off up to an eighth late, on a grid that all peers share, so that they share wake-ups.
     pub fn set_alarm(&mut self, now: Instant, slot: usize, due: Instant) {
-        const FINEST_GRID_NANOS: u64 = 1 << 17;
-        let (wait, due) = ((due - now).as_nanos() as u64, (due.max(now) - self.epoch).as_nanos() as u64);
-        let grid = (wait / 16).next_power_of_two().max(FINEST_GRID_NANOS);
-        self.alarms.set(now, slot, self.epoch + Duration::from_nanos((due | (grid - 1)) + 1));
+        self.alarms.set_loosely(now, slot, due);
     }
 
     pub fn deadline(&self, now: Instant) -> Option<Instant> {

@@ -92,7 +92,6 @@ pub struct Hosted {
     pub state: RoomState,
 }
 
-#[derive(Default)]
 pub struct Rooms {
     pub slots: Slab<Hosted>,
     pub by_key: HashMap<RoomKey, usize>,
@@ -103,6 +102,11 @@ pub struct Rooms {
 }
 
 impl Rooms {
+    pub fn new(now: Instant) -> Self {
+        let (slots, by_key) = Default::default();
+        Self { slots, by_key, alarms: Alarms::new(now), last_overrun_warning: None, opened: 0 }
+    }
+
     pub fn insert(&mut self, key: RoomKey, name: String) -> usize {
         let id = RoomId { slot: self.slots.vacant_key(), serial: self.opened };
         self.opened += 1;
