@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
+pub use super::cipher::Cipher;
 pub use super::endpoint::tally::LinkTally;
 pub use super::endpoint::{Commons, Endpoint, Host, Limits};
 pub use super::name::{RoomHash, RoomKey};
-pub use super::noise::{Cipher, Ephemeral, Initiator, respond};
+pub use super::noise::{Ephemeral, Initiator, respond};
 pub use super::random::Random;
 pub use super::ticks::Ticks;
 pub use super::wire::control::{Control, Enter, Intent};

@@ -3,6 +3,8 @@
 //! A server's logic is a [`Room`], offered through [`Games`]. A client says where it is going with a
 //! [`Join`], and is a [`ClientEnd`], to which [`Client`](crate::client::Client) adds a socket.
 
+mod cache;
+mod cipher;
 mod client;
 mod connection;
 pub(crate) mod endpoint;

@@ -1,16 +1,15 @@
-//! The key exchange and the cipher, both of them `snow`'s.
+//! The key exchange, which is `snow`'s.
 
 use snow::params::{CipherChoice, DHChoice, HashChoice};
 use snow::resolvers::{CryptoResolver, DefaultResolver};
-use snow::{Builder, HandshakeState, StatelessTransportState, types};
+use snow::{Builder, HandshakeState, types};
 
+use super::cipher::{self, Cipher};
 use super::key::{PublicKey, SecretKey};
 use super::wire::packet::Request;
 
 /// NX needs no key known in advance, and still lets a client pin one.
 const PATTERN: &str = "Noise_NX_25519_AESGCM_SHA256";
-
-pub const TAG_LEN: usize = 16;
 
 /// Room for either handshake message.
 const MESSAGE_ROOM: usize = crate::datagram::MAX_PAYLOAD;
@@ -39,7 +38,7 @@ impl Initiator {
     }
 
     pub fn finish(self) -> Cipher {
-        Cipher(self.0.into_stateless_transport_mode().expect("the server's message has been read"))
+        split(self.0)
     }
 }
 
@@ -55,7 +54,7 @@ pub fn respond(
     let mut state = builder(&prologue, ephemeral).local_private_key(&key.0).ok()?.build_responder().ok()?;
     let payload = answer(&read(&mut state, message)?)?;
     let reply = write(&mut state, &payload)?;
-    Some((Cipher(state.into_stateless_transport_mode().ok()?), reply))
+    Some((split(state), reply))
 }
 
 pub fn public_key(secret: &[u8; 32]) -> [u8; 32] {
@@ -64,26 +63,14 @@ pub fn public_key(secret: &[u8; 32]) -> [u8; 32] {
     pair.pubkey().try_into().expect("X25519 keys have 32 bytes")
 }
 
-/// A connection's two keys. The packet number is the nonce, and the header is authenticated.
-pub struct Cipher(StatelessTransportState);
-
-impl Cipher {
-    /// Returns the length written to `sealed`, which must have room for the tag too.
-    pub fn seal(&self, number: u64, header: &[u8], plain: &[u8], sealed: &mut [u8]) -> usize {
-        self.0
-            .write_message_with_additional_data(number, header, plain, sealed)
-            .expect("the datagram has room")
-    }
-
-    pub fn open<'a>(
-        &self,
-        number: u64,
-        header: &[u8],
-        sealed: &[u8],
-        plain: &'a mut [u8],
-    ) -> Option<&'a [u8]> {
-        let len = self.0.read_message_with_additional_data(number, header, sealed, plain).ok()?;
-        Some(&plain[..len])
+/// Noise's `Split`. The keys are taken raw, since `snow`'s transport state keeps them where we cannot prefetch.
+fn split(mut state: HandshakeState) -> Cipher {
+    assert!(state.is_handshake_finished());
+    let (upstream, downstream) = state.dangerously_get_raw_split();
+    if state.is_initiator() {
+        Cipher::new(&upstream, &downstream)
+    } else {
+        Cipher::new(&downstream, &upstream)
     }
 }
 
@@ -123,11 +110,7 @@ impl CryptoResolver for Ephemeral {
         DefaultResolver.resolve_hash(choice)
     }
 
-    fn resolve_cipher(&self, choice: &CipherChoice) -> Option<Box<dyn types::Cipher>> {
-        #[cfg(feature = "ring")]
-        let resolver = snow::resolvers::RingResolver;
-        #[cfg(not(feature = "ring"))]
-        let resolver = DefaultResolver;
-        resolver.resolve_cipher(choice)
+    fn resolve_cipher(&self, _: &CipherChoice) -> Option<Box<dyn types::Cipher>> {
+        Some(cipher::aes_gcm())
     }
 }

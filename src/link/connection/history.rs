@@ -9,6 +9,7 @@ use super::congestion::Congestion;
 use super::loss_judge::Settled;
 use super::round_trip::RoundTrip;
 use crate::link::Receipt;
+use crate::link::cache::prefetch_front;
 use crate::link::wire::packet::Header;
 
 /// Keeps both ends' 16-bit numbers unambiguous, with room to spare.
@@ -114,7 +115,7 @@ impl History {
     }
 
     pub fn prefetch(&self) {
-        super::prefetch(self.sent.as_slices().0);
+        prefetch_front(self.sent.as_slices().0);
     }
 
     pub fn in_flight(&self) -> usize {

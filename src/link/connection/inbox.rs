@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::window::{Grant, cost};
+use crate::link::cache::prefetch_front;
 use crate::link::message::CONTROL_CHANNEL;
 use crate::link::{Fate, Message, Receipt};
 
@@ -73,7 +74,7 @@ impl Inbox {
     }
 
     pub fn prefetch(&self) {
-        super::prefetch(self.arrivals.as_slices().0);
+        prefetch_front(self.arrivals.as_slices().0);
     }
 
     pub fn len(&self) -> usize {

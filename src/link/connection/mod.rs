@@ -40,7 +40,7 @@ use self::round_trip::RoundTrip;
 use self::stats::Meter;
 use self::unreliable_in::UnreliableIn;
 use self::unreliable_out::UnreliableOut;
-use super::noise::Cipher;
+use super::cipher::Cipher;
 use super::pace::Pace;
 use super::payload::Payload;
 use super::wire::frame::Challenge;
@@ -165,6 +165,11 @@ impl Connection {
         }
         self.send(channel, delivery, payload)?;
         Ok(self.unreliable_out.track_last())
+    }
+
+    /// For when an unreliable message is about to be queued.
+    pub fn prefetch_for_send(&self) {
+        self.unreliable_out.prefetch();
     }
 
     pub fn take_control(&mut self) -> Option<Message> {
@@ -302,8 +307,4 @@ impl Connection {
 fn trim<T>(queue: &mut VecDeque<T>) {
     const KEPT_BYTES: usize = 1024;
     queue.shrink_to((4 * queue.len()).max(KEPT_BYTES / size_of::<T>()));
-}
-
-fn prefetch<T>(items: &[T]) {
-    branches::prefetch_read_data::<_, 0>(items.as_ptr());
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
 use super::history::Cargo;
 use super::{Connection, Phase, Role, SECOND};
-use crate::link::noise::TAG_LEN;
+use crate::link::cipher::TAG_LEN;
 use crate::link::wire::Cursor;
 use crate::link::wire::frame::{Challenge, Frame, MAX_FRAMES};
 use crate::link::wire::packet::{Datagram, Header};
@@ -14,6 +14,11 @@ use crate::link::wire::packet::{Datagram, Header};
 const CHALLENGE_FRAME_LEN: usize = 1 + size_of::<Challenge>();
 
 impl Connection {
+    pub fn prefetch_for_transmit(&self) {
+        self.cipher.prefetch_for_sealing();
+        self.history.prefetch();
+    }
+
     /// Writes the next datagram that is due, and returns its length.
     pub fn transmit(&mut self, now: Instant, datagram: &mut Datagram) -> Option<usize> {
         self.unreliable_out.drop_stale(now, &mut self.inbox);

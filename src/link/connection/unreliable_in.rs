@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::assembly::{self, Assembly};
 use super::inbox::Inbox;
 use super::lanes::Lanes;
+use crate::link::cache::prefetch_front;
 use crate::link::payload::Pool;
 use crate::link::wire::frame::{Piece, SEQUENCE_BITS};
 use crate::link::wire::widen;
@@ -53,7 +54,7 @@ impl UnreliableIn {
     }
 
     pub fn prefetch(&self) {
-        super::prefetch(&self.newest);
+        prefetch_front(&self.newest);
     }
 
     pub fn most_bytes_held(&self) -> usize {

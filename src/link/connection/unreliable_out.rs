@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::history::{Cargo, History};
 use super::inbox::Inbox;
 use super::window::cost;
+use crate::link::cache::prefetch_front;
 use crate::link::payload::Payload;
 use crate::link::wire::Cursor;
 use crate::link::wire::frame::{Frame, Piece, piece_count};
@@ -70,7 +71,7 @@ impl UnreliableOut {
     }
 
     pub fn prefetch(&self) {
-        super::prefetch(self.queue.as_slices().0);
+        prefetch_front(self.queue.as_slices().0);
     }
 
     pub fn len(&self) -> usize {

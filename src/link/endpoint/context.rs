@@ -109,6 +109,7 @@ impl Context<'_> {
         message::check(channel, delivery, bytes.len())?;
         let payload = self.peers.pool.copy(bytes);
         for index in 0..self.state.members.len() {
+            self.peers.prefetch_ahead(&self.state.members[index..]);
             self.share(self.state.members[index].1, channel, delivery, &payload);
         }
         Ok(())

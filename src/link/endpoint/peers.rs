@@ -11,6 +11,7 @@ use super::alarms::Alarms;
 use super::migration::Route;
 use super::tally::LinkTally;
 use crate::datagram::Path;
+use crate::link::cache;
 use crate::link::connection::Connection;
 use crate::link::message::CONTROL_CHANNEL;
 use crate::link::name::RoomHash;
@@ -26,8 +27,6 @@ const SLOT_MASK: u32 = (1 << SLOT_BITS) - 1;
 
 /// Longer than a busy shard sleeps, so that it never wakes for an alarm that has been put off.
 const ALARM_LOOKAHEAD: Duration = Duration::from_millis(10);
-
-const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub enum Standing {
@@ -156,12 +155,14 @@ impl Peers {
         self.slots.get(slot).filter(|peer| peer.id == id).map(|_| slot)
     }
 
-    /// A peer leaves the cache between its datagrams. Asked for at once, its lines arrive together.
-    pub fn prefetch(&self, slot: usize) {
-        let Some(peer) = self.slots.get(slot).map(|peer| std::ptr::from_ref::<Peer>(peer)) else { return };
-        for offset in (0..size_of::<Peer>()).step_by(CACHE_LINE) {
-            branches::prefetch_read_data::<_, 0>(peer.wrapping_byte_add(offset));
-        }
+    fn prefetch(&self, slot: usize) {
+        self.slots.get(slot).inspect(|&peer| cache::prefetch::<Peer>(peer));
+    }
+
+    /// For a broadcast, given the slots still to come. A peer must have arrived before its queue can be asked for.
+    pub fn prefetch_ahead<T>(&self, coming: &[(T, usize)]) {
+        coming.get(4).inspect(|&&(_, slot)| self.prefetch(slot));
+        coming.get(2).inspect(|&&(_, slot)| self[slot].connection.prefetch_for_send());
     }
 
     pub fn with_pool(&mut self, slot: usize) -> (&mut Peer, &mut Pool) {

@@ -133,6 +133,7 @@ impl Endpoint {
     fn serve(&mut self, slot: usize, datagram: &mut [u8; MAX_PAYLOAD], out: &mut Outbox) {
         let now = self.now;
         let peer = &mut self.peers[slot];
+        peer.connection.prefetch_for_transmit();
         match peer.standing {
             Standing::Accepted { at, .. } if now < at + self.commons.settings.timeout => {
                 return self.peers.set_alarm(now, slot, at + self.commons.settings.timeout);

@@ -6,7 +6,7 @@ use super::packet::Header;
 use super::{Cursor, Reader, Writer};
 use crate::datagram::MAX_PAYLOAD;
 use crate::link::Delivery;
-use crate::link::noise::TAG_LEN;
+use crate::link::cipher::TAG_LEN;
 use crate::link::reason::MAX_TEXT;
 
 const PADDING: u8 = 0x00;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Cursor, Reader, VERSION, Writer};
 use crate::datagram::{DropReason, MAX_PAYLOAD};
+use crate::link::cipher::TAG_LEN;
 use crate::link::name::RoomHash;
-use crate::link::noise::TAG_LEN;
 
 /// The lowest first byte of a Link datagram. Every higher one from a client has its shard next.
 pub const REQUEST: u8 = 0x80;

@@ -13,9 +13,9 @@ use crate::net::Incoming;
 
 pub const NAME_LEN: usize = size_of::<sockaddr_in6>();
 /// Both kinds of packet info on the way in. On the way out, one kind and the smaller segment length.
-pub const CONTROL_LEN: usize = SPACE_V6 + space(size_of::<in_pktinfo>());
+pub const CONTROL_LEN: usize = SPACE_V6 + padded(INFO + size_of::<in_pktinfo>());
 
-const SPACE_V6: usize = space(size_of::<in6_pktinfo>());
+const SPACE_V6: usize = padded(INFO + size_of::<in6_pktinfo>());
 
 const PORT: usize = offset_of!(sockaddr_in, sin_port);
 const ADDRESS_V4: usize = offset_of!(sockaddr_in, sin_addr);
@@ -49,6 +49,7 @@ impl Envelope {
         let name_len = self.write_name(to.remote);
         let mut control_len = to.local.map_or(0, |local| self.write_source(local));
         if let Some(len) = segment_len {
+            control_len = padded(control_len);
             let message = &mut self.control[control_len..];
             write(message, INFO, len.to_ne_bytes());
             control_len += write_heading(message, libc::SOL_UDP, libc::UDP_SEGMENT, size_of_val(&len));
@@ -119,16 +120,16 @@ impl Envelope {
     }
 }
 
-/// Returns the space that the control message takes.
+/// Returns its length. The last is left unpadded, since the kernel allocates for more than 36 bytes.
 fn write_heading(message: &mut [u8], level: c_int, kind: c_int, info_len: usize) -> usize {
     write(message, 0, (INFO + info_len).to_ne_bytes());
     write(message, LEVEL, level.to_ne_bytes());
     write(message, KIND, kind.to_ne_bytes());
-    space(info_len)
+    INFO + info_len
 }
 
-const fn space(info_len: usize) -> usize {
-    (INFO + info_len).next_multiple_of(size_of::<usize>())
+const fn padded(len: usize) -> usize {
+    len.next_multiple_of(size_of::<usize>())
 }
 
 pub fn blank_header() -> msghdr {

@@ -1,7 +1,8 @@
 //! What only Linux does, against real loopback sockets.
 
 use std::io;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::time::Duration;
 
 use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path};
 use crate::net::tests::{assert_arrives, bind, burst, client, collect, send};
@@ -35,8 +36,15 @@ fn a_train_arrives_as_its_datagrams_even_where_it_is_refused() {
 
 fn carries_trains<B: Backend>(open: fn(Socket) -> B) {
     let datagrams: Vec<_> = (0..40).map(|number| vec![number; if number < 39 { 900 } else { 5 }]).collect();
-    for (local, is_refused) in [(None, false), (Some([127, 9, 8, 7].into()), false), (None, true)] {
-        let ((socket, _), client) = (bind("0.0.0.0:0"), client());
+    let (v4, v6): (IpAddr, IpAddr) = ([127, 9, 8, 7].into(), Ipv6Addr::LOCALHOST.into());
+    let mut cases =
+        vec![("0.0.0.0:0", None, false), ("0.0.0.0:0", Some(v4), false), ("0.0.0.0:0", None, true)];
+    if UdpSocket::bind((v6, 0)).is_ok() {
+        cases.extend([("[::]:0", Some(v4), false), ("[::]:0", Some(v6), false)]);
+    }
+    for (wildcard, local, is_refused) in cases {
+        let (socket, client) = (bind(wildcard).0, UdpSocket::bind((local.unwrap_or(v4), 0)).unwrap());
+        client.set_read_timeout(Some(Duration::from_secs(10))).unwrap();
         // Linux will not cut datagrams that are to have no checksum.
         socket.set_option(libc::SOL_SOCKET, libc::SO_NO_CHECK, is_refused.into()).unwrap();
         let (mut backend, to) = (open(socket), Path { remote: client.local_addr().unwrap(), local });
