@@ -30,6 +30,7 @@
 mod allowance;
 mod farewells;
 mod flow;
+mod roll;
 mod room;
 mod session;
 mod wire;

@@ -1,8 +1,9 @@
 //! A client's side of the relay.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
 use super::HEADER_LEN;
+use super::roll::Roll;
 use super::wire::{CHANNEL, Downward, To, Upward};
 use crate::link::{self, ClientEnd, Delivery, Listing, Mark, MemberId, Message, Reason, SendError};
 
@@ -72,15 +73,17 @@ impl Relayed {
 }
 
 /// Speaks the relay's messages over one client, which each method is lent.
+///
+/// It hangs up, as [`Reason::ProtocolViolation`], on a server that names over 65,536 other members at once, or
+/// sends over 16 MiB from members that it has not named.
 #[derive(Default)]
 pub struct Session {
-    others: BTreeSet<MemberId>,
-    /// Reliable messages that overtook the news of their sender.
-    early: Vec<Relayed>,
+    roll: Roll,
     released: VecDeque<Relayed>,
     /// Kicks that wait for the server to have what was sent before them.
     kicks: VecDeque<(Mark, MemberId, String)>,
     scratch: Vec<u8>,
+    has_given_up: bool,
 }
 
 impl Session {
@@ -91,7 +94,7 @@ impl Session {
 
     /// The other members that it has heard of.
     pub fn others(&self) -> impl ExactSizeIterator<Item = MemberId> {
-        self.others.iter().copied()
+        self.roll.others().iter().copied()
     }
 
     /// The next thing that has happened. Use it in place of the client's own.
@@ -102,12 +105,18 @@ impl Session {
                 return Some(Event::Message(message));
             }
             let event = match client.next_event()? {
+                _ if self.has_given_up => None,
                 link::Event::Message(message) => self.interpret(message),
                 link::Event::Joined { member, room } => Some(Event::Joined { member, room }),
                 link::Event::Rooms(rooms) => Some(Event::Rooms(rooms)),
                 link::Event::Closed(reason) => Some(Event::Closed(reason)),
                 link::Event::Receipt(..) => None,
             };
+            if self.roll.is_overfull() {
+                client.hang_up();
+                *self = Self { has_given_up: true, ..Self::new() };
+                return Some(Event::Closed(Reason::ProtocolViolation));
+            }
             if event.is_some() {
                 return event;
             }
@@ -116,21 +125,22 @@ impl Session {
 
     fn interpret(&mut self, message: Message) -> Option<Event> {
         match Downward::decode(message.bytes())? {
-            Downward::From(sender, _) if self.others.contains(&sender) => {
+            Downward::From(sender, _) if self.roll.others().contains(&sender) => {
                 Some(Event::Message(Relayed { sender, message }))
             }
             Downward::From(sender, _) => {
                 // An unreliable one may as well have come after its sender left.
-                self.early.extend(message.delivery().is_reliable().then_some(Relayed { sender, message }));
+                if message.delivery().is_reliable() {
+                    self.roll.hold(Relayed { sender, message });
+                }
                 None
             }
             Downward::Joined(member, player) => {
-                self.others.insert(member);
-                self.released.extend(self.early.extract_if(.., |early| early.sender == member));
+                self.released.extend(self.roll.add(member));
                 Some(Event::MemberJoined { member, player: (!player.is_empty()).then(|| player.into()) })
             }
             Downward::Left(member, code) => {
-                self.others.remove(&member);
+                self.roll.remove(member);
                 Some(Event::MemberLeft { member, reason: Reason::from_code(code, "") })
             }
         }

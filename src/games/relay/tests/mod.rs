@@ -1,5 +1,6 @@
 //! The relay, in the simulator.
 
+mod caps;
 mod flow;
 
 use std::collections::BTreeMap;
