@@ -7,6 +7,7 @@
 mod actions;
 mod allowance;
 mod components;
+mod fault;
 mod game;
 mod input;
 mod integrable;
@@ -33,6 +34,7 @@ pub use libm;
 
 pub use self::actions::{Action, Actions, Refusal};
 pub use self::components::Components;
+pub use self::fault::Fault;
 pub use self::game::{Data, Game, Hide};
 pub use self::integrable::{Body, Frame, Integrable, Orientation, Scalar, Vector};
 pub use self::nearby::Nearby;
@@ -44,7 +46,7 @@ pub(crate) use self::server::add_capped_game;
 pub use self::server::{Host, add_game};
 pub use self::settings::{Mode, Precision, Settings, SettingsError};
 pub use self::simulation::Simulation;
-pub use self::state::{Fault, World};
+pub use self::state::World;
 pub use crate::link::MemberId;
 pub use crate::{actions, components};
 

@@ -8,31 +8,7 @@ use glam::DVec3;
 use super::input::{Act, Input};
 use super::random::mix;
 use super::wire::{LAST_STEP, put, take};
-use super::{Components, Game, MemberId, Object, ObjectId, Random, Settings, Step};
-
-/// A mistake in a game's rules. On a server it closes the room, once its step is final.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message says what it means")]
-pub enum Fault {
-    #[error("at step {step}, {object:?} left the bounds for {position}; keep it inside, or raise bounds")]
-    #[non_exhaustive]
-    OutOfBounds { step: Step, object: ObjectId, position: DVec3 },
-    #[error("at step {step}, an integrable of {object:?} became infinite or NaN")]
-    #[non_exhaustive]
-    NotFinite { step: Step, object: ObjectId },
-    #[error("{object:?} is over 16,000 bytes, too large for state mode; split it")]
-    #[non_exhaustive]
-    TooLarge { object: ObjectId },
-    #[error(
-        "step {step} came out differently when replayed; the rules depend on something outside the world"
-    )]
-    #[non_exhaustive]
-    NotRepeatable { step: Step },
-    #[error("step {step} came out differently from a snapshot; a component loses something when serialised")]
-    #[non_exhaustive]
-    NotRestorable { step: Step },
-}
+use super::{Components, Fault, Game, MemberId, Object, ObjectId, Random, Settings, Step};
 
 /// Who is told of an event.
 #[derive(Clone, Copy)]
