@@ -33,6 +33,6 @@ mod with_server {
     }
 
     pub mod parse {
-        pub use crate::parse::*;
+        pub use crate::parse::{ParseError, cores, count, listen_address, seconds};
     }
 }

@@ -38,7 +38,7 @@ mod expose;
 mod net;
 #[cfg(feature = "server")]
 mod os;
-#[cfg(feature = "server")]
+#[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod parse;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod tally;

@@ -1,4 +1,4 @@
-//! A Link client on a plain UDP socket, for any platform and any game loop. Imports `link` and `sim`.
+//! A Link client on a plain UDP socket, for any platform and any game loop. Imports `link`, `parse` and `sim`.
 //!
 //! ```no_run
 //! use nodestrike::client::Client;
@@ -36,7 +36,7 @@ pub use self::waker::Waker;
 use self::sockets::Sockets;
 use crate::link::random::Random;
 use crate::link::{ClientEnd, Join, JoinError, MAX_DATAGRAM, Reason};
-use crate::sim::{Conditions, Line};
+use crate::sim::{Conditions, Impairment};
 
 const DEFAULT_PORT: u16 = 7777;
 
@@ -65,24 +65,19 @@ pub struct Client {
     end: ClientEnd,
     lookup: Option<Receiver<Vec<SocketAddr>>>,
     sockets: Sockets,
-    impairment: Option<Box<Impairment>>,
+    impairment: Impairment,
     waker: Option<Waker>,
 }
 
-struct Impairment {
-    up: Line,
-    down: Line,
-}
-
 impl Client {
-    /// Starts to connect to `"host:port"`, or to port 7777 of `"host"`.
+    /// Starts to connect to `"host:port"`, to port 7777 of `"host"`, or to `"port"` on this machine.
     pub fn connect(address: &str, join: Join) -> Result<Self, Error> {
         let end = ClientEnd::new(Instant::now(), join)?;
         let mut client = Self {
             end,
             lookup: Some(address::look_up(address)?),
             sockets: Sockets::default(),
-            impairment: None,
+            impairment: Impairment::default(),
             waker: None,
         };
         client.finish_lookup()?;
@@ -96,13 +91,12 @@ impl Client {
         }
         let (now, mut buffer) = (Instant::now(), [0; MAX_DATAGRAM + 1]);
         for _ in 0..MOST_DATAGRAMS {
-            match (self.sockets.receive(&mut buffer), &mut self.impairment) {
-                (None, _) => break,
-                (Some(datagram), Some(impairment)) => impairment.down.send(now, (), datagram),
-                (Some(datagram), None) => self.end.handle(now, datagram),
+            let Some(datagram) = self.sockets.receive(&mut buffer) else { break };
+            if let Some(datagram) = self.impairment.receive(now, datagram) {
+                self.end.handle(now, datagram);
             }
         }
-        while let Some(((), datagram)) = self.impairment.as_mut().and_then(|lines| lines.down.receive(now)) {
+        while let Some(datagram) = self.impairment.receive_delayed(now) {
             self.end.handle(now, &datagram);
         }
         self.flush();
@@ -118,23 +112,14 @@ impl Client {
             }
             return;
         }
-        while let Some(datagram) = self.end.transmit(now, &mut buffer) {
-            match &mut self.impairment {
-                Some(impairment) => impairment.up.send(now, (), datagram),
-                None => self.sockets.send(datagram),
-            }
-        }
-        while let Some(((), datagram)) = self.impairment.as_mut().and_then(|lines| lines.up.receive(now)) {
-            self.sockets.send(&datagram);
-        }
+        self.impairment.transmit(now, &mut self.end, &mut buffer, |datagram| self.sockets.send(datagram));
     }
 
     /// For a program with no frames: flushes, and blocks until it is time to poll, or for `longest`.
     pub fn wait(&mut self, longest: Duration) {
         self.flush();
-        let lines =
-            self.impairment.iter().flat_map(|lines| [lines.up.next_arrival(), lines.down.next_arrival()]);
-        let due = lines.flatten().chain(self.end.deadline().filter(|_| self.lookup.is_none())).min();
+        let deadline = self.end.deadline().filter(|_| self.lookup.is_none());
+        let due = deadline.into_iter().chain(self.impairment.next_arrival()).min();
         let timeout = due.map_or(longest, |due| longest.min(due - Instant::now()));
         if !timeout.is_zero() {
             self.sockets.wait(timeout, self.waker.as_ref());
@@ -155,9 +140,7 @@ impl Client {
 
     /// Adds delay, jitter, loss and the like both ways, for testing. They take effect when it is polled.
     pub fn set_conditions(&mut self, conditions: Conditions) {
-        let line = || Line::new(Random::from_system().number(), conditions);
-        let lines = self.impairment.get_or_insert_with(|| Box::new(Impairment { up: line(), down: line() }));
-        (lines.up.conditions, lines.down.conditions) = (conditions, conditions);
+        self.impairment.set(Random::from_system().number(), conditions);
     }
 
     /// Carries on from a new socket, for a platform that closes its sockets when the network changes.
@@ -196,7 +179,7 @@ impl DerefMut for Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.impairment = None;
+        self.impairment.release(|datagram| self.sockets.send(datagram));
         self.flush();
         // Nobody will be here to repeat it.
         for _ in 0..2 {

@@ -1,5 +1,5 @@
 //! Bots that play against a server and measure it: classic ones, and Link ones, for which see [`Bot`].
-//! Imports `classic`, `link`, `games`, `sim`, `datagram`, `net`, `os`, `expose` and `parse`.
+//! Imports `classic`, `link`, `world`, `games`, `sim`, `datagram`, `net`, `os`, `expose` and `parse`.
 //!
 //! ```no_run
 //! use std::time::{Duration, Instant};

@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod impairment;
 pub(crate) mod line;
 mod network;
 mod server;
@@ -33,7 +34,9 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub use self::line::Conditions;
 
-pub(crate) use self::line::Line;
+pub(crate) use self::impairment::Impairment;
+
+use self::line::Line;
 use self::network::{Clock, Network, Station};
 use self::server::Server;
 use crate::link::endpoint::Limits;

@@ -29,7 +29,7 @@ pub struct Args {
 
     /// Where /metrics, /healthz and /readyz are served, or `off`. A bare port stays on loopback
     #[arg(long, env = "NODESTRIKE_METRICS_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:9777")]
-    #[arg(value_parser = metrics_listen)]
+    #[arg(value_parser = |text: &str| parse::metrics_address(text, Settings::DEFAULT_METRICS_PORT).map(MetricsListen))]
     metrics_listen: MetricsListen,
 
     /// Let only this network use the classic protocol. Repeat it, or separate networks with commas
@@ -131,14 +131,6 @@ struct Networks(Vec<IpNet>);
 
 #[derive(Clone)]
 struct MetricsListen(Option<SocketAddr>);
-
-fn metrics_listen(text: &str) -> Result<MetricsListen, ParseError> {
-    match text.trim().to_lowercase().as_str() {
-        "off" | "none" => Ok(MetricsListen(None)),
-        _ => parse::private_listen_address(text, Settings::DEFAULT_METRICS_PORT)
-            .map(|address| MetricsListen(Some(address))),
-    }
-}
 
 fn cores(text: &str) -> Result<Cores, ParseError> {
     match text.trim().to_lowercase().as_str() {

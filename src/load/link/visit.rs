@@ -5,44 +5,37 @@ use std::time::{Duration, Instant};
 use super::{Bot, Context};
 use crate::link::{ClientEnd, MAX_DATAGRAM};
 use crate::load::{Sample, Wire};
-use crate::sim::{Conditions, Line};
+use crate::sim::{Conditions, Impairment};
 
 pub struct Visit<B> {
     pub bot: B,
     pub client: ClientEnd,
     /// Set once it has joined.
     pub next_turn: Option<Instant>,
-    impairment: Option<Box<Impairment>>,
-}
-
-struct Impairment {
-    up: Line,
-    down: Line,
+    impairment: Impairment,
 }
 
 impl<B: Bot> Visit<B> {
     pub fn new(bot: B, client: ClientEnd, conditions: Conditions, seed: u64) -> Self {
-        let impairment = (conditions != Conditions::default()).then(|| {
-            Box::new(Impairment { up: Line::new(seed, conditions), down: Line::new(!seed, conditions) })
-        });
+        let mut impairment = Impairment::default();
+        if conditions != Conditions::default() {
+            impairment.set(seed, conditions);
+        }
         Self { bot, client, next_turn: None, impairment }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        let due = [self.next_turn, self.client.deadline()].into_iter().flatten().min();
-        let Some(lines) = &self.impairment else { return due };
-        [due, lines.up.next_arrival(), lines.down.next_arrival()].into_iter().flatten().min()
+        [self.next_turn, self.client.deadline(), self.impairment.next_arrival()].into_iter().flatten().min()
     }
 
     pub fn receive(&mut self, now: Instant, datagram: &[u8], sample: &mut Sample) {
-        match &mut self.impairment {
-            Some(lines) => lines.down.send(now, (), datagram),
-            None => self.handle(now, datagram, sample),
+        if let Some(datagram) = self.impairment.receive(now, datagram) {
+            self.handle(now, datagram, sample);
         }
     }
 
     pub fn receive_delayed(&mut self, now: Instant, sample: &mut Sample) {
-        while let Some(((), datagram)) = self.impairment.as_mut().and_then(|lines| lines.down.receive(now)) {
+        while let Some(datagram) = self.impairment.receive_delayed(now) {
             self.handle(now, &datagram, sample);
         }
     }
@@ -76,23 +69,12 @@ impl<B: Bot> Visit<B> {
     }
 
     pub fn transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM], wire: &mut Wire) {
-        while let Some(datagram) = self.client.transmit(now, buffer) {
-            match &mut self.impairment {
-                Some(lines) => lines.up.send(now, (), datagram),
-                None => wire.send(datagram),
-            }
-        }
-        while let Some(((), datagram)) = self.impairment.as_mut().and_then(|lines| lines.up.receive(now)) {
-            wire.send(&datagram);
-        }
+        self.impairment.transmit(now, &mut self.client, buffer, |datagram| wire.send(datagram));
     }
 
-    /// Sends what is still being delayed, such as the answer to a close, since nobody will be here later.
+    /// Sends what is still being delayed, such as the answer to a close.
     pub fn release_delayed(&mut self, wire: &mut Wire) {
-        let Some(mut lines) = self.impairment.take() else { return };
-        while let Some(((), datagram)) = lines.up.next_arrival().and_then(|then| lines.up.receive(then)) {
-            wire.send(&datagram);
-        }
+        self.impairment.release(|datagram| wire.send(datagram));
     }
 
     pub fn hang_up(mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM], wire: &mut Wire) {

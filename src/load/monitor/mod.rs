@@ -25,10 +25,7 @@ impl FromStr for MetricsListen {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        Ok(Self(match text.trim().to_lowercase().as_str() {
-            "off" | "none" => None,
-            _ => Some(parse::private_listen_address(text, Monitor::DEFAULT_PORT)?),
-        }))
+        parse::metrics_address(text, Monitor::DEFAULT_PORT).map(Self)
     }
 }
 
