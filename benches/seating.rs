@@ -14,14 +14,15 @@ const ROUNDS: usize = 9;
 
 fn main() {
     println!("Nanoseconds a client, the median of {ROUNDS} rounds");
-    println!("clients  seating  takeover  leaving  eviction");
+    println!("clients  seating  takeover  leaving  eviction  heartbeat");
     for clients in [10_000, 100_000] {
-        let [seating, takeover, leaving, eviction] = [seating, takeover, leaving, eviction].map(|time| {
-            let mut rounds = [(); ROUNDS].map(|()| time(&mut Rig::new(SLICES, clients), clients));
-            rounds.sort();
-            (rounds[ROUNDS / 2] / clients).as_nanos()
-        });
-        println!("{clients:>7}  {seating:>7}  {takeover:>8}  {leaving:>7}  {eviction:>8}");
+        let [seating, takeover, leaving, eviction, heartbeat] =
+            [seating, takeover, leaving, eviction, heartbeat].map(|time| {
+                let mut rounds = [(); ROUNDS].map(|()| time(&mut Rig::new(SLICES, clients), clients));
+                rounds.sort();
+                (rounds[ROUNDS / 2] / clients).as_nanos()
+            });
+        println!("{clients:>7}  {seating:>7}  {takeover:>8}  {leaving:>7}  {eviction:>8}  {heartbeat:>9}");
     }
 }
 
@@ -62,6 +63,12 @@ fn eviction(rig: &mut Rig, clients: u32) -> Duration {
         }
     }
     time
+}
+
+/// Little but finding the sender, so it shows what leaving the cache costs by itself.
+fn heartbeat(rig: &mut Rig, clients: u32) -> Duration {
+    let players: Vec<_> = (0..clients).map(|number| join(rig, number)).collect();
+    timed(|| players.iter().for_each(|&(address, id)| _ = send(rig, address, Upstream::Heartbeat(id))))
 }
 
 fn timed(work: impl FnOnce()) -> Duration {
