@@ -74,7 +74,9 @@ impl<P: Protocol> Shard<P> {
 
     /// Returns whether datagrams may still be waiting.
     fn receive(&mut self, backend: &mut impl Backend, mut now: Instant) -> io::Result<bool> {
-        let end = now + TURN;
+        // A flood must not make ticks late. If they are late already, reading gets its full share.
+        let due = self.protocol.next_deadline().filter(|&due| due > now);
+        let end = due.map_or(now + TURN, |due| due.min(now + TURN));
         while now < end {
             let (mut packets, mut bytes) = (0, 0);
             let has_more = backend.receive(|datagram| {

@@ -117,4 +117,16 @@ mod tests {
             assert_eq!(alarms.next(), expected.into_iter().flatten().min());
         }
     }
+
+    #[test]
+    fn a_loose_alarm_is_never_early_and_at_most_an_eighth_late() {
+        let epoch = Instant::now();
+        let now = epoch + Duration::from_micros(12_345);
+        for wait in (0..1700).map(|step| Duration::from_micros(997 * step)) {
+            let mut alarms = Alarms::new(epoch);
+            alarms.set_loosely(now, 0, now + wait);
+            let latest = now + wait + (wait / 8).max(Duration::from_nanos(FINEST_GRID));
+            assert!((now + wait..=latest).contains(&alarms.next().unwrap()), "{wait:?}");
+        }
+    }
 }

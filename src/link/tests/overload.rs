@@ -106,9 +106,10 @@ fn rooms_still_tick_and_newcomers_still_get_keys() {
 fn rooms_skip_ticks_alike_rather_than_queue_them() {
     let joins = (0..512).map(|client| Join::or_create("crier", "1", &format!("room {}", client % 16)));
     let mut scene = Scene::new(Games::new().with("crier", "1", |_| Crier), joins);
-    while scene.commons.tallies[0].members.get() < 512 {
+    assert!((0..1000).any(|_| {
         scene.turn(5 * MS);
-    }
+        scene.commons.tallies[0].members.get() == 512
+    }));
     // 256 datagrams in each tick is half of what the rooms would send.
     let (mut heard, mut oldest) = ([0; 512], 0);
     for turn in 0..60 {

@@ -31,6 +31,10 @@ impl Dispatch {
         errno: Option<i32>,
         report: &mut impl FnMut(Result<usize, DropReason>),
     ) {
+        if errno == Some(libc::EIO) {
+            // The device cannot. Any other error is one path's, or passes.
+            self.longest_train = 1;
+        }
         match errno.map(|errno| self.socket.send_failed(errno)) {
             None if train.segment_len.is_none() => report(Ok(train.bytes.len())),
             Some(DropReason::SendFailed) if train.segment_len.is_some() => self.send_singly(train, report),
@@ -39,16 +43,12 @@ impl Dispatch {
     }
 
     #[cold]
-    fn send_singly(&mut self, train: Train, report: &mut impl FnMut(Result<usize, DropReason>)) {
+    fn send_singly(&self, train: Train, report: &mut impl FnMut(Result<usize, DropReason>)) {
         for bytes in train.datagrams() {
             let mut envelope = Envelope::BLANK;
             let header = envelope.for_sending(Train::single(train.to, bytes));
             // SAFETY: the header points into `envelope` and `bytes`, which outlive the call and are only read.
             let sent = unsafe { libc::sendmsg(self.socket.as_fd().as_raw_fd(), &header, libc::MSG_DONTWAIT) };
-            if sent >= 0 {
-                // The fault was the train's, and not the address's.
-                self.longest_train = 1;
-            }
             report(count_or_errno(sent).map_err(|errno| self.socket.send_failed(errno)));
         }
     }

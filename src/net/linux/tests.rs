@@ -4,6 +4,7 @@ use std::io;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
+use super::dispatch::Dispatch;
 use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path};
 use crate::net::tests::{assert_arrives, bind, burst, client, collect, send};
 use crate::net::{Backend, KernelDrops, Mmsg, Socket, Uring};
@@ -63,19 +64,35 @@ fn carries_trains<B: Backend>(open: fn(Socket) -> B) {
 }
 
 #[test]
-fn trains_go_on_after_one_to_a_bad_address() {
+fn trains_go_on_after_one_is_refused_or_has_a_bad_address() {
     goes_on_with_trains(|socket| Uring::new(socket).unwrap());
     goes_on_with_trains(|socket| Mmsg::new(socket, MAX_PAYLOAD));
 }
 
 fn goes_on_with_trains<B: Backend>(open: fn(Socket) -> B) {
-    let (mut backend, (receiver, address)) = (open(bind("127.0.0.1:0").0), bind("127.0.0.1:0"));
+    let ((socket, _), (receiver, address)) = (bind("127.0.0.1:0"), bind("127.0.0.1:0"));
+    let mut backend = open(socket.clone());
     let [port_zero, good] = [([127, 0, 0, 1], 0).into(), address].map(|remote| Path { remote, local: None });
     assert_eq!(send(&mut backend, &[(port_zero, &b"ab"[..]); 3]), [Err(DropReason::SendFailed); 3]);
     // A receiver that asks for it is given a train uncut, which shows that it was one.
     receiver.set_option(libc::SOL_UDP, libc::UDP_GRO, 1).unwrap();
-    assert_eq!(send(&mut backend, &[(good, &b"ab"[..]); 3]), [Ok(2); 3]);
-    assert_eq!(collect(&mut Mmsg::new(receiver, 16), 1)[0].1, b"ababab");
+    for is_refused in [true, false] {
+        socket.set_option(libc::SOL_SOCKET, libc::SO_NO_CHECK, is_refused.into()).unwrap();
+        assert_eq!(send(&mut backend, &[(good, &b"ab"[..]); 3]), [Ok(2); 3]);
+    }
+    let arrived = collect(&mut Mmsg::new(receiver, 16), 4);
+    assert_eq!(arrived.iter().map(|(.., len)| *len).collect::<Vec<_>>(), [2, 2, 2, 6]);
+}
+
+#[test]
+fn a_device_that_cannot_cut_trains_is_given_no_more() {
+    let (mut dispatch, mut out, client) = (Dispatch::new(bind("127.0.0.1:0").0), Outbox::new(), client());
+    (0..3).for_each(|_| out.push(Path { remote: client.local_addr().unwrap(), local: None }, b"ab"));
+    let mut reports = Vec::new();
+    for train in dispatch.trains(&out) {
+        dispatch.settle(train, Some(libc::EIO), &mut |report| reports.push(report));
+    }
+    assert_eq!((reports, dispatch.trains(&out).count()), (vec![Ok(2); 3], 3));
 }
 
 #[test]
