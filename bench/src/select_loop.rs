@@ -1,4 +1,4 @@
-//! The baseline: the classic single-threaded server, with rooms added. Each pass is a `select` with a
+//! The baseline: a textbook single-threaded server, with rooms added. Each pass is a `select` with a
 //! 5 ms timeout, one `recvfrom`, the tick if it is due, and a sweep for silent clients.
 
 use std::collections::HashMap;

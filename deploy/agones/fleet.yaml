@@ -38,7 +38,7 @@ spec:
             prometheus.io/scrape: "true"
             prometheus.io/port: "9777"
         spec:
-          # Longer than NODESTRIKE_DRAIN, or the last players are killed without an EVICT.
+          # Longer than NODESTRIKE_DRAIN, or the last players are cut off without being told.
           terminationGracePeriodSeconds: 615
           # The image's group, which may then read the key.
           securityContext:
@@ -82,7 +82,7 @@ spec:
               ports:
                 - name: metrics
                   containerPort: 9777
-              # No CPU limit: a throttled shard sends its TICKs late.
+              # No CPU limit: a throttled shard ticks late.
               resources:
                 requests:
                   cpu: "1"

@@ -36,7 +36,10 @@ pub trait Room: Send + 'static {
     /// A member's message has arrived.
     fn message(&mut self, room: &mut Context, from: MemberId, message: &Message);
 
-    /// Runs 20 times a second, or as [`Context::set_tick_rate`] says. Ticks that are missed are skipped.
+    /// Runs 20 times a second, or as [`Context::set_tick_rate`] says.
+    ///
+    /// A tick is skipped if the shard is a whole tick behind, or has yet to send what was queued when the last one
+    /// ended. So take the time from [`Context::now`], and not from a count of ticks.
     fn tick(&mut self, room: &mut Context) {}
 
     /// The time given to [`Context::wake_at`] has come, or a [`Task`](super::Task) has finished.

@@ -1,4 +1,4 @@
-//! The server: shards, the coordinator, and HTTP. Imports `net`, `os` and the modules without I/O.
+//! The server: shards, the coordinator, and HTTP. Imports both protocols, `net`, `os` and `expose`.
 //!
 //! It logs through [`tracing`], and leaves signals to its caller.
 //!

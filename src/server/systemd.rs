@@ -16,7 +16,7 @@ use super::vitals::{LONGEST_SLEEP, Vitals};
 /// Between messages, unless the stage changes or the watchdog wants more. Each one wakes systemd.
 const INTERVAL: Duration = Duration::from_secs(1);
 
-/// Asked for beyond the end of a drain, to send the EVICTs and exit.
+/// Asked for beyond the end of a drain, to tell the clients and exit.
 const TIME_TO_EXIT: Duration = Duration::from_secs(5);
 
 pub struct Systemd {

@@ -28,7 +28,7 @@ pub struct Stopper {
 }
 
 impl Stopper {
-    /// Makes the server send every client EVICT and stop. It does not wait for that.
+    /// Makes the server tell every client that it is stopping, and stop. It does not wait for that.
     pub fn stop(&self) {
         self.report(Event::StopRequested);
     }

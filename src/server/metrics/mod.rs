@@ -117,7 +117,7 @@ impl Metrics {
             help,
             self.by_shard(|shard| shard.busy.time()),
         );
-        let help = "How long after it was due a phase's TICKs began to go out.";
+        let help = "How long after it was due a classic phase or a Link room began its tick.";
         page.histogram("nodestrike_tick_lateness_seconds", help, self.by_shard(|shard| &shard.tick_lateness));
     }
 
