@@ -47,6 +47,7 @@ fn connections_are_timed_and_weighed_beside_enets() {
         assert!(figures.len() == 3 && figures.iter().all(|figure| figure.is_finite()), "{}", finished.said);
     }
     link("memory --clients 4").expect(1, &["two rising counts"]);
+    link("growth --clients 12,4").expect(1, &["rising counts"]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `nodestrike-bench link`: each of Link's targets, measured beside its rivals. `docs/performance.md` has the method.
 
 mod connections;
+mod growth;
 mod matches;
 mod pair;
 mod play;
@@ -19,8 +20,10 @@ use self::stage::Stage;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Row {
-    /// Server CPU for a client and a tick, at 1,000 and 4,000 clients
+    /// Server CPU for a client and a tick, at 1,000, 4,000 and 6,000 clients
     Cpu,
+    /// CPU and memory for a client, from 500 to 5,000 clients
+    Growth,
     /// TICKs delivered to 4,000 clients
     Delivery,
     /// State age at 1,000 and 4,000 clients
@@ -86,7 +89,8 @@ pub fn run(rows: &[Row], options: Options, print: impl Fn(&str)) -> Result<()> {
             options.counts(usual).into_iter().try_for_each(|clients| measure(&mut rounds, clients).map(show))
         };
         match row {
-            Row::Cpu => at(&[1000, 4000], &|rounds, clients| rounds.cpu(clients))?,
+            Row::Cpu => at(&[1000, 4000, 6000], &|rounds, clients| rounds.cpu(clients))?,
+            Row::Growth => show(growth::measure(&mut rounds, &options.counts(&[500, 1000, 5000]))?),
             Row::Delivery => at(&[4000], &|rounds, clients| rounds.delivery(clients))?,
             Row::StateAge => at(&[1000, 4000], &|rounds, clients| rounds.state_age(clients))?,
             Row::Relay => at(&[1000], &|_, clients| play::relay(&stage, clients))?,

@@ -54,7 +54,7 @@ impl Round {
     }
 
     /// For each TICK that arrived, so that a server gains nothing by dropping them.
-    fn cpu_micros(&self) -> f64 {
+    pub fn cpu_micros(&self) -> f64 {
         1e6 * self.busy_cores * self.total.seconds / self.total.ticks as f64
     }
 
@@ -98,7 +98,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// The servers take turns, and a different one goes first each time.
-    fn at(&mut self, clients: u32) -> Result<&[Vec<Round>; 3]> {
+    pub fn at(&mut self, clients: u32) -> Result<&[Vec<Round>; 3]> {
         let place = match self.by_count.entry(clients) {
             Entry::Occupied(played) => return Ok(played.into_mut()),
             Entry::Vacant(place) => place,
@@ -119,11 +119,15 @@ impl<'a> Rounds<'a> {
         let [link, classic, enet] = rounds.each_ref().map(|rounds| spread(rounds, Round::cpu_micros).median);
         let mut figures = figures(rounds, |rounds| spread(rounds, Round::cpu_micros).show(2, " µs"));
         figures.push(("ratio", format!("{:.2} × classic, {:.2} × ENet", link / classic, link / enet)));
+        let (most, target) = match clients {
+            ..6000 => (1.5, "at most 1.5 × classic, and below ENet"),
+            _ => (1.35, "at most 1.35 × classic"),
+        };
         Ok(Finding {
             title: format!("CPU for a client and a tick, at {}", words::clients(clients)),
             figures,
-            target: "at most 1.5 × classic, and below ENet",
-            is_met: link <= 1.5 * classic && link < enet,
+            target,
+            is_met: link <= most * classic && (clients >= 6000 || link < enet),
         })
     }
 

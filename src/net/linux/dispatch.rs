@@ -32,7 +32,7 @@ impl Dispatch {
         report: &mut impl FnMut(Result<usize, DropReason>),
     ) {
         if errno == Some(libc::EIO) {
-            // The device cannot. Any other error is one path's, or passes.
+            // The device cannot, or IPsec is in the way. Any other error is one path's, or passes.
             self.longest_train = 1;
         }
         match errno.map(|errno| self.socket.send_failed(errno)) {
