@@ -75,6 +75,9 @@ spec:
                   value: "20"
                 - name: NODESTRIKE_RELAY_BANDWIDTH
                   value: 256kB/s
+                # About 1 MB each, for two games, which must fit under the memory limit.
+                - name: NODESTRIKE_MAX_WORLD_ROOMS
+                  value: "32"
               volumeMounts:
                 - name: keys
                   mountPath: /etc/nodestrike
