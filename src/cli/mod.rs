@@ -1,4 +1,4 @@
-//! The command line, for a server of your own games. Each subcommand has a file.
+//! The command line, for a server of your own games.
 
 mod environment;
 mod keygen;
@@ -102,5 +102,14 @@ mod tests {
         let ours = env!("CARGO_PKG_VERSION");
         assert_eq!(banner("2.1.0"), format!("arena 2.1.0 (NodeStrike {ours})\n"));
         assert_eq!(banner(""), format!("arena (NodeStrike {ours})\n"));
+    }
+
+    #[test]
+    fn a_users_program_does_not_load_a_built_in_server_in_place_of_its_own() {
+        let matches = program::command().get_matches_from(["arena", "load", "--duration=100ms"]);
+        let args =
+            clap::FromArgMatches::from_arg_matches(matches.subcommand_matches("load").unwrap()).unwrap();
+        let failure = load::run(args, &Offer::Own(Games::new())).unwrap_err();
+        assert!(failure.to_string().contains("implement nodestrike::load::Bot"), "{failure}");
     }
 }

@@ -55,7 +55,7 @@ pub(super) fn dispatch(command: clap::Command, arguments: &[OsString], offer: Of
         Command::Serve(args) => {
             serve::run(*args, offer, matches.subcommand_matches("serve").expect("it was chosen"))
         }
-        Command::Load(args) => load::run(args),
+        Command::Load(args) => load::run(args, &offer),
         Command::Keygen(args) => keygen::run(args),
         Command::Token(args) => token::run(args),
     };

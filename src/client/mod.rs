@@ -1,4 +1,4 @@
-//! A Link client on a plain UDP socket, for any platform and any game loop. Imports `link`, `parse` and `sim`.
+//! A Link client on a plain UDP socket, for any platform and any game loop.
 //!
 //! ```no_run
 //! use nodestrike::client::Client;
@@ -21,18 +21,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Imports `link`, `parse` and `sim`.
+
 mod address;
 mod sockets;
 mod waker;
 
+use std::fmt;
 use std::io;
-use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 pub use self::waker::Waker;
 
+use self::address::Lookup;
 use self::sockets::Sockets;
 use crate::link::random::Random;
 use crate::link::{ClientEnd, Join, JoinError, MAX_DATAGRAM, Reason};
@@ -63,7 +65,7 @@ pub enum Error {
 /// It must be polled more often than the timeout, which is 10 s by default. Dropping it hangs up.
 pub struct Client {
     end: ClientEnd,
-    lookup: Option<Receiver<Vec<SocketAddr>>>,
+    lookup: Option<Lookup>,
     sockets: Sockets,
     impairment: Impairment,
     waker: Option<Waker>,
@@ -151,7 +153,7 @@ impl Client {
     }
 
     fn finish_lookup(&mut self) -> io::Result<()> {
-        let Some(servers) = self.lookup.as_ref().and_then(|lookup| lookup.try_recv().ok()) else {
+        let Some(servers) = self.lookup.as_ref().and_then(|lookup| lookup.get().cloned()) else {
             return Ok(());
         };
         self.lookup = None;
@@ -160,6 +162,12 @@ impl Client {
         }
         self.sockets = Sockets::open(servers)?;
         Ok(())
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Client").field("end", &self.end).finish_non_exhaustive()
     }
 }
 

@@ -1,7 +1,9 @@
-//! Link: encrypted connections, messages on channels, and rooms. Imports `datagram` and `tally`; no I/O.
+//! Link: encrypted connections, messages on channels, and rooms.
 //!
 //! A server's logic is a [`Room`], offered through [`Games`]. A client says where it is going with a
 //! [`Join`], and is a [`ClientEnd`], to which [`Client`](crate::client::Client) adds a socket.
+
+// Imports `datagram` and `tally`; no I/O.
 
 mod cache;
 mod cipher;

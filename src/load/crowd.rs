@@ -30,6 +30,8 @@ pub struct Attendance {
     pub has_joined: bool,
     /// The updates that it should get in each tick.
     pub updates_due: u32,
+    /// The length of that tick, if the bot knows better than the settings.
+    pub tick: Option<Duration>,
     pub last_update: Option<Instant>,
 }
 

@@ -18,7 +18,8 @@ pub enum Error {
     Settings(String),
     /// No JOIN was answered.
     #[error(
-        "no server answered at {0}; check that it is running, and that firewalls and its --classic-allow let us in"
+        "no server answered at {0}; check that it is running, that it speaks this --protocol, \
+         and that firewalls and its --classic-allow let us in"
     )]
     NoAnswer(SocketAddr),
     /// The swarm was stopped before any bot had a seat.

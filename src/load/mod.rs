@@ -1,5 +1,4 @@
 //! Bots that play against a server and measure it: classic ones, and Link ones, for which see [`Bot`].
-//! Imports `classic`, `link`, `world`, `games`, `sim`, `datagram`, `net`, `os`, `expose` and `parse`.
 //!
 //! ```no_run
 //! use std::time::{Duration, Instant};
@@ -13,6 +12,8 @@
 //! println!("{:.1}% of TICKs arrived", 100.0 * total.delivered());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+// Imports `classic`, `link`, `world`, `games`, `sim`, `datagram`, `net`, `os`, `expose` and `parse`.
 
 mod classic;
 mod crew;

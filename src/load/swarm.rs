@@ -1,5 +1,6 @@
 //! A swarm of bots as its owner sees it: start, wait for the joins, measure, read samples.
 
+use std::fmt;
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
@@ -179,6 +180,12 @@ impl Swarm {
         let panicked = |_| Err(io::Error::other("a bot thread panicked"));
         let ends = self.threads.drain(..).map(|(thread, _)| thread.join().unwrap_or_else(panicked));
         ends.fold(Ok(()), Result::and).map_err(Error::Io)
+    }
+}
+
+impl fmt::Debug for Swarm {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Swarm").field("settings", &self.settings).finish_non_exhaustive()
     }
 }
 

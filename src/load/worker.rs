@@ -4,7 +4,7 @@ use std::io;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use super::crowd::Crowd;
+use super::crowd::{Attendance, Crowd};
 use super::progress::Progress;
 use super::rota::Rota;
 use super::sockets::Sockets;
@@ -78,14 +78,15 @@ impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
 
     fn close_sample(&mut self, length: Duration, now: Instant) -> Sample {
         let bots = || (0..self.crowd.len()).map(|bot| self.crowd.attendance(bot));
-        let lately = Some(now - SECOND.max(2 * self.tick));
-        let due_each_tick: f64 = bots().map(|bot| f64::from(bot.updates_due)).sum();
+        let tick = |bot: &Attendance| bot.tick.unwrap_or(self.tick);
+        let is_responding = |bot: &Attendance| bot.last_update >= Some(now - SECOND.max(2 * tick(bot)));
+        let due = |bot: Attendance| f64::from(bot.updates_due) * length.div_duration_f64(tick(&bot));
         let mut sample = Sample {
             seconds: length.as_secs_f64(),
             clients: self.crowd.len() as u64,
             joined: bots().filter(|bot| bot.has_joined).count() as u64,
-            responding: bots().filter(|bot| bot.last_update >= lately).count() as u64,
-            ticks_due: due_each_tick * length.div_duration_f64(self.tick),
+            responding: bots().filter(is_responding).count() as u64,
+            ticks_due: bots().map(due).sum(),
             ..std::mem::take(&mut self.sample)
         };
         sample.socket_drops += self.sockets.take_drops();

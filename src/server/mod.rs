@@ -1,4 +1,4 @@
-//! The server: shards, the coordinator, and HTTP. Imports both protocols, `net`, `os` and `expose`.
+//! The server: shards, the coordinator, and HTTP.
 //!
 //! It logs through [`tracing`], and leaves signals to its caller.
 //!
@@ -18,6 +18,8 @@
 //! server.wait()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+
+// Imports both protocols, `net`, `os` and `expose`.
 
 mod advice;
 mod agones;
@@ -39,6 +41,7 @@ mod systemd;
 mod threads;
 mod vitals;
 
+use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -221,6 +224,12 @@ impl Server {
     /// Blocks until the server has been stopped or has failed. Its ports are then free.
     pub fn wait(mut self) -> Result<(), Error> {
         self.threads.wait()
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Server").field("address", &self.address).field("io", &self.io).finish_non_exhaustive()
     }
 }
 

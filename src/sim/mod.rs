@@ -1,7 +1,8 @@
-//! A real server and real clients on a seeded network and clock. Imports only `datagram` and `link`; no I/O.
+//! A real server and real clients on a seeded network and clock.
 //!
 //! It runs as fast as the code allows, and the same seed does the same things. A test that panics with a
-//! [`Sim`] alive prints that seed.
+//! [`Sim`] alive prints that seed. A room that panics does not fail the test: as on a server, its members are
+//! closed as [`RoomFailed`](crate::link::Reason::RoomFailed).
 //!
 //! ```
 //! use std::time::Duration;
@@ -21,6 +22,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Imports only `datagram` and `link`; no I/O.
+
 mod impairment;
 pub(crate) mod line;
 mod network;
@@ -29,6 +32,7 @@ mod server;
 #[cfg(test)]
 mod probes;
 
+use std::fmt;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -200,6 +204,15 @@ impl Sim {
             network.reschedule(index);
         }
         server.poll(*now, |to, datagram| network.send_down(*now, to, datagram));
+    }
+}
+
+impl fmt::Debug for Sim {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Sim")
+            .field("seed", &self.seed)
+            .field("server_time", &self.server_time())
+            .finish_non_exhaustive()
     }
 }
 

@@ -1,8 +1,10 @@
 //! Authoritative worlds: write a game's rules once, and get a server that owns the truth and clients that
-//! respond at once. Imports `link`; no I/O.
+//! respond at once.
 //!
 //! The rules are a [`Game`], which [`add_game`] offers on a server. A client keeps a [`Replica`], and a test
 //! runs a [`Simulation`]. `docs/tutorial.md` builds a game, and `docs/worlds.md` is the manual.
+
+// Imports `link`; no I/O.
 
 mod actions;
 mod allowance;

@@ -1,5 +1,6 @@
 //! A game's rules without a network, for tests and tools.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::input::{Act, Input};
@@ -113,5 +114,11 @@ impl<G: Game> Simulation<G> {
         start.save(&mut snapshot);
         let restored = World::load(self.settings.clone(), &mut &snapshot[..]);
         restored.is_some_and(leads_here).then_some(()).ok_or(Fault::NotRestorable { step })
+    }
+}
+
+impl<G: Game> fmt::Debug for Simulation<G> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Simulation").field("world", self.world()).finish_non_exhaustive()
     }
 }

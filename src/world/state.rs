@@ -1,6 +1,7 @@
 //! A world at one step.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
 use std::sync::Arc;
 
 use glam::DVec3;
@@ -263,6 +264,15 @@ impl<G: Game> World<G> {
         self.events.clone_from(&other.events);
         self.ignored.clone_from(&other.ignored);
         self.fault.clone_from(&other.fault);
+    }
+}
+
+impl<G: Game> fmt::Debug for World<G> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("World")
+            .field("step", &self.step)
+            .field("objects", &self.objects)
+            .finish_non_exhaustive()
     }
 }
 

@@ -17,7 +17,7 @@ use self::progress::Progress;
 use self::report::Report;
 use super::logging::{self, LogFormat};
 use super::serve::built_in_games;
-use super::{Failure, Interrupts, say};
+use super::{Failure, Interrupts, Offer, say};
 use crate::link::{Reason, SecretKey};
 use crate::load::{LinkSettings, Monitor, Sample, Settings, Swarm};
 use crate::server::{self, Cores, Server};
@@ -35,7 +35,13 @@ struct Outcome {
     closes: Vec<(Reason, u64)>,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
+    // Its figures would pass for those of the program's own games.
+    if args.address.is_none() && matches!(offer, Offer::Own(_)) {
+        return Err("load plays only NodeStrike's built-in games, which this program does not serve; \
+                    to load your own, implement nodestrike::load::Bot"
+            .into());
+    }
     logging::start(LogFormat::Text, Level::WARN)?;
     let mut link = args.link_settings()?;
     let game = link.as_ref().map(|_| args.link.game());

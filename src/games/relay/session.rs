@@ -1,6 +1,7 @@
 //! A client's side of the relay.
 
 use std::collections::VecDeque;
+use std::fmt;
 
 use super::HEADER_LEN;
 use super::roll::Roll;
@@ -188,6 +189,12 @@ impl Session {
         {
             self.kicks.pop_front();
         }
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Session").field("others", &self.roll.others()).finish_non_exhaustive()
     }
 }
 

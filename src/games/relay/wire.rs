@@ -1,5 +1,7 @@
 //! The relay's bytes, as `docs/link-protocol.md` specifies them.
 
+use std::fmt;
+
 use super::HEADER_LEN;
 use crate::link::MemberId;
 
@@ -84,6 +86,17 @@ impl Options {
             is_host_only: flags & HOST_ONLY != 0,
             label: (flags & PUBLIC != 0).then(|| label.into()),
         })
+    }
+}
+
+/// Leaves out the password.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("size", &self.size)
+            .field("is_host_only", &self.is_host_only)
+            .field("label", &self.label)
+            .finish_non_exhaustive()
     }
 }
 

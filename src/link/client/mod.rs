@@ -6,6 +6,7 @@ mod join;
 mod restart;
 mod session;
 
+use std::fmt;
 use std::time::{Duration, Instant};
 
 pub use self::join::{Join, JoinError};
@@ -255,5 +256,14 @@ impl ClientEnd {
             State::Keyed(session) => Some(session),
             _ => None,
         }
+    }
+}
+
+impl fmt::Debug for ClientEnd {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("ClientEnd")
+            .field("member", &self.member())
+            .field("close_reason", &self.close_reason())
+            .finish_non_exhaustive()
     }
 }

@@ -192,7 +192,7 @@ impl Context<'_> {
     }
 
     /// Asks for [`Room::wake`](crate::link::Room::wake) by this time. Of several requests the earliest holds,
-    /// and the rest are forgotten.
+    /// and the rest are forgotten. So keep a deadline of your own, and ask again if you are woken before it.
     pub fn wake_at(&mut self, time: Instant) {
         let time = time.max(self.now + SHORTEST_SLEEP);
         self.state.wake = Some(self.state.wake.map_or(time, |earlier| earlier.min(time)));

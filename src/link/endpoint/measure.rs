@@ -66,7 +66,8 @@ impl Context<'_> {
         self.commons.host.stopwatch(self.now)
     }
 
-    /// A random number to seed a game with. In [`sim`](crate::sim) it follows from the simulation's seed.
+    /// A random number that no player can predict, to seed a game or shuffle a deck with.
+    /// In [`sim`](crate::sim) it follows from the simulation's seed.
     pub fn draw_seed(&mut self) -> u64 {
         self.random.number()
     }

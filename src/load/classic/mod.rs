@@ -96,6 +96,7 @@ impl<T: Transport> Crowd for ClassicCrowd<T> {
         Attendance {
             has_joined: bot.has_joined(),
             updates_due: bot.has_joined().into(),
+            tick: None,
             last_update: bot.last_tick(),
         }
     }

@@ -71,9 +71,16 @@ pub trait Bot {
         context.record_round_trip(round_trip);
     }
 
-    /// How many updates it should get in each tick. The most that it has ever said counts.
+    /// How many updates it should get in each tick. The most that it has ever said counts. With 0, as in a
+    /// turn-based game, [`Sample::delivered`] is 0 too, so judge by the delays that it records.
     fn updates_due(&self) -> u32 {
         1
+    }
+
+    /// How many such ticks there are in a second, for a bot that learns it from its room. Until it does, that
+    /// is [`Settings::tick_hz`](crate::load::Settings::tick_hz).
+    fn tick_hz(&self) -> Option<u32> {
+        None
     }
 }
 

@@ -139,6 +139,8 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
         }
         if *is_seated {
             attendance.updates_due = attendance.updates_due.max(visit.bot.updates_due());
+            let tick = visit.bot.tick_hz().and_then(|hertz| Duration::from_secs(1).checked_div(hertz));
+            attendance.tick = tick.or(attendance.tick);
         }
         match visit.deadline() {
             Some(deadline) if visit.client.close_reason().is_none() => self.wake_by(index, deadline),

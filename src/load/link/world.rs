@@ -14,6 +14,9 @@ const FRAMES_A_CHANGE: u64 = 4;
 const FRAMES_A_SHOT: u64 = 20;
 
 /// Plays a [`Game`] whose players own [`ObjectId::of`] themselves. It changes one control five times a second.
+///
+/// It counts ticks at the game's own rate, and records no state age. Give it to
+/// [`Swarm::start_link`](crate::load::Swarm::start_link), as [`Bot`] shows.
 pub struct WorldBot<G: Game> {
     replica: Replica<G>,
     random: Random,
@@ -84,5 +87,9 @@ impl<G: Game> Bot for WorldBot<G> {
                 context.count_invalid();
             }
         }
+    }
+
+    fn tick_hz(&self) -> Option<u32> {
+        self.replica.settings().map(|settings| settings.tick_hz)
     }
 }

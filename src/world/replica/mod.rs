@@ -11,6 +11,7 @@ mod sampling;
 mod session;
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::time::{Duration, Instant};
 
 pub use self::notice::{Notice, ReplicaStats};
@@ -66,7 +67,8 @@ impl<G: Game> Replica<G> {
         }
     }
 
-    /// Joins a room of this game, and creates it first if there is none.
+    /// Joins a room of this game, and creates it first if there is none. Any other [`Join`] that has the game's
+    /// `NAME` and `VERSION` does as well, such as one for a join code.
     pub fn join(room: &str) -> Join {
         Join::or_create(G::NAME, G::VERSION, room)
     }
@@ -207,5 +209,11 @@ impl<G: Game> Replica<G> {
     #[cfg(test)]
     pub(super) fn corrupt(&mut self, damage: impl Fn(&mut World<G>)) {
         self.session.as_mut().and_then(|session| session.timeline.as_mut()).expect("a world").corrupt(damage);
+    }
+}
+
+impl<G: Game> fmt::Debug for Replica<G> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Replica").field("world", &self.world()).finish_non_exhaustive()
     }
 }

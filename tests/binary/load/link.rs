@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
 
 use nix::sys::signal::Signal;
+use nodestrike::games::nodes::Nodes;
 use nodestrike::link::{
     self, Delivery, Event, Games, Join, MemberId, Message, Reason, Room, SecretKey, TokenKey,
 };
-use nodestrike::load::{self, Bot, Context, LinkSettings, Swarm};
+use nodestrike::load::{self, Bot, Context, LinkSettings, Swarm, WorldBot};
 use nodestrike::server::{self, Cores, Server};
 use serde_json::{Value, json};
 
@@ -176,6 +177,19 @@ fn a_developers_bot_fills_the_report_and_is_replaced_after_each_close() {
         total.ticks >= 4 && total.players_shown == 5 * total.ticks && total.messages_sent >= 8,
         "{total:?}"
     );
+}
+
+#[test]
+fn a_world_bot_expects_ticks_at_its_games_rate_and_not_at_the_swarms() {
+    let server = Setup::ANY.start(&[]);
+    // One of the two keeps a world.
+    let mut settings = load::Settings::new(server.address, 2);
+    (settings.first_player, settings.tick_hz) = (9, 20);
+    let swarm = Swarm::start_link(settings, LinkSettings::new(2), |bot| WorldBot::<Nodes>::new(1, bot, None))
+        .unwrap();
+    swarm.measure(Instant::now(), 10 * PATIENCE);
+    let sample = std::iter::from_fn(|| swarm.next_sample()).find(|sample| sample.responding == 2).unwrap();
+    assert_eq!((sample.ticks_due / sample.seconds).round(), 20.0, "{sample:?}");
 }
 
 #[test]
