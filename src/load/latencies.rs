@@ -1,5 +1,6 @@
 //! A histogram of delays that can be merged and stored.
 
+use std::fmt;
 use std::time::Duration;
 
 use hdrhistogram::Histogram;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 const MAX_MICROS: u64 = 60_000_000;
 
 /// Delays to the microsecond and three significant digits, stored as `[microseconds, count]` pairs.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Latencies(Histogram<u64>);
 
 /// Points of a distribution of delays, in milliseconds.
@@ -57,6 +58,13 @@ impl Latencies {
     }
 }
 
+/// The histogram's own lists thousands of empty buckets.
+impl fmt::Debug for Latencies {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_tuple("Latencies").field(&self.percentiles()).finish()
+    }
+}
+
 impl Default for Latencies {
     fn default() -> Self {
         Self(Histogram::new(3).expect("three digits are supported"))
@@ -94,5 +102,12 @@ mod tests {
         let stored: Latencies = serde_json::from_str(&serde_json::to_string(&low).unwrap()).unwrap();
         assert_eq!(stored, low);
         assert_eq!(stored.percentiles(), Some(Percentiles { p50: 0.5, p95: 0.95, p99: 0.99 }));
+    }
+
+    #[test]
+    fn printing_them_gives_the_percentiles_and_no_buckets() {
+        let mut latencies = Latencies::default();
+        latencies.record(Duration::from_millis(2));
+        assert_eq!(format!("{latencies:?}"), "Latencies(Some(Percentiles { p50: 2.0, p95: 2.0, p99: 2.0 }))");
     }
 }
