@@ -1,6 +1,6 @@
 //! Watches the wire, and holds the server to `docs/classic-protocol.md`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::time::Instant;
 
@@ -14,6 +14,8 @@ pub struct Witness {
     config: Config,
     start: Instant,
     seats: BTreeMap<SocketAddr, Seat>,
+    /// Seats that the answer to a JOIN showed to be gone. Their EVICTs may still be waiting for the outbox.
+    outrun: BTreeSet<(SocketAddr, u8)>,
     rationed_bytes: usize,
 }
 
@@ -27,7 +29,8 @@ struct Seat {
 
 impl Witness {
     pub fn new(start: Instant, config: Config) -> Self {
-        Self { is_shutting_down: false, config, start, seats: BTreeMap::new(), rationed_bytes: 0 }
+        let (seats, outrun) = Default::default();
+        Self { is_shutting_down: false, config, start, seats, outrun, rationed_bytes: 0 }
     }
 
     pub fn id_of(&self, address: SocketAddr) -> PlayerId {
@@ -49,12 +52,7 @@ impl Witness {
         };
         match (request, reply.map(|reply| Downstream::decode(reply).unwrap())) {
             (Upstream::Join, Some(Downstream::Ack(id))) if id != PlayerId::NONE => self.seat(now, from, id),
-            (Upstream::Join, Some(Downstream::Evict(PlayerId::NONE))) => {
-                assert!(
-                    self.seats.remove(&from).is_none_or(|seat| !seat.is_confirmed),
-                    "a member was refused"
-                );
-            }
+            (Upstream::Join, Some(Downstream::Evict(PlayerId::NONE))) => self.unseat(now, from),
             (Upstream::State { player: Player { id, .. }, .. } | Upstream::Heartbeat(id), Some(answer)) => {
                 assert_eq!((answer, outcome), (Downstream::Evict(id), Err(DropReason::UnknownSender)));
             }
@@ -77,9 +75,21 @@ impl Witness {
                 seat.states.extend(new.states);
             }
             _ => {
-                assert!(self.seats.insert(address, new).is_none_or(|old| !old.is_confirmed), "an id changed")
+                self.unseat(now, address);
+                self.seats.insert(address, new);
             }
         }
+    }
+
+    fn unseat(&mut self, now: Instant, address: SocketAddr) {
+        if let Some(seat) = self.seats.remove(&address) {
+            assert!(self.may_lose(now, &seat), "a member was refused, or its id changed");
+            self.outrun.insert((address, seat.id.0));
+        }
+    }
+
+    fn may_lose(&self, now: Instant, seat: &Seat) -> bool {
+        !seat.is_confirmed || now - seat.last_heard >= self.config.timeout
     }
 
     fn apply(&mut self, now: Instant, from: SocketAddr, message: Upstream, is_fresh: bool) {
@@ -105,11 +115,11 @@ impl Witness {
                 assert!(self.rationed_bytes as f64 <= RATION_BYTES_PER_SECOND * seconds, "over the ration");
             }
             (Downstream::Evict(id), Some(seat)) => {
-                let has_lapsed = now - seat.last_heard >= self.config.timeout;
-                assert!(has_lapsed || !seat.is_confirmed || self.is_shutting_down, "evicted too soon");
+                assert!(self.may_lose(now, seat) || self.is_shutting_down, "evicted too soon");
                 assert_eq!(id, seat.id);
                 self.seats.remove(&to);
             }
+            (Downstream::Evict(id), None) if self.outrun.remove(&(to, id.0)) => {}
             (message, _) => panic!("{message:?} went unasked to {to}"),
         }
     }

@@ -1,7 +1,7 @@
 //! What each message does.
 
 use super::*;
-use crate::datagram::{DropReason, Protocol};
+use crate::datagram::{DropReason, Path, Protocol};
 
 #[test]
 fn a_session_is_these_exact_bytes() {
@@ -130,4 +130,26 @@ fn closing_evicts_every_client_however_many_outboxes_it_takes() {
     sent.sort();
     expected.sort();
     assert_eq!(sent, expected);
+}
+
+#[test]
+fn an_evict_that_waited_for_the_outbox_follows_a_refusal_but_never_a_new_seat() {
+    let mut rig = Rig::configured(2, |config| config.timeout = TICK);
+    let ids = [0, 2].map(|n| rig.join(n));
+    while !rig.out.is_full() {
+        rig.out.push(Path { remote: client(9), local: None }, &[]);
+    }
+    for _ in 0..4 {
+        rig.now += TICK;
+        rig.engine.slices[0].poll(rig.now, &mut rig.out);
+    }
+    rig.out.clear();
+    assert_eq!(rig.total(|shard| &shard.evictions), 2);
+
+    rig.join(0);
+    rig.engine.slices[0].stop_admitting();
+    assert_eq!(rig.send(client(2), &[1]), Some(vec![5, 0]));
+    let traffic = rig.watch(MS);
+    assert_eq!(traffic.to(2), [[5, ids[1]]]);
+    assert!(traffic.to(0).iter().all(|bytes| bytes[0] != 5));
 }
