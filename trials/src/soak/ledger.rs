@@ -18,7 +18,10 @@ pub struct Counts {
 /// Has the kernel count the game's datagrams. Those sent are counted at the router, by when trains have been cut.
 pub fn open(network: &Network) -> Result<()> {
     network.server.filter("input", &[&format!("udp dport {PORT} counter comment \"received\"")])?;
-    network.router.filter("prerouting", &[&format!("udp sport {PORT} counter comment \"sent\"")])
+    // A visitor can draw the same port.
+    network
+        .router
+        .filter("prerouting", &[&format!("iifname server udp sport {PORT} counter comment \"sent\"")])
 }
 
 pub fn audit(metrics: &Metrics, network: &Network, counts: &Counts, verdict: &mut Verdict) -> Result<()> {
