@@ -31,13 +31,17 @@ pub struct Shard<P> {
 
 impl<P: Protocol> Shard<P> {
     pub fn run(mut self, mut backend: impl Backend) -> io::Result<()> {
+        let mut last_sending = Duration::ZERO;
         while !self.vitals.is_stopping() {
             let woke = Instant::now();
             if self.vitals.is_draining() {
                 self.protocol.stop_admitting();
             }
-            let is_behind = self.receive(&mut backend, woke)?;
-            let now = self.send_what_is_due(&mut backend)?;
+            let end = end_of_reading(woke, self.protocol.next_deadline(), last_sending);
+            let is_behind = self.receive(&mut backend, woke, end)?;
+            let read_until = Instant::now();
+            let now = self.send_what_is_due(&mut backend, read_until)?;
+            last_sending = now - read_until;
             self.tally.busy.add_time(now - woke);
             self.pulse.beat(self.protocol.ticked_until(now));
 
@@ -73,11 +77,8 @@ impl<P: Protocol> Shard<P> {
     }
 
     /// Returns whether datagrams may still be waiting.
-    fn receive(&mut self, backend: &mut impl Backend, mut now: Instant) -> io::Result<bool> {
-        // A flood must not make ticks late. If they are late already, reading gets its full share.
-        let due = self.protocol.next_deadline().filter(|&due| due > now);
-        let end = due.map_or(now + TURN, |due| due.min(now + TURN));
-        while now < end {
+    fn receive(&mut self, backend: &mut impl Backend, mut now: Instant, end: Instant) -> io::Result<bool> {
+        loop {
             let (mut packets, mut bytes) = (0, 0);
             let has_more = backend.receive(|datagram| {
                 (packets, bytes) = (packets + 1, bytes + datagram.len);
@@ -100,13 +101,14 @@ impl<P: Protocol> Shard<P> {
                 return Ok(false);
             }
             now = Instant::now();
+            if now >= end {
+                return Ok(true);
+            }
         }
-        Ok(true)
     }
 
     /// Returns the time at which it finished.
-    fn send_what_is_due(&mut self, backend: &mut impl Backend) -> io::Result<Instant> {
-        let mut now = Instant::now();
+    fn send_what_is_due(&mut self, backend: &mut impl Backend, mut now: Instant) -> io::Result<Instant> {
         let end = now + TURN;
         loop {
             self.protocol.poll(now, &mut self.out);
@@ -132,5 +134,25 @@ impl<P: Protocol> Shard<P> {
         })?;
         self.out.clear();
         Ok(())
+    }
+}
+
+/// Reading stops for a deadline, so that a flood makes no tick late, but only once it has had as long as sending did.
+fn end_of_reading(now: Instant, deadline: Option<Instant>, last_sending: Duration) -> Instant {
+    deadline.map_or(now + TURN, |due| due.max(now + last_sending).min(now + TURN))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reading_gets_until_the_deadline_or_as_long_as_sending_had_and_never_more_than_a_turn() {
+        let (now, third) = (Instant::now() + TURN, TURN / 3);
+        let time = |deadline, last_sending| end_of_reading(now, deadline, last_sending) - now;
+        assert_eq!(time(Some(now + third), Duration::ZERO), third);
+        assert_eq!(time(Some(now + third), 2 * third), 2 * third);
+        assert_eq!(time(Some(now - third), 9 * third), TURN);
+        assert_eq!([None, Some(now + 2 * TURN)].map(|deadline| time(deadline, third)), [TURN; 2]);
     }
 }
