@@ -39,7 +39,7 @@ prepare() {
   cp "$bench" "$archive/nodestrike-bench"
   cp "$module/stages/plan" "$archive/plan"
   cp "$checkout/.ci/godot" "$archive/install-godot"
-  cp "$checkout/.ci/debian-archive" "$archive"
+  cp "$checkout"/.ci/debian-{archive,unpack} "$archive"
   [[ -z $godot ]] || cp "$godot" "$archive/godot-engine"
   ssh-keygen -q -t ed25519 -N '' -C experiment -f "$archive/key"
   tar --create --gzip --file "$cloud/experiment.tar.gz" --exclude .godot \

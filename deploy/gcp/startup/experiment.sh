@@ -4,7 +4,7 @@
 user=nodestrike-bench
 home=/opt/nodestrike-bench
 
-# Neither NodeStrike nor its rivals should be held back by small socket buffers.
+# NodeStrike and the plain ENet server both ask for this much.
 sysctl --quiet --ignore net.core.rmem_max=4194304 net.core.wmem_max=4194304
 # They would take a core in the middle of a measurement.
 systemctl mask --quiet --now apt-daily.timer apt-daily-upgrade.timer
