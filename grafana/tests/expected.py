@@ -169,7 +169,7 @@ EXPECTED_OF_LINK: dict[str, Lines] = {
 }
 
 # In space, 4 ships act about 6 times a second, and a third of their datagrams are lost. Those actions come
-# again 50 ms later. In faulty, a step takes 3 ms, and 3 players diverge and are each repaired every 5 s.
+# again 50 ms later. In faulty, a step takes 3 ms, and 3 players diverge and are each resynced every 5 s.
 EXPECTED_OF_WORLDS: dict[str, Lines] = {
     "Players in worlds": {"": about(4 + 3)},
     "Step time p99": {"": Between(0.003, 0.1)},

@@ -14,7 +14,7 @@ mod key;
 mod message;
 mod name;
 mod noise;
-mod pace;
+pub(crate) mod pace;
 mod payload;
 pub(crate) mod random;
 mod reason;

@@ -9,6 +9,7 @@ use super::parts::{Part, PartMut};
 /// A set of optional components. [`components!`](crate::components) implements it, and nothing else may.
 pub trait Components: Clone + Debug + Default + PartialEq + Send + 'static {
     /// Whether any is kept from clients.
+    #[doc(hidden)]
     const HAS_SERVER_ONLY: bool;
 
     /// Moves every integrable on.

@@ -15,6 +15,7 @@ pub enum Fault {
     #[error("at step {step}, an integrable of {object:?} became infinite or NaN")]
     #[non_exhaustive]
     NotFinite { step: Step, object: ObjectId },
+    /// Found when a tick is sent, so it closes the room at once, and a `Simulation` never meets it.
     #[error("{object:?} is over 16,000 bytes, too large for state mode; split it")]
     #[non_exhaustive]
     TooLarge { object: ObjectId },

@@ -76,6 +76,7 @@ pub trait Game: Sized + Send + 'static {
 
     /// A client asks to join, with the payload of its [`Join`](crate::link::Join). An error refuses it.
     /// Commands given here follow its [`join`](Self::join) in the same step, so one can name what that spawns.
+    /// A refusal cancels them.
     fn admit(&mut self, host: &mut Host<Self>, player: MemberId, payload: &[u8]) -> Result<(), Reason> {
         Ok(())
     }

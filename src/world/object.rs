@@ -97,7 +97,7 @@ impl<G: Game> Object<G> {
     pub(super) fn load(bytes: &mut &[u8]) -> Option<Self> {
         let (id, born, owner, actions, lag) = take(bytes)?;
         let object = Self { actions, lag, ..Self::new(id, born, owner, Components::load(bytes)?) };
-        (born <= LAST_STEP && actions.is_none_or(|actions| actions.is_in_range())).then_some(object)
+        (born <= LAST_STEP).then_some(object)
     }
 
     /// Writes what state mode tells clients of it, apart from its id and its motion.

@@ -12,7 +12,7 @@ use crate::link::Reason;
 pub struct Simulation<G: Game> {
     settings: Arc<Settings>,
     referee: Referee<G>,
-    checks_rollbacks: bool,
+    checks_rewinds: bool,
 }
 
 impl<G: Game> Simulation<G> {
@@ -21,13 +21,13 @@ impl<G: Game> Simulation<G> {
         let settings = Arc::new(game.settings());
         settings.check::<G>()?;
         let referee = Referee::start(game, settings.clone(), seed);
-        Ok(Self { settings, referee, checks_rollbacks: false })
+        Ok(Self { settings, referee, checks_rewinds: false })
     }
 
     /// Rolls back the whole window on every step, from memory and from a serialised snapshot, and fails a step
     /// that then comes out differently. Run every game this way in a test.
-    pub fn checking_rollbacks(self) -> Self {
-        Self { checks_rollbacks: true, ..self }
+    pub fn checking_rewinds(self) -> Self {
+        Self { checks_rewinds: true, ..self }
     }
 
     /// The present.
@@ -80,6 +80,7 @@ impl<G: Game> Simulation<G> {
     }
 
     /// Replays now if an action was late, as `step` would, and gives the number of steps taken again.
+    #[doc(hidden)]
     pub fn replay(&mut self) -> Step {
         self.referee.authority.timeline.replay()
     }
@@ -91,14 +92,14 @@ impl<G: Game> Simulation<G> {
         if let Some(fault) = &self.world().fault {
             return Err(fault.clone());
         }
-        if self.checks_rollbacks {
-            self.check_rollback()?;
+        if self.checks_rewinds {
+            self.check_rewind()?;
         }
         self.referee.authority.fresh.clear();
         Ok(self.referee.conclude_step(None)?.into_iter().map(|(_, event)| event).collect())
     }
 
-    fn check_rollback(&self) -> Result<(), Fault> {
+    fn check_rewind(&self) -> Result<(), Fault> {
         let (present, start, step) =
             (self.world(), self.referee.authority.timeline.last_final(), self.world().step_number());
         let leads_here = |start| {

@@ -24,6 +24,7 @@ const TURNS := {
 var _flight
 var _server := -1
 var _hits := {}
+var _unlisted := 0
 
 
 func _initialize() -> void:
@@ -32,8 +33,12 @@ func _initialize() -> void:
 	root.add_child(_flight)
 	_flight.client.hit.connect(func(shot, _target): _hits[shot] = _hits.get(shot, 0) + 1)
 	_flight.client.hit_cancelled.connect(func(shot): _hits[shot] -= 1)
+	_flight.client.spawned.connect(
+		func(it): _unlisted += int(_flight.client.get_object(it.id) != it)
+	)
 	await process_frame
 	await _joins_among_bots(OS.get_cmdline_user_args()[0], OS.get_cmdline_user_args()[1])
+	await _until("an object can be found as it spawns", func(): return _unlisted == 0)
 	await _keys_act_before_the_server_can_know()
 	await _every_key_does_its_job()
 	await _hits_show_once()

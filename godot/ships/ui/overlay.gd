@@ -59,8 +59,8 @@ func show_flight(ship: ShipsObject, stats: Dictionary) -> void:
 	figures["Input lost"].text = "%d%%" % roundi(stats["loss"] * 100)
 	figures["Down"].text = "%.1f kB/s" % (stats["bytes_down_per_second"] / 1000)
 	figures["Up"].text = "%.1f kB/s" % (stats["bytes_up_per_second"] / 1000)
-	figures["Rollbacks"].text = str(stats["rollbacks"])
-	figures["Steps in each"].text = "%.1f" % (stats["replayed_steps"] / maxf(stats["rollbacks"], 1))
+	figures["Rollbacks"].text = str(stats["rewinds"])
+	figures["Steps in each"].text = "%.1f" % (stats["replayed_steps"] / maxf(stats["rewinds"], 1))
 	figures["Speed"].text = "%d m/s" % ship.velocity.length()
 	figures["Hull"].text = "%d of %d" % [HULL - ship.damage, HULL]
 	figures["Score"].text = str(ship.score)

@@ -21,7 +21,7 @@ pub const MOST_SIZE: u16 = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum To {
-    /// Everyone that the sender has heard of.
+    /// Everyone in the room.
     All,
     /// One member.
     One(MemberId),

@@ -32,6 +32,7 @@ const CHAT_BURST: Step = 5;
 
 components! {
     /// Everything has a body, and one of the others.
+    #[non_exhaustive]
     pub struct Parts {
         integrable {
             /// Position, orientation, and their first and second rates.
@@ -50,6 +51,7 @@ components! {
 
 actions! {
     /// Thrust along the ship's own axes, turning about them by the right-hand rule, and the gun.
+    #[non_exhaustive]
     pub enum Control {
         digital { Forward, Back, Left, Right, Up, Down, Fire }
         analog(bits = 8) { Yaw, Pitch, Roll }

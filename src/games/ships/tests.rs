@@ -24,8 +24,8 @@ fn ten_thousand_steps_give_the_same_bits_on_every_platform() {
 }
 
 #[test]
-fn ships_survives_a_rollback_on_every_step() {
-    play(&mut Simulation::new(Ships::new(Mode::Actions), 1).unwrap().checking_rollbacks(), 100);
+fn ships_survives_a_rewind_on_every_step() {
+    play(&mut Simulation::new(Ships::new(Mode::Actions), 1).unwrap().checking_rewinds(), 100);
 }
 
 #[test]

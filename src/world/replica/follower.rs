@@ -11,7 +11,7 @@ use crate::world::wire::LAST_STEP;
 use crate::world::wire::inputs::read_log;
 use crate::world::{Game, Settings, Step, World};
 
-/// Before a repair, a client that has stalled simulates up to this much at once, for the sake of its events.
+/// Before a resync, a client that has stalled simulates up to this much at once, for the sake of its events.
 const LONGEST_ARREARS: Duration = Duration::from_secs(10);
 
 #[derive(Default)]

@@ -17,6 +17,8 @@ pub struct Mirror<G: Game> {
     pub header: Header,
     pub has_news: bool,
     pub event_messages: u64,
+    /// The latest tick as the server told it, if `world` put predictions in its place.
+    pub overridden: Option<Box<World<G>>>,
     /// The step through which every final event has arrived.
     settled: Step,
     /// Oldest first.
@@ -38,6 +40,7 @@ impl<G: Game> Mirror<G> {
             header,
             has_news: false,
             event_messages: 0,
+            overridden: None,
             settled: 0,
             slots,
             held,
@@ -100,12 +103,14 @@ impl<G: Game> Mirror<G> {
         self.overdue.extend(before.map(|at| (at, step)));
 
         // The server will rewind for an act that it had not got, so until then the prediction is the better word.
+        self.overridden = None;
         if self.unjudged.is_none() {
             self.caught_up = step;
         } else if step.saturating_sub(self.caught_up) <= settings.window_steps()
             && let Some(predicted) =
                 predicted.map(|all| all.nearest(step)).filter(|it| it.step_number() == step)
         {
+            self.overridden = Some(Box::new(world.clone()));
             let own = predicted.objects().filter(|object| object.owner == Some(member));
             own.for_each(|object| world.insert(object.clone()));
         }

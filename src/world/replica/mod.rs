@@ -193,7 +193,7 @@ impl<G: Game> Replica<G> {
 
     /// The server's last word: the latest final step in action mode, and the latest tick in state mode.
     pub fn confirmed(&self) -> Option<&World<G>> {
-        Some(self.session.as_ref()?.timeline.as_ref()?.last_final())
+        self.session.as_ref()?.confirmed()
     }
 
     /// The server's settings, once it has sent them.

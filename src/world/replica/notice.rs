@@ -46,7 +46,7 @@ pub enum Notice<G: Game> {
     },
     /// In action mode, a snapshot has replaced a world that had diverged, whose events may have been wrong.
     #[non_exhaustive]
-    Repaired {
+    Resynced {
         /// The steps whose events were never told. There are none unless the client had stalled for over 10 s.
         missed_steps: Step,
     },
@@ -78,7 +78,7 @@ impl<G: Game> fmt::Debug for Notice<G> {
             Self::Refused { object, reason } => {
                 write!(f, "Refused {{ object: {object:?}, reason: {reason:?} }}")
             }
-            Self::Repaired { missed_steps } => write!(f, "Repaired {{ missed_steps: {missed_steps} }}"),
+            Self::Resynced { missed_steps } => write!(f, "Resynced {{ missed_steps: {missed_steps} }}"),
             Self::Checksum { step, checksum } => {
                 write!(f, "Checksum {{ step: {step}, checksum: {checksum} }}")
             }
@@ -96,10 +96,10 @@ pub struct ReplicaStats {
     /// The server's step at the latest of them.
     pub server_step: Step,
     /// Times that it went back and replayed. In state mode that is every tick.
-    pub rollbacks: u64,
+    pub rewinds: u64,
     /// Steps that it took again in them.
     pub replayed_steps: u64,
-    /// Snapshots that repaired it.
+    /// Snapshots that resynced it.
     pub resyncs: u64,
     /// Its actions that the server moved to a later step.
     pub moved: u64,

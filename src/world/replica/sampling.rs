@@ -17,7 +17,11 @@ pub fn sample<G: Game>(
         let world = timeline.nearest(time as Step + 1);
         // Past the last step that could be predicted, everything stands still.
         let seconds = (time - world.step_number() as f64).min(1.0) * settings.step_seconds();
-        let objects = world.objects().filter(move |object| (object.owner == Some(player)) == wants_own);
+        // State mode keeps nothing before the latest tick, so an earlier time is reckoned back from there.
+        let exists =
+            move |object: &&Object<G>| view_delay.is_zero() || wants_own || object.born <= time as Step + 1;
+        let objects =
+            world.objects().filter(move |object| (object.owner == Some(player)) == wants_own).filter(exists);
         objects.cloned().map(move |mut object| {
             object.components.integrate(seconds);
             object

@@ -15,7 +15,7 @@ use crate::link::{ClientEnd, Delivery};
 use crate::world::allowance::Allowance;
 use crate::world::timeline::Timeline;
 use crate::world::wire::{self, CONTROL, Down, MOST_EVENTS, Up, Verdict, Welcome};
-use crate::world::{Game, MemberId, Mode, Object, ObjectId, Settings, Step};
+use crate::world::{Game, MemberId, Mode, Object, ObjectId, Settings, Step, World};
 
 /// Without word from the server, prediction stops this far past the window, a tick and the margin.
 const LONGEST_PREDICTION: Duration = Duration::from_millis(1500);
@@ -61,6 +61,13 @@ impl<G: Game> Session<G> {
             stamped: 0,
             easing: Easing::default(),
             ledger: Ledger::new(member),
+        }
+    }
+
+    pub fn confirmed(&self) -> Option<&World<G>> {
+        match &self.source {
+            Source::State(Mirror { overridden: Some(world), .. }) => Some(world),
+            _ => self.timeline.as_ref().map(Timeline::last_final),
         }
     }
 
@@ -121,7 +128,7 @@ impl<G: Game> Session<G> {
                     report.stats.resyncs += 1;
                     report
                         .notices
-                        .push_back(Notice::Repaired { missed_steps: follower.edge.saturating_sub(reached) });
+                        .push_back(Notice::Resynced { missed_steps: follower.edge.saturating_sub(reached) });
                 }
             }
             (Down::Events { count }, source) => {
@@ -200,7 +207,7 @@ impl<G: Game> Session<G> {
             timeline.step();
             steps += 1;
         }
-        report.stats.rollbacks += u64::from(steps > 0);
+        report.stats.rewinds += u64::from(steps > 0);
         report.stats.replayed_steps += steps;
         self.easing =
             Easing::new(self.time, &shown, &self.exact(self.time, report.view_delay), &self.settings);

@@ -18,6 +18,15 @@ impl<G: Game> Authority<G> {
         Self { timeline: Timeline::new(world), fresh: Vec::new(), deferred: None, outbox: Vec::new() }
     }
 
+    /// Whether this player's leaving, or an act of its, has yet to become final.
+    pub fn has_traces_of(&self, player: MemberId) -> bool {
+        self.timeline.inputs().any(|(_, input)| match input {
+            Input::Leave(leaver) => *leaver == player,
+            Input::Act(act) => act.author == Some(player),
+            _ => false,
+        })
+    }
+
     pub fn stamp(&mut self, step: Step, input: Input<G>) {
         self.fresh.push((step, input.clone()));
         self.timeline.insert(step, input);

@@ -20,8 +20,8 @@ use crate::world::{Fault, Game, MemberId, Mode, Settings, Step};
 const CLIENTS_A_TURN: usize = 32;
 const SHARE_OF_TICK: f64 = 0.8;
 
-/// The least time between two repairs of one client.
-const REPAIR_INTERVAL: Duration = Duration::from_secs(5);
+/// The least time between two resyncs of one client.
+const RESYNC_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Feed<G: Game> {
     settings: Arc<Settings>,
@@ -71,6 +71,10 @@ impl<G: Game> Feed<G> {
     /// Gives up a member's turn, since a newcomer may take its id.
     pub fn forget(&mut self, member: MemberId) {
         self.waiting.retain(|&other| other != member);
+    }
+
+    pub fn drop_events_for(&mut self, member: MemberId) {
+        self.new_events.retain(|(to, _)| !matches!(*to, Audience::Only(only) if only == member));
     }
 
     pub fn tick(
@@ -161,10 +165,10 @@ impl<G: Game> Feed<G> {
                 self.send_events(room, seat);
             }
             if gets_snapshot {
-                // A repair follows the tick, so the client can first finish the steps that it skips.
+                // A resync follows the tick, so the client can first finish the steps that it skips.
                 if !is_new {
                     tell(room, &[member], &self.log);
-                    (seat.has_diverged, seat.last_repair) = (false, Some(room.now()));
+                    (seat.has_diverged, seat.last_resync) = (false, Some(room.now()));
                     room.measure(Measure::Resync);
                 }
                 tell(room, &[member], &self.snapshot);
@@ -205,8 +209,8 @@ impl<G: Game> Feed<G> {
 }
 
 fn needs_snapshot(seat: &Seat, room: &Context) -> bool {
-    let may_repair = seat.last_repair.is_none_or(|last| last + REPAIR_INTERVAL <= room.now());
-    !seat.is_welcomed || (seat.has_diverged && may_repair)
+    let may_resync = seat.last_resync.is_none_or(|last| last + RESYNC_INTERVAL <= room.now());
+    !seat.is_welcomed || (seat.has_diverged && may_resync)
 }
 
 /// A client with no room for it cannot go on, so Link closes it as too slow.

@@ -28,6 +28,9 @@ impl<'a, 'room, G: Game> Host<'a, 'room, G> {
     }
 
     /// Sets an object's controls from the next step, as a computer's player would.
+    ///
+    /// It is for objects that no player steers, since a client goes on predicting its own controls. To stop a
+    /// player, [`command`](Self::command) a component that the rules obey.
     pub fn act(&mut self, object: ObjectId, actions: Actions<G::Action>) {
         self.authority.stamp_next(Input::Act(Act { object, author: None, actions, lag: 0 }));
     }

@@ -27,7 +27,7 @@ use self::places::{NoPlace, Place, Places};
 use self::seat::Seat;
 use super::wire::{self, CONTROL, Down, MESSAGES, STREAM, Up};
 use super::{Fault, Game, MemberId, Settings, SettingsError};
-use crate::link::{Context, Delivery, Fate, Games, Measure, Message, Reason, Receipt, Room};
+use crate::link::{Context, Delivery, Fate, Games, Measure, Member, Message, Reason, Receipt, Room};
 
 /// Offers a game on a server. `open` gives each new room its server-only state.
 pub fn add_game<G: Game>(
@@ -138,6 +138,13 @@ impl<G: Game> WorldRoom<G> {
 
 impl<G: Game> Room for WorldRoom<G> {
     fn join(&mut self, room: &mut Context, member: MemberId, payload: &[u8]) -> Result<(), Reason> {
+        // A stranger must not inherit the acts or the private events of the id's last holder.
+        if !room.member(member).is_some_and(Member::is_replacement) {
+            if self.referee.authority.has_traces_of(member) {
+                return Err(Reason::IdTaken);
+            }
+            self.feed.drop_events_for(member);
+        }
         self.referee.join(Some(room), member, payload)?;
         self.seats.insert(member, Seat::new(member, &self.settings));
         Ok(())

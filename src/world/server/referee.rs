@@ -29,9 +29,10 @@ impl<G: Game> Referee<G> {
     ) -> Result<(), Reason> {
         self.authority.deferred = Some(Vec::new());
         let outcome = self.game.admit(&mut Host::new(room, &mut self.authority), player, payload);
-        let (join, rest) = (outcome.is_ok().then_some(Input::Join(player)), self.authority.deferred.take());
-        join.into_iter().chain(rest.into_iter().flatten()).for_each(|input| self.authority.stamp_next(input));
-        outcome
+        let rest = self.authority.deferred.take().unwrap_or_default();
+        outcome?;
+        std::iter::once(Input::Join(player)).chain(rest).for_each(|input| self.authority.stamp_next(input));
+        Ok(())
     }
 
     pub fn leave(&mut self, room: Option<&mut Context>, player: MemberId, reason: &Reason) {

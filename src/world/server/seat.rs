@@ -31,7 +31,7 @@ pub struct Seat {
     pub is_welcomed: bool,
     pub is_ready: bool,
     pub has_diverged: bool,
-    pub last_repair: Option<Instant>,
+    pub last_resync: Option<Instant>,
     pub viewer: Viewer,
     /// How many of its acts have been judged: in all, by the last tick, and as far as it has been told.
     judged: u64,
@@ -50,7 +50,7 @@ impl Seat {
             is_welcomed: false,
             is_ready: false,
             has_diverged: false,
-            last_repair: None,
+            last_resync: None,
             viewer: Viewer::default(),
             judged: 0,
             judged_by_tick: 0,

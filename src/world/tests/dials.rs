@@ -52,7 +52,7 @@ impl Game for Dials {
 
 #[test]
 fn a_command_from_admit_finds_what_the_join_has_spawned() {
-    let mut simulation = Simulation::new(Dials(Mode::State), 1).unwrap().checking_rollbacks();
+    let mut simulation = Simulation::new(Dials(Mode::State), 1).unwrap().checking_rewinds();
     simulation.join(MemberId::FIRST, b"Ada").unwrap();
     simulation.step().unwrap();
     assert_eq!(simulation.world().get(ADA).unwrap().name.as_deref(), Some("3 bytes"));

@@ -111,8 +111,8 @@ impl<const USES_STATIC: bool> Game for Careless<USES_STATIC> {
 
 #[test]
 fn the_test_mode_finds_hidden_state_and_what_a_snapshot_loses() {
-    let outside = Simulation::new(Careless::<true>(Mode::State), 1).unwrap().checking_rollbacks().step();
-    let skipped = Simulation::new(Careless::<false>(Mode::State), 1).unwrap().checking_rollbacks().step();
+    let outside = Simulation::new(Careless::<true>(Mode::State), 1).unwrap().checking_rewinds().step();
+    let skipped = Simulation::new(Careless::<false>(Mode::State), 1).unwrap().checking_rewinds().step();
     assert_eq!(
         [outside, skipped],
         [Err(Fault::NotRepeatable { step: 1 }), Err(Fault::NotRestorable { step: 1 })]
@@ -153,7 +153,7 @@ fn one_player_cannot_flood_the_others_with_the_chat_of_ships() {
 fn in_nodes_a_player_scores_once_for_reaching_an_objective_and_another_takes_its_place() {
     use crate::games::nodes::{Collected, Move, Nodes};
 
-    let mut simulation = Simulation::new(Nodes, 1).unwrap().checking_rollbacks();
+    let mut simulation = Simulation::new(Nodes, 1).unwrap().checking_rewinds();
     simulation.join(MemberId::FIRST, &[]).unwrap();
     simulation.step().unwrap();
     let way = |world: &World<Nodes>, id| Some(world.get(id)?.position()? - world.get(ADA)?.position()?);

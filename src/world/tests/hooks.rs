@@ -43,15 +43,27 @@ impl Game for Lookout {
         world.emit_to(player, "welcome".into());
     }
 
+    fn leave(world: &mut World<Self>, player: MemberId) {
+        world.emit_to(player, "farewell".into());
+    }
+
+    fn command(world: &mut World<Self>, (): &()) {
+        world.emit("unpacked".into());
+    }
+
     fn step(_: &mut World<Self>) {}
 
     fn viewpoint(&self, _: &World<Self>, _: MemberId) -> Option<DVec3> {
         self.camera.map(|x| DVec3::X * x)
     }
 
-    fn admit(&mut self, _: &mut Host<Self>, player: MemberId, payload: &[u8]) -> Result<(), Reason> {
+    fn admit(&mut self, host: &mut Host<Self>, player: MemberId, payload: &[u8]) -> Result<(), Reason> {
         self.note(format!("admit {player}"));
-        if payload.is_empty() { Ok(()) } else { Err(Reason::Kicked("no luggage".into())) }
+        if payload.is_empty() {
+            return Ok(());
+        }
+        host.command(());
+        Err(Reason::Kicked("no luggage".into()))
     }
 
     fn dismiss(&mut self, _: &mut Host<Self>, player: MemberId, _: &Reason) {
@@ -117,6 +129,35 @@ fn the_events_of_the_start_and_of_its_own_join_reach_the_first_player_once() {
         });
         assert_eq!(Vec::from_iter(played), ["dawn", "welcome"], "{mode:?} {window}");
     }
+}
+
+#[test]
+fn a_refusal_cancels_the_commands_of_its_admit() {
+    let mut simulation = Simulation::new(Lookout::default(), 1).unwrap();
+    assert!(simulation.join(MemberId::FIRST, b"trunk").is_err());
+    assert_eq!(Vec::from_iter((0..20).flat_map(|_| simulation.step().unwrap())), ["dawn"]);
+}
+
+#[test]
+fn a_leavers_id_is_kept_until_its_leaving_is_final_and_passes_on_no_private_event() {
+    let (join, mut outcomes) = (Replica::<Lookout>::join("room").member_id(MemberId(9)), Vec::new());
+    for pause in (100..=460).step_by(20) {
+        let (mut table, _) = lookout(settings(Mode::State, |_| {}));
+        let leaver = table.sim.connect(join.clone(), Conditions::default()).unwrap();
+        table.run(1000);
+        table.sim.client(leaver).close();
+        table.run(pause);
+        let id = table.sim.connect(join.clone(), Conditions::default()).unwrap();
+        table.players.push(Player { id, replica: Replica::new(), notices: Vec::new() });
+        table.run(1000);
+        outcomes.extend(table.players[1].notices.iter().filter_map(|notice| match notice {
+            Notice::Event(event) => Some(event.clone()),
+            Notice::Closed(reason) => Some(format!("{reason:?}")),
+            _ => None,
+        }));
+    }
+    outcomes.dedup();
+    assert_eq!(outcomes, ["IdTaken", "welcome"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod limits;
 mod nonsense;
 mod pacing;
 mod proof;
-mod repair;
+mod resync;
 mod state;
 mod time;
 mod verdicts;

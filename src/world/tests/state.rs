@@ -108,3 +108,16 @@ fn on_a_lossy_path_news_goes_twice_so_most_losses_cost_one_tick() {
     }
     assert!(late <= 10, "{late}");
 }
+
+#[test]
+fn what_is_confirmed_holds_no_act_that_the_server_has_not_had() {
+    let mut table = probe::<false>(settings(Mode::State, |_| {}), 1);
+    table.set_uplink(0, Conditions::default().loss(1.0));
+    table.set(0, Key::Push, 1.0);
+    let speed = |world: &World<Probe>| world.get(ADA).unwrap().place.unwrap().rate.x;
+    for _ in 0..40 {
+        table.run(10);
+        assert_eq!(speed(table.players[0].replica.confirmed().unwrap()), 0.0);
+    }
+    assert!(speed(table.view(0)) > 0.0);
+}

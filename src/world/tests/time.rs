@@ -132,6 +132,23 @@ fn a_shot_is_judged_against_the_step_that_its_shooter_viewed_clamped_to_the_wind
 }
 
 #[test]
+fn a_delayed_view_draws_no_object_before_it_was_born() {
+    for mode in BOTH {
+        let mut table = probe::<false>(settings(mode, |_| {}), 1);
+        table.players[0].replica.set_view_delay(280 * MS);
+        table.say((0, Some(1.0)));
+        // It starts at y = 0, and drifts 0.02 a step.
+        let path = Vec::from_iter((0..100).filter_map(|_| {
+            table.run(10);
+            let Player { id, replica, .. } = &table.players[0];
+            let drawn = replica.sample(table.sim.client_now(*id));
+            Some(drawn.iter().find(|it| it.id() == ObjectId::numbered(0))?.position()?.y)
+        }));
+        assert!(path.len() > 30 && path.iter().all(|&y| y > -0.015), "{mode:?} {path:?}");
+    }
+}
+
+#[test]
 fn motion_is_smooth_at_144_hz_and_a_correction_causes_no_jump() {
     for (mode, easing) in [(Mode::State, 100), (Mode::Actions, 100), (Mode::Actions, 0)] {
         let mut table = probe::<false>(settings(mode, |it| it.easing = easing * MS), 2);

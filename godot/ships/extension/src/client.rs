@@ -117,27 +117,32 @@ impl ShipsClient {
             "loss" => link.loss,
             "bytes_down_per_second" => link.receive_rate,
             "bytes_up_per_second" => link.send_rate,
-            "rollbacks" => replica.rollbacks.cast_signed(),
+            "rewinds" => replica.rewinds.cast_signed(),
             "replayed_steps" => replica.replayed_steps.cast_signed(),
         }
     }
 
     /// A sample is the world at this very moment, between two steps, with corrections eased in.
     fn place_nodes(&mut self) {
-        let mut gone = std::mem::take(&mut self.nodes);
+        let (mut gone, mut new) = (std::mem::take(&mut self.nodes), Vec::new());
         for object in self.replica.sample(Instant::now()) {
             let id = key(object.id());
-            let mut node = gone.remove(&id).unwrap_or_else(|| self.spawn(&object));
+            let mut node = gone.remove(&id).unwrap_or_else(|| {
+                let node = self.spawn(&object);
+                new.push(node.clone());
+                node
+            });
             node.bind_mut().follow(&object);
             self.nodes.insert(id, node);
         }
         gone.into_values().for_each(|mut node| node.queue_free());
+        // Only now, so that a handler finds every object in its place.
+        new.iter().for_each(|node| self.signals().spawned().emit(node));
     }
 
     fn spawn(&mut self, object: &Object<Ships>) -> Gd<ShipsObject> {
         let node = ShipsObject::spawn(object, object.owner == self.member());
         self.base_mut().add_child(&node);
-        self.signals().spawned().emit(&node);
         node
     }
 
