@@ -21,6 +21,12 @@ func test_join_is_retried_until_acked_and_the_seat_is_confirmed_at_once() -> voi
 	expect(_client.events, ["joined 7"])
 
 
+func test_a_paused_game_goes_on_polling() -> void:
+	get_tree().paused = true
+	expect(_client.can_process(), true)
+	get_tree().paused = false
+
+
 func test_state_and_disconnect_have_the_classic_bytes() -> void:
 	_client.clock_usec = 0x1_0a0b0c0d * 1000
 	_client.take_seat()

@@ -102,6 +102,10 @@ static func parse_address(text: String, port := DEFAULT_PORT, host := "localhost
 	return address if address.port <= 0xffff else null
 
 
+func _init() -> void:
+	process_mode = Node.PROCESS_MODE_ALWAYS  # A paused game keeps its seat.
+
+
 func _process(_delta: float) -> void:
 	poll()
 

@@ -1,13 +1,12 @@
 //! What the two classes share: a connection, checks on a script's options, and the last failure.
 
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use nodestrike::link::{Join, Stats};
 use nodestrike::sim::Conditions;
 
 use crate::connection::{Connection, Dialect};
-use crate::failure::{BadCall, Failure};
+use crate::failure::{BadCall, Failure, within};
 
 /// The properties that say how to meet a server.
 #[derive(Clone, Default)]
@@ -77,15 +76,4 @@ impl Dialer {
     pub fn stats(&self) -> Stats {
         self.connection.as_ref().map(Connection::stats).unwrap_or_default()
     }
-}
-
-/// Refuses a number outside its range, and NaN.
-pub fn within<T>(name: &str, value: T, range: RangeInclusive<T>) -> Result<T, BadCall>
-where
-    T: PartialOrd + std::fmt::Display,
-{
-    if range.contains(&value) {
-        return Ok(value);
-    }
-    Err(BadCall::Argument(format!("{name} is {value}; it must be from {} to {}", range.start(), range.end())))
 }

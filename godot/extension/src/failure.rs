@@ -1,5 +1,7 @@
 //! What a script is told when something goes wrong.
 
+use std::ops::RangeInclusive;
+
 use nodestrike::client;
 use nodestrike::link::{Reason, SendError};
 
@@ -41,6 +43,17 @@ impl From<SendError> for BadCall {
     fn from(error: SendError) -> Self {
         Self::Argument(error.to_string())
     }
+}
+
+/// Refuses a number outside its range, and NaN.
+pub fn within<T>(name: &str, value: T, range: RangeInclusive<T>) -> Result<T, BadCall>
+where
+    T: PartialOrd + std::fmt::Display,
+{
+    if range.contains(&value) {
+        return Ok(value);
+    }
+    Err(BadCall::Argument(format!("{name} is {value}; it must be from {} to {}", range.start(), range.end())))
 }
 
 /// The arguments of a `failed` signal.

@@ -8,8 +8,8 @@ use nodestrike::link::{CHANNELS, Delivery, Join, MemberId, SendError};
 use super::common::common_members;
 use super::{report, text};
 use crate::connection::{Command, Connection, Dialect, Event, Message};
-use crate::dialer::{Dialer, within};
-use crate::failure::{BadCall, Failure};
+use crate::dialer::Dialer;
+use crate::failure::{BadCall, Failure, within};
 
 /// A connection to a NodeStrike server whose game logic is in Rust.
 ///

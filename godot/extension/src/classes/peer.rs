@@ -11,8 +11,8 @@ use super::listing::Listing;
 use super::multiplayer::Transfer;
 use super::{report, text};
 use crate::connection::{Command, Dialect};
-use crate::dialer::{Dialer, within};
-use crate::failure::BadCall;
+use crate::dialer::Dialer;
+use crate::failure::{BadCall, within};
 use crate::party::{Party, wire};
 
 /// A `MultiplayerPeer` that plays through a NodeStrike server, so that no player forwards a port.

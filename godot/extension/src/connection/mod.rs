@@ -37,7 +37,7 @@ pub struct Message {
     pub bytes: Vec<u8>,
 }
 
-/// Those that come before the room has taken the client wait for that.
+/// Those that come before the room has taken the client wait for that, but for unreliable messages, which are dropped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
     Send(Message),

@@ -21,8 +21,7 @@ use self::inbox::Inbox;
 use self::remote::{Incoming, Outgoing};
 use self::wire::{LAST_CHANNEL, LONGEST_PACKET, Mode};
 use crate::connection::{Command, Event, Message};
-use crate::dialer::within;
-use crate::failure::BadCall;
+use crate::failure::{BadCall, within};
 
 /// What the engine is to be told.
 #[derive(Clone, Debug, PartialEq, Eq)]
