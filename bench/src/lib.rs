@@ -2,7 +2,8 @@
 //!
 //! `plan` says which step comes next. `runner` carries it out through an `agent` on each machine and
 //! saves it in `results`. `analysis` turns saved steps into findings, and `report` writes those down.
-//! `link_table`, `bandwidth` and `rooms` stand apart, and measure Link and its worlds on this machine.
+//! Only `plan` and `results` know each other, since a run saves its plan, and the plan reads its steps.
+//! `link_table`, `bandwidth` and `rooms` stand apart, and measure Link and its worlds on this machine's `stage`.
 
 /// Tells the user something. Unlike `eprintln!`, it lets a long run outlive a closed pipe.
 macro_rules! say {
@@ -26,6 +27,7 @@ mod results;
 mod rooms;
 mod runner;
 mod select_loop;
+mod stage;
 mod words;
 
 pub use cli::main;

@@ -2,7 +2,8 @@
 
 mod common;
 
-use common::{Finished, Lab};
+use common::{Finished, Lab, wait_until};
+use nix::sys::signal::{Signal, kill};
 
 fn link(arguments: &str) -> Finished {
     let (lab, arguments) = (Lab::new(), ["link"].into_iter().chain(arguments.split(' ')).collect::<Vec<_>>());
@@ -56,4 +57,17 @@ fn simulated_enet_is_as_fast_as_its_window_allows_and_link_is_no_slower() {
     finished.expect(0, &["no slower than ENet: met"]);
     let sixteen_windows = 1.55..2.0;
     assert!(sixteen_windows.contains(&figures(&finished, "ENet")[0]), "{}", finished.said);
+}
+
+#[test]
+fn a_server_that_dies_while_it_is_measured_meets_no_target() {
+    let lab = Lab::new();
+    let run =
+        lab.command(&["link", "relay", "--clients", "4", "--duration", "4s", "--repetitions", "1"]).spawn();
+    let server = || lab.processes().into_iter().find(|(_, command)| command.contains(" serve "));
+    wait_until("the server runs", || server().is_some());
+    // Past the joining, unless the machine is busy, and then the outcome is the same.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    kill(server().unwrap().0, Signal::SIGKILL).unwrap();
+    lab.finish(run.unwrap()).expect(1, &["the server ended early"]);
 }

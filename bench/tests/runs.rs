@@ -81,6 +81,15 @@ fn the_server_and_a_local_generator_get_different_cores_if_there_are_two() {
 }
 
 #[test]
+fn the_users_variables_do_not_change_a_built_in_server() {
+    let lab = Lab::new();
+    let flags = "run quick --out out --backends mmsg --clients 3 --duration 1s --repetitions 1";
+    let mut command = lab.command(&Vec::from_iter(flags.split(' ')));
+    lab.finish(command.env("NODESTRIKE_CLASSIC_ALLOW", "192.0.2.0/24").spawn().unwrap()).expect(0, &[]);
+    assert!(lab.figure("mmsg_3_1", "messages_per_s") > 0.0);
+}
+
+#[test]
 fn without_godot_the_run_says_so_and_the_report_marks_it() {
     let lab = Lab::new();
     let finished = lab.run("quick", &["--backends", "select,godot,godot-best", "--godot", "/no/godot"]);

@@ -85,7 +85,8 @@ PLAYERS = Row(
         ),
         Graph(
             "State age",
-            "From a STATE to the first TICK that shows it. Half a tick is the least possible median.",
+            "From a STATE to the first TICK that shows it. The least median is half a tick, "
+            "but on Link, whose bots send just before the tick.",
             units.Seconds,
             percentiles(STATE_AGE),
         ),

@@ -1,5 +1,6 @@
 //! Child processes that cannot outlive the agent, however it ends.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
@@ -31,6 +32,7 @@ struct Member {
 pub struct Family {
     guard: Child,
     members: Vec<Member>,
+    withheld: Vec<OsString>,
 }
 
 impl Family {
@@ -38,7 +40,17 @@ impl Family {
         let mut guard = Command::new("/bin/sh");
         guard.args(["-c", GUARD]).process_group(0);
         guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        Ok(Self { guard: guard.spawn().context("cannot start /bin/sh")?, members: Vec::new() })
+        Ok(Self {
+            guard: guard.spawn().context("cannot start /bin/sh")?,
+            members: Vec::new(),
+            withheld: Vec::new(),
+        })
+    }
+
+    /// Later members do not inherit the variables whose names start so.
+    pub fn withhold_variables(&mut self, prefix: &str) {
+        let names = std::env::vars_os().map(|(name, _)| name);
+        self.withheld.extend(names.filter(|name| name.to_string_lossy().starts_with(prefix)));
     }
 
     /// Starts `command`, which errors will call `name`.
@@ -48,6 +60,7 @@ impl Family {
         let mut command = Command::new(program);
         command.args(arguments).process_group(pid(&self.guard).as_raw());
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+        self.withheld.iter().for_each(|name| _ = command.env_remove(name));
         let child = command.spawn().with_context(|| format!("cannot start {name} with {program:?}"))?;
         self.members.push(Member { name: name.into(), child, output });
         Ok(())

@@ -36,6 +36,8 @@ pub struct GodotPaths {
 pub struct ServerJob {
     /// With `{listen}`, `{host}` and `{port}` still to fill.
     pub command: Vec<String>,
+    /// A built-in server is not given the `NODESTRIKE_*` variables, which would change it unrecorded.
+    pub is_built_in: bool,
     /// The address that clients will dial.
     pub host: IpAddr,
     /// 0 picks a free one.

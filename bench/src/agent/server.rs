@@ -36,6 +36,9 @@ pub fn launch(job: &ServerJob, pause: impl Fn() -> Result<()>) -> Result<(Family
     let values =
         [("listen", listen.to_string()), ("host", listen.ip().to_string()), ("port", port.to_string())];
     let mut server = Family::new()?;
+    if job.is_built_in {
+        server.withhold_variables("NODESTRIKE_");
+    }
     server.spawn("the server", &fill(&job.command, &values))?;
 
     let started = Instant::now();

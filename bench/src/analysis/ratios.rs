@@ -27,6 +27,8 @@ pub struct Side {
     pub at_least: bool,
     /// False if it missed the criteria in most repetitions at this count.
     pub passed: bool,
+    /// True if the generator saturated in any of them, which understates the server.
+    pub generator_saturated: bool,
 }
 
 impl Ratio {
@@ -44,7 +46,13 @@ pub fn against_main_rival(findings: &Findings, counts: &[u32]) -> Vec<Ratio> {
     };
     let capacity = |backend| {
         let found = findings.capacities.iter().find(|found| found.backend == backend)?;
-        Some(Side { backend, value: found.clients.into(), at_least: found.at_least, passed: true })
+        Some(Side {
+            backend,
+            value: found.clients.into(),
+            at_least: found.at_least,
+            passed: true,
+            generator_saturated: false,
+        })
     };
     let mut ratios =
         Vec::from_iter(capacity(subject).zip(capacity(rival)).and_then(|(a, b)| Ratio::new(None, a, b)));
@@ -73,6 +81,7 @@ fn side(cell: &Cell, measure: Measure) -> Option<Side> {
         value: cell.mean(measure)?,
         at_least: false,
         passed: mostly_passed(cell),
+        generator_saturated: cell.generator_saturated,
     })
 }
 

@@ -14,11 +14,11 @@ use nodestrike::sim::{Conditions, Sim};
 use nodestrike::world::{Body, Mode, ObjectId, Random, Replica, Simulation, Step, add_game};
 
 use self::swarm::{OBJECTS, Record, Swarm, bodies};
+use crate::plan::HEADERS_LEN;
 
 const STEP: Duration = Duration::from_millis(20);
 const WARM_UP: usize = 250;
 const MEASURED: usize = 500;
-const IP_AND_UDP: u64 = 28;
 
 /// A name, the mode, the steps between changes, the naive bytes an object a tick, and the target in KiB/s.
 const ROWS: [(&str, Mode, Option<Step>, u32, f64); 4] = [
@@ -115,7 +115,7 @@ fn measure(mode: Mode, interval: Option<Step>, loss: f64) -> Result<Outcome> {
     // The last tick may have arrived only in part.
     ensure!(confirmed.pop_last().is_some() && replica.stats().resyncs == 0, "the client did not keep up");
     let truth = records.lock().expect("nothing panics with it");
-    let sent = |(_, stats): &Record| stats.bytes_sent + IP_AND_UDP * stats.datagrams_sent;
+    let sent = |(_, stats): &Record| stats.bytes_sent + HEADERS_LEN * stats.datagrams_sent;
     let bytes = sent(&truth[truth.len() - 1]) - sent(&truth[truth.len() - 1 - MEASURED]);
     Ok(Outcome {
         kib_a_second: bytes as f64 / 1024.0 / (STEP * MEASURED as u32).as_secs_f64(),

@@ -6,6 +6,7 @@ mod tail;
 use std::time::Duration;
 
 use nodestrike::load::Sample;
+use statrs::statistics::Statistics;
 
 pub use parse::parse;
 pub use tail::Tail;
@@ -87,7 +88,7 @@ pub fn summary(rows: &[Row]) -> String {
     let line = |(name, event): (&str, Event)| {
         let values: Vec<f64> = rows.iter().filter(|row| row.event == event).map(|row| row.value).collect();
         let is_quantity = !matches!(event, Event::Joined | Event::Left);
-        let mean = (is_quantity && !values.is_empty()).then(|| crate::analysis::stats::mean(&values));
+        let mean = (is_quantity && !values.is_empty()).then(|| values.iter().mean());
         format!("{name:<10}{:>8}{:>12}\n", values.len(), crate::words::figure(mean))
     };
     let times = || rows.iter().map(|row| row.unix_ms);

@@ -11,14 +11,12 @@ use nodestrike::internal::{PositionsBot, Transport, Wire};
 use nodestrike::link::Join;
 use nodestrike::load::{Bot, Context, LinkSettings, Swarm};
 
-use super::stage::{Server, Stage};
 use super::{Finding, Spread};
 use crate::agent::bots;
 use crate::enet::{EnetBot, Plain};
 use crate::plan::{Backend, Protocol, ROOM_SIZE};
+use crate::stage::{Server, Stage};
 use crate::words;
-
-const TICKS_MISSED: &str = "nodestrike_link_room_ticks_missed_total";
 
 /// Long enough for every connection to have exchanged a keep-alive.
 const IDLING: Duration = Duration::from_millis(2500);
@@ -26,11 +24,11 @@ const IDLING: Duration = Duration::from_millis(2500);
 /// Small, so that the figure includes a good share of a room.
 const IDLE_ROOM_SIZE: u32 = 4;
 
-pub fn storm(stage: &Stage, clients: u32) -> Result<Finding> {
+pub fn storm(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
     let (mut link, mut enet, mut missed) = (Vec::new(), Vec::new(), 0.0);
     let seconds =
         |are_all_in, since: Instant| if are_all_in { since.elapsed().as_secs_f64() } else { f64::INFINITY };
-    for _ in 0..stage.options.repetitions {
+    for _ in 0..repetitions {
         // A full room is already playing, so that there are ticks to miss from the first moment.
         let audience = u32::from(ROOM_SIZE).min(clients);
         let mut server = stage.serve(Backend::LINK, clients + audience)?;
@@ -38,10 +36,10 @@ pub fn storm(stage: &Stage, clients: u32) -> Result<Finding> {
         server.await_joins(audience, || playing.joined())?;
         let mut at_once = LinkSettings::new(ROOM_SIZE.into());
         at_once.join_gap = Duration::ZERO;
-        let (missed_before, start) = (server.metric(TICKS_MISSED)?, Instant::now());
+        let (missed_before, start) = (server.ticks_missed()?, Instant::now());
         let swarm = Swarm::start_link(server.bots(clients), at_once, |player| PositionsBot::new(1, player))?;
         link.push(seconds(server.await_joins(clients, || swarm.joined())?, start));
-        missed += server.metric(TICKS_MISSED)? - missed_before;
+        missed += server.ticks_missed()? - missed_before;
         drop((swarm, playing, server));
 
         let (mut server, start) = (stage.serve(Backend::Enet, clients)?, Instant::now());
@@ -94,7 +92,7 @@ fn resident_bytes(stage: &Stage, backend: Backend, clients: u32) -> Result<f64> 
     };
     thread::sleep(IDLING);
     ensure!(are_all_in && swarm.closes().is_empty(), "{backend} did not hold {clients} idle connections");
-    Ok(server.meter().read().resident_bytes as f64)
+    Ok(server.resident_bytes()? as f64)
 }
 
 /// Sits in a relay room, which never ticks.

@@ -7,8 +7,8 @@ use nodestrike::load::{Bot, Context, LinkSettings, Swarm};
 
 use super::Finding;
 use super::play::{MATCH_SIZE, Round, caveat, spread};
-use super::stage::Stage;
-use crate::plan::{Backend, TICK_HZ};
+use crate::plan::{Backend, HEADERS_LEN, TICK_HZ};
+use crate::stage::Stage;
 
 /// Godot's command byte and counter, which start a packet of synchronizers.
 const SYNC_HEADER_LEN: usize = 3;
@@ -16,9 +16,6 @@ const SYNC_HEADER_LEN: usize = 3;
 const SYNCHRONIZER_LEN: usize = 8 + 16 + 16 + 8;
 /// A reliable RPC with a few arguments, which everyone sends once a second.
 const RPC_LEN: usize = 32;
-
-/// IPv4's and UDP's, which are billed too.
-const HEADERS_LEN: u64 = 28;
 
 /// A guest sends its own player to the host. The host sends all the players to each guest.
 struct GodotBot {
@@ -53,13 +50,12 @@ impl Bot for GodotBot {
     }
 }
 
-pub fn measure(stage: &Stage, clients: u32) -> Result<Finding> {
+pub fn measure(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
     let size = u32::from(MATCH_SIZE);
     let matches = clients.div_ceil(size);
     let new_bot = |player| GodotBot { session: Session::new(), turns: player };
     let start = |settings| Ok(Swarm::start_link(settings, LinkSettings::new(size), new_bot)?);
-    let rounds =
-        (0..stage.options.repetitions).map(|_| Round::play(stage, Backend::LINK, matches * size, start));
+    let rounds = (0..repetitions).map(|_| Round::play(stage, Backend::LINK, matches * size, start));
     let rounds = rounds.collect::<Result<Vec<_>>>()?;
 
     let each_second = |count: fn(&Round) -> u64| {

@@ -6,7 +6,6 @@ mod matches;
 mod pair;
 mod play;
 mod simulated;
-pub mod stage;
 
 use std::fmt;
 use std::time::Duration;
@@ -16,7 +15,7 @@ use clap::ValueEnum;
 use statrs::statistics::{Data, Median};
 
 use self::play::Rounds;
-use self::stage::Stage;
+use crate::stage::Stage;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Row {
@@ -81,8 +80,9 @@ pub fn run(rows: &[Row], options: Options, print: impl Fn(&str)) -> Result<()> {
             "warning: this is a debug build, so only the simulated rows mean anything; pass --release to cargo"
         );
     }
-    let stage = Stage::new(&options)?;
-    let mut rounds = Rounds::new(&stage);
+    let stage = Stage::new(options.duration)?;
+    let repetitions = options.repetitions;
+    let mut rounds = Rounds::new(&stage, repetitions);
     let show = |finding: Finding| print(&finding.to_string());
     for row in Row::value_variants().iter().filter(|row| rows.is_empty() || rows.contains(row)) {
         let mut at = |usual: &[u32], measure: &dyn Fn(&mut Rounds, u32) -> Result<Finding>| {
@@ -93,9 +93,9 @@ pub fn run(rows: &[Row], options: Options, print: impl Fn(&str)) -> Result<()> {
             Row::Growth => show(growth::measure(&mut rounds, &options.counts(&[500, 1000, 5000]))?),
             Row::Delivery => at(&[4000], &|rounds, clients| rounds.delivery(clients))?,
             Row::StateAge => at(&[1000, 4000], &|rounds, clients| rounds.state_age(clients))?,
-            Row::Relay => at(&[1000], &|_, clients| play::relay(&stage, clients))?,
-            Row::Matches => at(&[1000], &|_, clients| matches::measure(&stage, clients))?,
-            Row::Connect => at(&[1000], &|_, clients| connections::storm(&stage, clients))?,
+            Row::Relay => at(&[1000], &|_, clients| play::relay(&stage, clients, repetitions))?,
+            Row::Matches => at(&[1000], &|_, clients| matches::measure(&stage, clients, repetitions))?,
+            Row::Connect => at(&[1000], &|_, clients| connections::storm(&stage, clients, repetitions))?,
             Row::Bulk => show(simulated::bulk(options.seeds)?),
             Row::Lossy => simulated::lossy(options.seeds)?.into_iter().for_each(show),
             Row::Throttle => show(simulated::throttle()?),

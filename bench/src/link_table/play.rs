@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use nodestrike::internal::RelayBot;
 use nodestrike::load::{LinkSettings, Percentiles, Sample, Settings, Swarm};
 
-use super::stage::Stage;
 use super::{Finding, Spread};
 use crate::agent::bots;
 use crate::agent::messages::Usage;
-use crate::plan::{Backend, TICK_HZ};
+use crate::plan::{Backend, ENET_PEERS, TICK_HZ};
+use crate::stage::Stage;
 use crate::words;
 
 const SERVERS: [(&str, Backend); 3] =
@@ -38,12 +37,9 @@ impl Round {
         let mut server = stage.serve(backend, clients)?;
         let swarm = start(server.bots(clients))?;
         server.await_joins(clients, || swarm.joined())?;
-        let (mut meter, start) = (server.meter(), Instant::now() + WARM_UP);
-        swarm.measure(start, stage.options.duration);
-        thread::sleep(start - Instant::now());
-        meter.read();
+        let Usage { busy_cores, resident_bytes, .. } =
+            server.measure(std::slice::from_ref(&swarm), WARM_UP, |_| {})?;
         let total = swarm.total();
-        let Usage { busy_cores, resident_bytes, .. } = meter.read();
         swarm.finish()?;
         let (server, bots) = (100.0 * busy_cores, 100.0 * total.busy_seconds / total.seconds);
         let (joined, sent) = (total.joined, total.packets_sent as f64 / total.seconds);
@@ -80,33 +76,43 @@ fn ages(rounds: &[Round]) -> String {
 }
 
 pub fn caveat(rounds: &[Round]) -> String {
-    match rounds.iter().filter(|round| round.total.generator_saturated()).count() {
+    let note = |trouble: &str, has_it: fn(&Sample) -> bool| match rounds
+        .iter()
+        .filter(|round| has_it(&round.total))
+        .count()
+    {
         0 => String::new(),
-        count => format!("; the generator was saturated in {count} of {} rounds", rounds.len()),
-    }
+        count => format!("; {trouble} in {count} of {} rounds", rounds.len()),
+    };
+    note("some could not join", |total| total.joined < total.clients)
+        + &note("the generator was saturated", Sample::generator_saturated)
 }
 
 /// The classic game on each server, played once for all the rows that ask.
 pub struct Rounds<'a> {
-    stage: &'a Stage<'a>,
+    stage: &'a Stage,
+    repetitions: u32,
     by_count: BTreeMap<u32, [Vec<Round>; 3]>,
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(stage: &'a Stage) -> Self {
-        Self { stage, by_count: BTreeMap::new() }
+    pub fn new(stage: &'a Stage, repetitions: u32) -> Self {
+        Self { stage, repetitions, by_count: BTreeMap::new() }
     }
 
-    /// The servers take turns, and a different one goes first each time.
+    /// The servers take turns, and a different one goes first each time. ENet plays only if it can hold all.
     pub fn at(&mut self, clients: u32) -> Result<&[Vec<Round>; 3]> {
         let place = match self.by_count.entry(clients) {
             Entry::Occupied(played) => return Ok(played.into_mut()),
             Entry::Vacant(place) => place,
         };
         let mut rounds = <[Vec<Round>; 3]>::default();
-        for repetition in 0..self.stage.options.repetitions as usize {
+        for repetition in 0..self.repetitions as usize {
             for index in (0..SERVERS.len()).map(|turn| (repetition + turn) % SERVERS.len()) {
                 let backend = SERVERS[index].1;
+                if backend == Backend::Enet && clients > ENET_PEERS {
+                    continue;
+                }
                 let start = |settings| bots::start(backend.protocol(), settings);
                 rounds[index].push(Round::play(self.stage, backend, clients, start)?);
             }
@@ -118,16 +124,17 @@ impl<'a> Rounds<'a> {
         let rounds = self.at(clients)?;
         let [link, classic, enet] = rounds.each_ref().map(|rounds| spread(rounds, Round::cpu_micros).median);
         let mut figures = figures(rounds, |rounds| spread(rounds, Round::cpu_micros).show(2, " µs"));
-        figures.push(("ratio", format!("{:.2} × classic, {:.2} × ENet", link / classic, link / enet)));
+        let to_enet = if enet.is_nan() { String::new() } else { format!(", {:.2} × ENet", link / enet) };
+        figures.push(("ratio", format!("{:.2} × classic{to_enet}", link / classic)));
         let (most, target) = match clients {
-            ..6000 => (1.5, "at most 1.5 × classic, and below ENet"),
+            ..=ENET_PEERS => (1.5, "at most 1.5 × classic, and below ENet"),
             _ => (1.35, "at most 1.35 × classic"),
         };
         Ok(Finding {
             title: format!("CPU for a client and a tick, at {}", words::clients(clients)),
             figures,
             target,
-            is_met: link <= most * classic && (clients >= 6000 || link < enet),
+            is_met: link <= most * classic && (clients > ENET_PEERS || link < enet),
         })
     }
 
@@ -153,14 +160,18 @@ impl<'a> Rounds<'a> {
 }
 
 fn figures(all: &[Vec<Round>; 3], show: impl Fn(&[Round]) -> String) -> Vec<(&'static str, String)> {
-    SERVERS.iter().zip(all).map(|((name, _), rounds)| (*name, show(rounds) + &caveat(rounds))).collect()
+    let figure = |rounds: &[Round]| match rounds {
+        [] => format!("holds at most {}", words::clients(ENET_PEERS)),
+        _ => show(rounds) + &caveat(rounds),
+    };
+    SERVERS.iter().zip(all).map(|((name, _), rounds)| (*name, figure(rounds))).collect()
 }
 
-pub fn relay(stage: &Stage, clients: u32) -> Result<Finding> {
+pub fn relay(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
     let start = |settings| {
         Ok(Swarm::start_link(settings, LinkSettings::new(MATCH_SIZE.into()), |_| RelayBot::new(MATCH_SIZE))?)
     };
-    let rounds = (0..stage.options.repetitions).map(|_| Round::play(stage, Backend::LINK, clients, start));
+    let rounds = (0..repetitions).map(|_| Round::play(stage, Backend::LINK, clients, start));
     let rounds = rounds.collect::<Result<Vec<_>>>()?;
     let delivered = spread(&rounds, |round| 100.0 * round.total.delivered()).median;
     let cpu = spread(&rounds, |round| 100.0 * round.busy_cores).median;
@@ -169,7 +180,24 @@ pub fn relay(stage: &Stage, clients: u32) -> Result<Finding> {
     Ok(Finding {
         title: format!("Relay forwarding delay at {}, in matches of {MATCH_SIZE}", words::clients(clients)),
         figures: vec![("Link", figure)],
-        target: "p50 at most 2 ms",
-        is_met: spread(&rounds, |round| round.age(|at| at.p50)).median <= 2.0,
+        target: "p50 at most 2 ms, with 99% delivered",
+        is_met: spread(&rounds, |round| round.age(|at| at.p50)).median <= 2.0 && delivered >= 99.0,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_that_did_not_hold_everyone_is_not_shown_as_if_it_had() {
+        let round = |joined| {
+            let mut total = Sample::default();
+            (total.clients, total.joined) = (10, joined);
+            Round { total, busy_cores: 0.5, resident_bytes: 1 }
+        };
+        let shown = figures(&[vec![round(10)], vec![round(10), round(9)], Vec::new()], |_| "5".into());
+        let expected = ["5", "5; some could not join in 1 of 2 rounds", "holds at most 4,095 clients"];
+        assert_eq!(Vec::from_iter(shown.iter().map(|(_, figure)| figure)), expected);
+    }
 }

@@ -73,7 +73,7 @@ impl Backend {
 
     /// For a server that is built into this program, the arguments that run it, with `{listen}` to fill.
     pub fn built_in_arguments(self, max_clients: u32) -> Option<String> {
-        // Spelled out, so that no NODESTRIKE_* variable changes the workload.
+        // Spelled out, so that no change of a default changes the workload.
         let nodestrike = |io, shards| {
             format!(
                 "nodestrike serve --listen {{listen}} --io {io} --shards {shards} --max-clients {max_clients} \

@@ -121,12 +121,18 @@ impl<'a> Search<'a> {
         let (at_least, limit) = match self.bound() {
             _ if self.next_step().is_some() => (true, "the search is unfinished".into()),
             None => (true, "the search stopped at --max-clients".into()),
-            Some((failed, tries)) => match tries.iter().find(|step| !step.generator_saturated) {
-                Some(step) => {
-                    (false, format!("at {}: {}", words::clients(failed), shortfall(step).unwrap_or_default()))
-                }
-                None => (true, format!("at {}: the generator saturated", words::clients(failed))),
-            },
+            Some((failed, tries)) => {
+                // A step can fail by no fault of the server's, such as a dropped connection.
+                let is_fair = |step: &&&Step| step.failure.is_none() && !step.generator_saturated;
+                let (at_least, cause) = match tries.iter().find(is_fair) {
+                    Some(step) => (false, shortfall(step).unwrap_or_default()),
+                    None if tries.iter().any(|step| step.generator_saturated) => {
+                        (true, "the generator saturated".into())
+                    }
+                    None => (true, "the step failed".into()),
+                };
+                (at_least, format!("at {}: {cause}", words::clients(failed)))
+            }
         };
         Capacity { backend: self.backend, clients: self.largest_passed(), at_least, limit }
     }
@@ -174,6 +180,13 @@ mod tests {
         assert_eq!((found.clients, found.at_least), (4000, true));
         let found = search(|step| step);
         assert_eq!((found.clients, found.at_least), (50_000, true));
+    }
+
+    #[test]
+    fn a_step_that_failed_shows_no_limit_of_the_servers() {
+        let found = search(|step| Step { failure: (step.id.clients > 4000).then(String::new), ..step });
+        assert_eq!((found.clients, found.at_least), (4000, true));
+        assert!(found.limit.ends_with("the step failed"), "{found:?}");
     }
 
     #[test]

@@ -18,6 +18,12 @@ pub const TICK_HZ: u32 = 20;
 /// The clients in a full room, on every built-in back end.
 pub const ROOM_SIZE: u8 = 128;
 
+/// The most clients that ENet's protocol can address, with or without Godot.
+pub const ENET_PEERS: u32 = 4095;
+
+/// The bytes of a datagram's IPv4 and UDP headers, which are billed too.
+pub const HEADERS_LEN: u64 = 28;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Plan {
@@ -126,6 +132,10 @@ impl Settings {
     pub fn godot_candidates(&self) -> impl Iterator<Item = Backend> {
         let rates = self.frame_rates.iter().map(|&rate| Backend::Godot { frame_rate: Some(rate) });
         std::iter::once(Backend::GODOT).chain(rates)
+    }
+
+    pub fn most_shards(&self) -> u32 {
+        self.backends.iter().filter_map(|backend| backend.shards()).max().unwrap_or(1)
     }
 
     /// The user's own command for this back end, if it is one of those.

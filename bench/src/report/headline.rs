@@ -30,7 +30,12 @@ impl Card {
                 Some(measure) => measure.amount(side.value),
                 None => format!("{}{}", at_least(side.at_least), words::clients(side.value as u32)),
             };
-            (figure, side.backend.title() + if side.passed { "" } else { ", which did not keep up" })
+            let caveat = match side {
+                Side { generator_saturated: true, .. } => ", whose generator saturated",
+                Side { passed: false, .. } => ", which did not keep up",
+                _ => "",
+            };
+            (figure, side.backend.title() + caveat)
         };
         let (bound, reading) = match (ratio.subject.at_least, ratio.rival.at_least) {
             (true, true) => ("", "inconclusive: neither limit was found".into()),
@@ -86,4 +91,22 @@ pub fn summary(report: &Report) -> String {
         findings.comparisons.iter().filter(|each| has_verdict(each)).map(|each| verdict(report, each)),
     );
     lines.join("\n") + "\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Findings;
+    use crate::plan::{Backend, Plan};
+    use crate::results::{Measure, Step};
+
+    #[test]
+    fn a_rival_is_not_blamed_for_its_generator() {
+        for (generator_saturated, ending) in [(false, "did not keep up"), (true, "generator saturated")] {
+            let starved = Step::healthy(Backend::Select, 1000, 1).with(Measure::TickRate, 12.0);
+            let steps = [Step::healthy(Backend::URING, 1000, 1), Step { generator_saturated, ..starved }];
+            let [_, (_, rival)] = Card::new(&Findings::new(&Plan::Quick.settings(), &steps).ratios[0]).sides;
+            assert!(rival.ends_with(ending), "{rival}");
+        }
+    }
 }

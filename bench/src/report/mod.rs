@@ -2,7 +2,7 @@
 
 mod charts;
 mod headline;
-pub mod notices;
+mod notices;
 mod page;
 mod spreadsheets;
 mod svg;
@@ -43,7 +43,7 @@ pub fn write(store: &Store) -> Result<Written> {
     let saved = store.read_steps()?;
     let report = Report {
         run: &run,
-        notices: [notices::about_the_setup(&run), notices::about_the_steps(&run, &saved)].concat(),
+        notices: [run.caveats(), notices::about_the_steps(&run, &saved)].concat(),
         findings: Findings::new(&run.settings, &saved.steps),
         steps: &saved.steps,
     };

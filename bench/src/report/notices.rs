@@ -1,27 +1,8 @@
 //! What a reader must know before trusting the figures.
 
 use crate::plan::schedule;
-use crate::results::{Host, Run, Saved};
+use crate::results::{Run, Saved};
 use crate::words;
-
-pub fn about_the_setup(run: &Run) -> Vec<String> {
-    let not_run =
-        run.not_run.iter().map(|(backend, cause)| format!("{} was not run: {cause}.", backend.title()));
-    let mut notices: Vec<String> = not_run.collect();
-    if run.generators.iter().chain([&run.server]).any(|host| !host.machine.optimized) {
-        notices.push("This is a debug build, so its figures say little. Build with --release.".into());
-    }
-    let shares_a_core = |generator: &Host| generator.cores.iter().any(|core| run.server.cores.contains(core));
-    if run.generators.iter().any(|generator| generator.is_beside_server && shares_a_core(generator)) {
-        notices.push("The server and a generator share a core, so each slows the other.".into());
-    }
-    let shards = run.settings.backends.iter().filter_map(|backend| backend.shards()).max().unwrap_or(1);
-    if shards as usize > run.server.cores.len() {
-        notices
-            .push(format!("The server has fewer cores ({}) than shards ({shards}).", run.server.cores.len()));
-    }
-    notices
-}
 
 pub fn about_the_steps(run: &Run, saved: &Saved) -> Vec<String> {
     let failed = saved

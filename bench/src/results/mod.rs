@@ -33,6 +33,29 @@ impl Run {
         let no_godot = backend.is_godot() && self.not_run.contains_key(&Backend::GodotBest);
         !no_godot && !self.not_run.contains_key(&backend)
     }
+
+    /// What in its setup makes the figures mean less.
+    pub fn caveats(&self) -> Vec<String> {
+        let not_run =
+            self.not_run.iter().map(|(backend, cause)| format!("{} was not run: {cause}.", backend.title()));
+        let mut caveats: Vec<String> = not_run.collect();
+        if self.generators.iter().chain([&self.server]).any(|host| !host.machine.optimized) {
+            caveats.push("This is a debug build, so its figures say little. Build with --release.".into());
+        }
+        let shares_a_core =
+            |generator: &Host| generator.cores.iter().any(|core| self.server.cores.contains(core));
+        if self.generators.iter().any(|generator| generator.is_beside_server && shares_a_core(generator)) {
+            caveats.push("The server and a generator share a core, so each slows the other.".into());
+        }
+        let shards = self.settings.most_shards();
+        if shards as usize > self.server.cores.len() {
+            caveats.push(format!(
+                "The server has fewer cores ({}) than shards ({shards}).",
+                self.server.cores.len()
+            ));
+        }
+        caveats
+    }
 }
 
 /// Where a server or a generator ran.

@@ -3,8 +3,7 @@
 mod witness;
 
 use std::sync::{Arc, Mutex};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
@@ -15,9 +14,8 @@ use nodestrike::sim::Conditions;
 use nodestrike::world::{self, Game};
 
 use self::witness::{Sightings, Witness};
-use crate::link_table::Options;
-use crate::link_table::stage::Stage;
 use crate::plan::Backend;
+use crate::stage::Stage;
 
 const ROUND_TRIP: Duration = Duration::from_millis(100);
 
@@ -26,8 +24,6 @@ const WARM_UP: Duration = Duration::from_secs(5);
 
 /// So many bots run the whole client. They have a thread of their own, or the rest would wait for their replays.
 const FULL_CLIENTS: u32 = 10;
-
-const TICKS_MISSED: &str = "nodestrike_link_room_ticks_missed_total";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Room {
@@ -44,8 +40,7 @@ pub fn run(rooms: &[Room], players: Option<u32>, duration: Duration, print: impl
     if cfg!(debug_assertions) {
         say!("warning: this is a debug build, so the figures mean nothing; pass --release to cargo");
     }
-    let options = Options { clients: None, duration, repetitions: 1, seeds: 1 };
-    let stage = Stage::new(&options)?;
+    let stage = Stage::new(duration)?;
     print(
         "| One room | Share of a core | Ticks missed | Ticks delivered | KiB/s a client | Objects held | Oldest news of a player \
          | Round trip, median and 99% | Bots' core | A full client's share of a core | Its round trip |",
@@ -86,15 +81,12 @@ fn play<G: Game<Action: Sync>>(
     let joined = || swarms.iter().map(Swarm::joined).sum();
     ensure!(server.await_joins(players, joined)?, "only {} of {players} bots could join", joined());
 
-    let (mut meter, start) = (server.meter(), Instant::now() + WARM_UP);
-    swarms.iter().for_each(|swarm| swarm.measure(start, stage.options.duration));
-    thread::sleep(start - Instant::now());
-    let missed_before = server.metric(TICKS_MISSED)?;
-    meter.read();
-    *sightings.lock().expect("nothing panics with it") = Sightings::default();
-    // The bots leave as soon as their time is up, so the server is read first.
-    thread::sleep(stage.options.duration.saturating_sub(start.elapsed()));
-    let (busy_cores, missed) = (meter.read().busy_cores, server.metric(TICKS_MISSED)? - missed_before);
+    let mut missed_before = Ok(0.0);
+    let usage = server.measure(&swarms, WARM_UP, |server| {
+        missed_before = server.ticks_missed();
+        *sightings.lock().expect("nothing panics with it") = Sightings::default();
+    })?;
+    let missed = server.ticks_missed()? - missed_before?;
     let seen = *sightings.lock().expect("nothing panics with it");
     let [full, rest] = swarms.each_ref().map(Swarm::total);
     let (bots_busy, mut total) = ((full.busy_seconds + rest.busy_seconds) / full.seconds, full.clone());
@@ -109,7 +101,7 @@ fn play<G: Game<Action: Sync>>(
         anyhow::Ok(format!("{:.0} ms, {:.0} ms", times.p50, times.p99))
     };
     Ok([
-        format!("{:.0}%", 100.0 * busy_cores),
+        format!("{:.0}%", 100.0 * usage.busy_cores),
         format!("{missed:.0}"),
         format!("{:.1}%", 100.0 * total.delivered()),
         format!("{:.1}", total.bytes_received as f64 / 1024.0 / total.seconds / f64::from(players)),

@@ -57,7 +57,7 @@ impl Fleet {
         let mut descriptions = describe(&placement, settings, interrupted)?;
         let server = descriptions.remove(0);
         let is_beside_server = |other: &Description| other.boot_id == server.boot_id;
-        let shards = settings.backends.iter().filter_map(|backend| backend.shards()).max().unwrap_or(1);
+        let shards = settings.most_shards();
         let server_cores = match &placement.server_cores {
             Some(cores) => checked(cores, &server, "--server-cores")?,
             None if descriptions.iter().any(is_beside_server) => {

@@ -14,8 +14,7 @@ use crate::results::StepId;
 pub fn declare(monitor: &Monitor, settings: &Settings) {
     for &backend in &settings.backends {
         if backend == Backend::GodotBest {
-            let rates = settings.frame_rates.iter().copied().map(Some).chain([None]);
-            rates.for_each(|frame_rate| rest(monitor, Backend::Godot { frame_rate }));
+            settings.godot_candidates().for_each(|candidate| rest(monitor, candidate));
         } else {
             rest(monitor, backend);
         }

@@ -95,7 +95,7 @@ fn announce(run: &Run) {
         settings.duration_s,
         settings.repetitions
     );
-    for warning in crate::report::notices::about_the_setup(run) {
+    for warning in run.caveats() {
         say!("warning: {warning}");
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
+use crate::plan::ClientKind;
 use crate::results::{Host, Run, Step, Store};
 
 /// Returns the steps that need not run again, and gives `run` the first start time.
@@ -18,8 +19,11 @@ pub fn finished_steps(store: &Store, run: &mut Run) -> Result<Vec<Step>> {
         }
         run.started = earlier.started;
         // The steps that Godot finished keep its version, even if it has gone since.
-        let godot = &mut run.server.machine.godot_version;
-        *godot = godot.take().or(earlier.server.machine.godot_version);
+        let hosts =
+            run.generators.iter_mut().zip(earlier.generators).chain([(&mut run.server, earlier.server)]);
+        for (Host { machine, .. }, earlier) in hosts {
+            machine.godot_version = machine.godot_version.take().or(earlier.machine.godot_version);
+        }
     }
     let mut saved = store.read_steps()?;
     for damage in &saved.damaged {
@@ -57,5 +61,28 @@ fn conditions(run: &Run) -> Result<serde_json::Map<String, Value>> {
     if let Some(version) = &run.server.machine.godot_version {
         conditions.insert("Godot".into(), version.as_str().into());
     }
+    if run.settings.client_kind == ClientKind::Godot {
+        for (Host { machine, .. }, number) in run.generators.iter().zip(1..) {
+            let version = machine.godot_version.as_deref();
+            conditions.extend(version.map(|version| (format!("generator {number}'s Godot"), version.into())));
+        }
+    }
     Ok(conditions)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_godot_for_the_clients_is_a_difference() {
+        let with_clients_on = |version: &str| {
+            let mut run: Run = serde_json::from_str(include_str!("../../tests/version-1/run.json")).unwrap();
+            run.settings.client_kind = ClientKind::Godot;
+            run.generators[0].machine.godot_version = Some(version.into());
+            run
+        };
+        let found = differences(&with_clients_on("4.4"), &with_clients_on("4.6")).unwrap();
+        assert_eq!(found, [r#"generator 1's Godot was "4.4", and is now "4.6""#]);
+    }
 }

@@ -13,7 +13,7 @@ use super::fleet::{Fleet, Site};
 use super::live::Live;
 use super::tally::Tally;
 use crate::agent::messages::{GeneratorJob, Order, Players, Reply, ServerJob};
-use crate::plan::{Backend, ClientKind, Settings, TICK_HZ};
+use crate::plan::{Backend, ClientKind, ENET_PEERS, Protocol, Settings, TICK_HZ};
 use crate::results::{Step, StepId};
 
 /// The server's place in the crew. The generators follow.
@@ -44,7 +44,8 @@ pub fn measure(
 
     let (host, cores) = (placement.server_address, fleet.server.host.cores.clone());
     let command = server_command(id, settings, fleet)?;
-    crew.order(SERVER, &Order::Serve(ServerJob { command, host, port: placement.port, cores }));
+    let is_built_in = settings.command_of(id.backend).is_none();
+    crew.order(SERVER, &Order::Serve(ServerJob { command, is_built_in, host, port: placement.port, cores }));
     let (_, Reply::Listening { port }) = crew.reply(deadline, "the server to start")? else {
         bail!("the server's agent spoke out of turn");
     };
@@ -90,15 +91,19 @@ pub fn measure(
 
 fn server_command(id: StepId, settings: &Settings, fleet: &Fleet) -> Result<Vec<String>> {
     // ENet visits every place that it has on every pass, so spare ones would slow it.
-    let max_clients =
-        if id.backend == Backend::Enet { id.clients } else { settings.max_clients.max(id.clients) };
+    let max_clients = match id.backend.protocol() {
+        Protocol::PlainEnet | Protocol::GodotEnet => id.clients.min(ENET_PEERS),
+        Protocol::Classic | Protocol::Link => settings.max_clients.max(id.clients),
+    };
     if let Some(arguments) = id.backend.built_in_arguments(max_clients) {
         return Ok(joined(vec![fleet.placement.agent.clone()], &arguments));
     }
     match id.backend {
         Backend::Godot { frame_rate } => {
             let rate = frame_rate.map_or(String::new(), |rate| format!("--frame-rate {rate}"));
-            let arguments = format!("res://server/enet_server.tscn -- --listen {{listen}} {rate}");
+            let arguments = format!(
+                "res://server/enet_server.tscn -- --listen {{listen}} --max-clients {max_clients} {rate}"
+            );
             Ok(joined(fleet.server.godot()?, &arguments))
         }
         _ => Ok(settings.command_of(id.backend).context("it has no command")?.words().to_vec()),

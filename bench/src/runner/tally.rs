@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use nodestrike::load::{Latencies, Sample};
+use statrs::statistics::Statistics;
 
 use super::fleet::Site;
 use crate::agent::messages::{Reply, Usage};
-use crate::analysis::stats::mean;
 use crate::plan::{ClientKind, Settings, TICK_HZ};
 use crate::results::{Figures, Measure, Step, StepId};
 
@@ -91,7 +91,7 @@ impl Tally {
         let usage = |account: &Account, read: fn(&Usage) -> f64| -> Vec<f64> {
             account.usage[span.clone()].iter().map(read).collect()
         };
-        let cpu_percent = |account: &Account| 100.0 * mean(&usage(account, |usage| usage.busy_cores));
+        let cpu_percent = |account: &Account| 100.0 * usage(account, |usage| usage.busy_cores).mean();
         let largest = |values: Vec<f64>| values.into_iter().fold(0.0, f64::max);
         let (server, generators) = (&self.accounts[0], &self.accounts[1..]);
 
@@ -102,7 +102,7 @@ impl Tally {
             per_second(total.packets_sent + total.packets_received)
         } else {
             let counting = self.accounts.iter().filter(|account| account.counts_datagrams);
-            counting.map(|account| mean(&usage(account, |usage| usage.udp_datagrams_sent as f64))).sum()
+            counting.map(|account| usage(account, |usage| usage.udp_datagrams_sent as f64).mean()).sum()
         };
         let generator_cpu = generators.iter().map(|account| cpu_percent(account) / account.cores as f64);
         let figures = [

@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
-use nodestrike::load::{Settings, SocketMode};
+use nodestrike::load::{Settings, SocketMode, Swarm};
 
-use super::Options;
 use crate::agent::family::Family;
 use crate::agent::machine::{hold_to_cores, usable_cores};
-use crate::agent::messages::ServerJob;
+use crate::agent::messages::{ServerJob, Usage};
 use crate::agent::meter::Meter;
 use crate::agent::server::launch;
 use crate::plan::{Backend, TICK_HZ};
@@ -22,8 +21,9 @@ const GLANCE: Duration = Duration::from_millis(2);
 /// Joining is over when no client has got in for this long. ENet repeats a request after up to 4 s.
 const JOIN_PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct Stage<'a> {
-    pub options: &'a Options,
+pub struct Stage {
+    /// How long each measurement lasts.
+    duration: Duration,
     server_core: usize,
     bot_cores: Vec<usize>,
 }
@@ -32,16 +32,17 @@ pub struct Server {
     family: Family,
     address: SocketAddr,
     metrics: SocketAddr,
+    duration: Duration,
 }
 
-impl<'a> Stage<'a> {
-    pub fn new(options: &'a Options) -> Result<Self> {
+impl Stage {
+    pub fn new(duration: Duration) -> Result<Self> {
         let cores = usable_cores()?;
         let (&server_core, rest) = cores.split_first().context("cannot list this machine's cores")?;
         if rest.is_empty() {
             say!("warning: the server and its bots share one core, which slows both");
         }
-        Ok(Self { options, server_core, bot_cores: if rest.is_empty() { &cores } else { rest }.into() })
+        Ok(Self { duration, server_core, bot_cores: if rest.is_empty() { &cores } else { rest }.into() })
     }
 
     pub fn serve(&self, backend: Backend, max_clients: u32) -> Result<Server> {
@@ -54,13 +55,19 @@ impl<'a> Stage<'a> {
         let mut command = vec![std::env::current_exe()?.display().to_string()];
         command.extend(arguments.split_whitespace().chain(flags.split_whitespace()).map(String::from));
         command.extend(backend.shards().map(|_| format!("--metrics-listen={metrics}")));
-        let job = ServerJob { command, host: metrics.ip(), port: 0, cores: vec![self.server_core] };
+        let job = ServerJob {
+            command,
+            is_built_in: true,
+            host: metrics.ip(),
+            port: 0,
+            cores: vec![self.server_core],
+        };
         let (family, port) = launch(&job, || {
             thread::sleep(GLANCE);
             Ok(())
         })?;
         hold_to_cores(&[Pid::this()], &self.bot_cores)?;
-        Ok(Server { family, address: SocketAddr::new(job.host, port), metrics })
+        Ok(Server { family, address: SocketAddr::new(job.host, port), metrics, duration: self.duration })
     }
 }
 
@@ -85,12 +92,36 @@ impl Server {
         Ok(joined == clients)
     }
 
-    pub fn meter(&self) -> Meter {
-        Meter::new(self.family.processes())
+    /// Has the swarms measure after a warm-up, and gives what the server used meanwhile.
+    ///
+    /// It returns before the bots have gone, so that their leaving is not counted.
+    pub fn measure(
+        &mut self,
+        swarms: &[Swarm],
+        warm_up: Duration,
+        at_start: impl FnOnce(&Self),
+    ) -> Result<Usage> {
+        let (mut meter, start) = (Meter::new(self.family.processes()), Instant::now() + warm_up);
+        swarms.iter().for_each(|swarm| swarm.measure(start, self.duration));
+        thread::sleep(start - Instant::now());
+        at_start(self);
+        meter.read();
+        thread::sleep(self.duration.saturating_sub(start.elapsed()));
+        self.read(meter)
     }
 
-    /// The sum of a metric's series.
-    pub fn metric(&self, name: &str) -> Result<f64> {
+    pub fn resident_bytes(&mut self) -> Result<u64> {
+        Ok(self.read(Meter::new(self.family.processes()))?.resident_bytes)
+    }
+
+    /// A server that has died uses nothing, which must not pass for a good figure.
+    fn read(&mut self, mut meter: Meter) -> Result<Usage> {
+        let usage = meter.read();
+        self.family.check().map(|()| usage)
+    }
+
+    pub fn ticks_missed(&self) -> Result<f64> {
+        let name = "nodestrike_link_room_ticks_missed_total";
         let mut stream = TcpStream::connect(self.metrics).context("cannot read the server's metrics")?;
         stream.set_read_timeout(Some(JOIN_PATIENCE))?;
         stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
