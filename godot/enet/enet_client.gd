@@ -11,7 +11,6 @@ var _inbox: Array[PackedByteArray] = []
 
 
 func _init() -> void:
-	super()
 	default_port = Wire.DEFAULT_PORT
 	# Queued, because a handler may close the peer, which is unsafe in the middle of its poll.
 	_wire.down_received.connect(func(message: PackedByteArray) -> void: _inbox.append(message))

@@ -102,8 +102,10 @@ static func parse_address(text: String, port := DEFAULT_PORT, host := "localhost
 	return address if address.port <= 0xffff else null
 
 
-func _init() -> void:
-	process_mode = Node.PROCESS_MODE_ALWAYS  # A paused game keeps its seat.
+# A paused game keeps its seat. Unlike `_init`, this runs even if a subclass has its own.
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_ENTER_TREE and process_mode == PROCESS_MODE_INHERIT:
+		process_mode = PROCESS_MODE_ALWAYS
 
 
 func _process(_delta: float) -> void:
