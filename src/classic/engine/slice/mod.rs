@@ -7,7 +7,8 @@ mod membership;
 mod strangers;
 mod ticking;
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -32,8 +33,8 @@ pub struct Slice {
     newest_ticket: Ticket,
     strangers: Strangers,
     backlog: Backlog,
-    /// EVICTs that wait for room in the outbox: at most one for each client that was removed.
-    farewells: VecDeque<(Path, PlayerId)>,
+    /// EVICTs that wait for room in the outbox. A new seat cancels its address's, which would follow the ACK.
+    farewells: BTreeMap<SocketAddr, (Path, PlayerId)>,
     agenda: Agenda,
     publisher: Publisher,
     inline_merge: Option<Merge>,
@@ -75,7 +76,7 @@ impl Slice {
             newest_ticket: Ticket::default(),
             strangers: Strangers::new(now),
             backlog: Backlog::default(),
-            farewells: VecDeque::new(),
+            farewells: BTreeMap::new(),
             agenda: Agenda::new(commons.schedule, tally.clone()),
             publisher,
             inline_merge,
@@ -167,7 +168,8 @@ impl Protocol for Slice {
     }
 
     fn close(&mut self, out: &mut Outbox) {
-        self.farewells.extend(self.clients.drain().map(|client| (client.path, client.seat.id)));
+        self.farewells
+            .extend(self.clients.drain().map(|Client { path, seat, .. }| (path.remote, (path, seat.id))));
         self.send_farewells(out);
     }
 }

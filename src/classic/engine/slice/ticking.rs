@@ -59,7 +59,7 @@ impl Slice {
                 || (client.standing == Standing::Unconfirmed && !self.commons.roster.is_held(&client.seat))
             {
                 let (path, id) = (client.path, client.seat.id);
-                self.farewells.push_back((path, id));
+                self.farewells.insert(path.remote, (path, id));
                 let timed_out = self.remove(now, path.remote);
                 self.tally.evictions.add(u64::from(timed_out));
             }
@@ -103,11 +103,10 @@ impl Slice {
     }
 
     pub(super) fn send_farewells(&mut self, out: &mut Outbox) {
-        while let Some((path, id)) = self.farewells.pop_front_if(|_| !out.is_full()) {
-            // If it has joined again meanwhile, the EVICT would follow its ACK and unseat it.
-            if self.clients.get_mut(path.remote).is_none() {
-                out.push(path, &Downstream::evict(id));
-            }
+        while !out.is_full()
+            && let Some((_, (path, id))) = self.farewells.pop_first()
+        {
+            out.push(path, &Downstream::evict(id));
         }
     }
 }

@@ -132,8 +132,8 @@ fn closing_evicts_every_client_however_many_outboxes_it_takes() {
     assert_eq!(sent, expected);
 }
 
-#[test]
-fn an_evict_that_waited_for_the_outbox_follows_a_refusal_but_never_a_new_seat() {
+/// Clients 0 and 2 have timed out and have yet to be told. Gives the ids that they had.
+fn evicted_behind_a_full_outbox() -> (Rig, [u8; 2]) {
     let mut rig = Rig::configured(2, |config| config.timeout = TICK);
     let ids = [0, 2].map(|n| rig.join(n));
     while !rig.out.is_full() {
@@ -145,11 +145,31 @@ fn an_evict_that_waited_for_the_outbox_follows_a_refusal_but_never_a_new_seat() 
     }
     rig.out.clear();
     assert_eq!(rig.total(|shard| &shard.evictions), 2);
+    (rig, ids)
+}
 
+#[test]
+fn an_evict_that_waited_for_the_outbox_follows_a_refusal_but_never_a_new_seat() {
+    let (mut rig, ids) = evicted_behind_a_full_outbox();
     rig.join(0);
     rig.engine.slices[0].stop_admitting();
     assert_eq!(rig.send(client(2), &[1]), Some(vec![5, 0]));
     let traffic = rig.watch(MS);
     assert_eq!(traffic.to(2), [[5, ids[1]]]);
     assert!(traffic.to(0).iter().all(|bytes| bytes[0] != 5));
+}
+
+#[test]
+fn a_new_seat_cancels_a_waiting_evict_even_once_it_is_given_up() {
+    for is_closed in [false, true] {
+        let (mut rig, _) = evicted_behind_a_full_outbox();
+        let id = rig.join(0);
+        if !is_closed {
+            assert_eq!(rig.send(client(0), &[4, id]), None);
+        }
+        rig.engine.slices[0].close(&mut rig.out);
+        let sent: Vec<_> =
+            rig.out.iter().filter(|(to, _)| to.remote == client(0)).map(|sent| sent.1).collect();
+        assert_eq!(sent, Vec::from_iter(is_closed.then_some([5, id])));
+    }
 }
