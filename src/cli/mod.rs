@@ -74,12 +74,13 @@ impl Interrupts {
 
     /// Calls `stop` for each of them, those already caught included.
     fn forward(self, mut stop: impl FnMut() + Send + 'static) -> Result<(), Failure> {
-        let thread = std::thread::Builder::new().name("signals".into());
-        thread
-            .spawn(move || self.0.for_each(|()| stop()))
-            .map_err(|cause| format!("cannot start a thread: {cause}"))?;
-        Ok(())
+        spawn("signals", move || self.0.for_each(|()| stop()))
     }
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Failure> {
+    let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+    Ok(thread.map(drop).map_err(|cause| format!("cannot start a thread: {cause}"))?)
 }
 
 /// Writes a command's result.

@@ -46,6 +46,16 @@ pub fn resident_bytes() -> Option<usize> {
     Some(pages * rustix::param::page_size())
 }
 
+/// Returns the heap's free pages to the system. Other allocators than glibc's do so by themselves.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    #[allow(unsafe_code)]
+    // SAFETY: it takes no pointer, locks each arena while it works, and discards only pages of free chunks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 pub fn open_file_limit() -> Option<u64> {
     getrlimit(Resource::Nofile).current
 }

@@ -34,6 +34,8 @@ pub fn resident_bytes() -> Option<usize> {
     None
 }
 
+pub fn release_free_memory() {}
+
 pub fn open_file_limit() -> Option<u64> {
     None
 }

@@ -39,10 +39,7 @@ pub fn start(format: LogFormat, least: Level) -> Result<(), Failure> {
         return Ok(());
     }
     let tell_of_loss = |lines| warn!(lines, "the log's reader fell behind, so lines were dropped");
-    std::thread::Builder::new()
-        .name("log".into())
-        .spawn(move || SPOOL.pour_into(std::io::stderr(), tell_of_loss))
-        .map_err(|cause| format!("cannot start a thread: {cause}"))?;
+    super::spawn("log", move || SPOOL.pour_into(std::io::stderr(), tell_of_loss))?;
     let log = tracing_subscriber::fmt().with_writer(|| &SPOOL).with_target(false).with_max_level(least);
     let _ = match format {
         LogFormat::Text => log.try_init(),

@@ -1,5 +1,6 @@
 //! `nodestrike serve`.
 
+mod heap;
 mod link;
 
 use std::net::SocketAddr;
@@ -12,6 +13,7 @@ use tracing::{Level, info};
 
 pub use self::link::built_in_games;
 
+use self::heap::Trimmer;
 use self::link::LinkArgs;
 use super::environment::Trimmed;
 use super::logging::{self, LogFormat};
@@ -167,6 +169,7 @@ pub fn run(args: Args, offer: Offer, matches: &ArgMatches) -> Result<(), Failure
     let interrupts = Interrupts::catch()?;
     let mut server = Server::start(args.settings(offer, matches)?)?;
     server.report_to_supervisors()?;
+    let _trimmer = Trimmer::start()?;
     let (stopper, mut is_first) = (server.stopper(), true);
     interrupts
         .forward(move || if std::mem::take(&mut is_first) { stopper.drain() } else { stopper.stop() })?;
