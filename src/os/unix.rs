@@ -46,7 +46,7 @@ pub fn resident_bytes() -> Option<usize> {
     Some(pages * rustix::param::page_size())
 }
 
-/// Returns the heap's free pages to the system. Other allocators than glibc's do so by themselves.
+/// Returns the free pages of glibc's heap to the system. Without glibc it does nothing.
 pub fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     #[allow(unsafe_code)]

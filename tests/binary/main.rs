@@ -48,7 +48,7 @@ mod lifecycle;
 mod link;
 #[cfg(target_os = "linux")]
 mod load;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod memory;
 #[cfg(target_os = "linux")]
 mod namespaces;

@@ -10,7 +10,8 @@ use std::time::Duration;
 use crate::cli::{Failure, spawn};
 use crate::os;
 
-const INTERVAL: Duration = Duration::from_secs(10);
+/// A shard that allocates waits while its heap is trimmed, so it is done often, and a little at a time.
+const INTERVAL: Duration = Duration::from_secs(1);
 
 /// It works until it is dropped.
 pub struct Trimmer {

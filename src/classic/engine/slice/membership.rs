@@ -86,7 +86,7 @@ impl Slice {
             self.poll_by(self.agenda.next_deadline());
             self.commons.coordinator.get().inspect(|coordinator| coordinator.wake_by_ref());
         }
-        self.farewells.remove(&from.remote);
+        self.farewells.swap_remove(&from.remote);
         self.clients.insert(Client::new(from, seat, self.clock.elapsed));
         self.newest_ticket = seat.ticket;
         self.tally.joins.add(1);

@@ -7,10 +7,11 @@ mod membership;
 mod strangers;
 mod ticking;
 
-use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
 
 use self::agenda::Agenda;
 use self::clients::{Client, Clients};
@@ -34,7 +35,7 @@ pub struct Slice {
     strangers: Strangers,
     backlog: Backlog,
     /// EVICTs that wait for room in the outbox. A new seat cancels its address's, which would follow the ACK.
-    farewells: BTreeMap<SocketAddr, (Path, PlayerId)>,
+    farewells: IndexMap<SocketAddr, (Path, PlayerId)>,
     agenda: Agenda,
     publisher: Publisher,
     inline_merge: Option<Merge>,
@@ -76,7 +77,7 @@ impl Slice {
             newest_ticket: Ticket::default(),
             strangers: Strangers::new(now),
             backlog: Backlog::default(),
-            farewells: BTreeMap::new(),
+            farewells: IndexMap::new(),
             agenda: Agenda::new(commons.schedule, tally.clone()),
             publisher,
             inline_merge,

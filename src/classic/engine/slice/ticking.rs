@@ -104,7 +104,7 @@ impl Slice {
 
     pub(super) fn send_farewells(&mut self, out: &mut Outbox) {
         while !out.is_full()
-            && let Some((_, (path, id))) = self.farewells.pop_first()
+            && let Some((_, (path, id))) = self.farewells.pop()
         {
             out.push(path, &Downstream::evict(id));
         }
