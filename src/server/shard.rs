@@ -12,8 +12,6 @@ use crate::net::{Backend, Pacer, Socket};
 use crate::tally::ShardTally;
 
 /// How long each way may go on before the other has a turn, so that neither can starve the other.
-///
-/// Receiving is the cheaper, so in an overload it keeps up, and what is sent is fresh.
 const TURN: Duration = Duration::from_millis(3);
 
 /// With the time that it takes to notice the order to stop, this stays under a second.
