@@ -14,6 +14,7 @@ const RECOVERY: Duration = Duration::from_secs(2);
 pub struct Pace {
     origin: Option<Duration>,
     recovered_at: Duration,
+    has_just_skipped: bool,
 }
 
 impl Pace {
@@ -34,7 +35,12 @@ impl Pace {
         // To the nearest step, so that a tick's jitter does not decide between none and two.
         let half_step = Duration::from_millis(500) / settings.step_hz;
         let owed = settings.steps_in((now + half_step).saturating_sub(*origin)).saturating_sub(present);
-        let steps = owed.min(longest_catch_up(settings));
+        let mut steps = owed.min(longest_catch_up(settings));
+        if self.has_just_skipped {
+            // In an overload, more than one tick's steps would be no faster, and would delay their news.
+            steps = steps.min(settings.step_hz.div_ceil(settings.tick_hz).max(2).into());
+        }
+        self.has_just_skipped = steps < owed;
         *origin += Duration::from_secs(owed - steps) / settings.step_hz;
         if steps < owed {
             self.recovered_at = now + RECOVERY;
@@ -60,5 +66,16 @@ mod tests {
         assert_eq!(present, 350);
         assert_eq!(pace.due(Duration::from_secs(67), present, &settings), (10, true));
         assert_eq!(pace.due(Duration::from_millis(67_020), present + 10, &settings), (1, false));
+    }
+
+    #[test]
+    fn an_overloaded_world_takes_one_ticks_steps_at_a_time_until_it_keeps_up() {
+        let (mut pace, settings, mut present) = (Pace::default(), Settings::default(), 0);
+        let turns = [0, 400, 600, 800, 880, 1080].map(|millis| {
+            let turn = pace.due(Duration::from_millis(millis), present, &settings);
+            present += turn.0;
+            turn
+        });
+        assert_eq!(turns, [(0, false), (10, true), (5, true), (5, true), (4, false), (10, false)]);
     }
 }
