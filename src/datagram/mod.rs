@@ -6,7 +6,7 @@ mod outbox;
 mod train;
 
 use std::net::{IpAddr, SocketAddr};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use drop_reason::DropReason;
 pub use outbox::Outbox;
@@ -14,6 +14,9 @@ pub use train::Train;
 
 /// The largest payload that the server reads. It crosses any IPv6 link unfragmented.
 pub const MAX_PAYLOAD: usize = 1200;
+
+/// How long reading, or doing what is due, may go on before the other has a turn, so that neither starves.
+pub const TURN: Duration = Duration::from_millis(3);
 
 /// Both ends of a datagram's journey. IPv4 addresses are never in their IPv6-mapped form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +31,7 @@ pub trait Protocol {
     /// Applies one datagram. `out` has room for one reply. The caller counts a refusal.
     fn handle(&mut self, now: Instant, from: Path, bytes: &[u8], out: &mut Outbox) -> Result<(), DropReason>;
 
-    /// Does what is due. If `out` fills, the deadline stays in the past and the next call resumes.
+    /// Does what is due. If `out` fills or a [`TURN`] goes by, the rest stays due and the next call resumes.
     fn poll(&mut self, now: Instant, out: &mut Outbox);
 
     /// When `poll` next has work, unless a datagram comes first.

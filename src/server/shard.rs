@@ -7,12 +7,9 @@ use std::time::{Duration, Instant};
 use tracing::warn;
 
 use super::vitals::{LONGEST_SLEEP, Pulse, Vitals};
-use crate::datagram::{DropReason, Outbox, Protocol};
+use crate::datagram::{DropReason, Outbox, Protocol, TURN};
 use crate::net::{Backend, Pacer, Socket};
 use crate::tally::ShardTally;
-
-/// How long each way may go on before the other has a turn, so that neither can starve the other.
-const TURN: Duration = Duration::from_millis(3);
 
 /// With the time that it takes to notice the order to stop, this stays under a second.
 const FAREWELL_PATIENCE: Duration = Duration::from_millis(550);

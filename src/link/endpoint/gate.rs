@@ -155,7 +155,7 @@ impl Endpoint {
         let clock = self.commons.host.stopwatch(self.now);
         let is_patient = clock < self.gate.last_handshake + LONGEST_DEFERRAL;
         self.gate.deferred_to =
-            self.rooms.alarms.next().filter(|&due| is_patient && due <= clock + ROOM_PRIORITY);
+            self.rooms.agenda.next().filter(|&due| is_patient && due <= clock + ROOM_PRIORITY);
         let may = self.gate.deferred_to.is_none() && self.gate.handshakes.take(self.now, HANDSHAKES);
         if may {
             self.gate.last_handshake = clock;

@@ -75,7 +75,7 @@ impl Endpoint {
             self.listings.set(&state.key, state.label.clone().map(|label| Listing { name, players, label }));
         }
         if let Some(due) = state.next_tick.into_iter().chain(state.wake).min() {
-            self.rooms.alarms.set(self.now, room, due);
+            self.rooms.agenda.set(self.now, room, due);
         }
     }
 
@@ -110,11 +110,9 @@ impl Endpoint {
         }
     }
 
-    /// Returns whether there was one.
-    pub(super) fn run_room_due_by(&mut self, time: Instant) -> bool {
+    pub(super) fn run_room(&mut self, room: usize) {
         let now = self.now;
-        let Some(room) = self.rooms.alarms.pop_due(time) else { return false };
-        let Some(Hosted { state, .. }) = self.rooms.slots.get_mut(room) else { return true };
+        let Some(Hosted { state, .. }) = self.rooms.slots.get_mut(room) else { return };
         let is_woken = state.wake.take_if(|wake| *wake <= now).is_some();
         if let Some(due) = state.next_tick.filter(|&due| due <= now) {
             self.tick(room, due);
@@ -124,7 +122,6 @@ impl Endpoint {
             self.run_hook(room, |logic, context| logic.wake(context));
         }
         self.settle(room);
-        true
     }
 
     fn tick(&mut self, room: usize, due: Instant) {
@@ -144,6 +141,7 @@ impl Endpoint {
         state.last_tick_output = self.peers.end_of_queue();
         let took = self.commons.host.stopwatch(self.now) - started;
         self.tally.room_tick_time.record(took);
+        self.rooms.agenda.charge(room, took, state.members.len());
         if took > period {
             self.tally.room_overruns.add(1);
             self.rooms.last_overrun_warning.take_if(|last| *last + OVERRUN_WARNING_INTERVAL <= self.now);
@@ -166,6 +164,9 @@ impl Endpoint {
                 }
                 true => self.call(task.room.slot, |logic, context| logic.wake(context)),
                 false => {}
+            }
+            if !self.has_time_left() {
+                return;
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The server's side of Link. Each shard drives an [`Endpoint`], which owns its rooms and their members.
 
 mod admission;
+mod agenda;
 mod alarms;
 pub mod context;
 mod cookie;
@@ -19,7 +20,7 @@ pub mod tasks;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use self::cookie::Cookies;
 use self::directory::{Directory, Listings};
@@ -32,11 +33,8 @@ use self::tasks::{Job, Tasks};
 use super::random::Random;
 use super::wire::packet::Packet;
 use super::{SecretKey, Settings};
-use crate::datagram::{DropReason, Outbox, Path, Protocol};
+use crate::datagram::{DropReason, Outbox, Path, Protocol, TURN};
 use crate::tally::ShardTally;
-
-/// How long a room's tick waits for other rooms' datagrams to go out.
-const LONGEST_ROOM_DELAY: Duration = Duration::from_millis(10);
 
 pub struct Limits {
     pub max_clients: u32,
@@ -139,6 +137,11 @@ impl Endpoint {
         });
         (commons.clone(), endpoints.collect())
     }
+
+    /// Rooms that work hard and send little never fill the outbox, so only the clock can end their turn.
+    fn has_time_left(&self) -> bool {
+        self.commons.host.stopwatch(self.now) < self.now + TURN
+    }
 }
 
 #[cfg(fuzzing)]
@@ -170,11 +173,23 @@ impl Protocol for Endpoint {
         self.collect_tasks();
         if self.is_behind {
             // Sending may never catch up, and rooms and newcomers must not wait for that.
-            while self.run_room_due_by(now.checked_sub(LONGEST_ROOM_DELAY).unwrap_or(now)) {}
+            while let Some(room) = self.rooms.agenda.pop_late(now) {
+                self.run_room(room);
+                if !self.has_time_left() {
+                    break;
+                }
+            }
             self.shake_hands(out);
         }
         // One room at a time, so that its datagrams are ready before the next room's work begins.
-        while self.serve_waiting_peers(out) && self.run_room_due_by(now) {}
+        let mut has_time = true;
+        while self.serve_waiting_peers(out)
+            && has_time
+            && let Some(room) = self.rooms.agenda.pop_due(now)
+        {
+            self.run_room(room);
+            has_time = self.has_time_left();
+        }
         self.is_behind = out.is_full();
         self.shake_hands(out);
         self.listings.publish(now, self.shard, &self.commons.directory);
@@ -186,7 +201,7 @@ impl Protocol for Endpoint {
         let now = self.now;
         let deadlines = [
             self.peers.deadline(now),
-            self.rooms.alarms.next(),
+            self.rooms.agenda.next(),
             self.tasks.deadline(now),
             self.gate.deadline(now),
             self.listings.deadline(),
@@ -199,7 +214,7 @@ impl Protocol for Endpoint {
     }
 
     fn ticked_until(&self, now: Instant) -> Instant {
-        self.rooms.alarms.next().map_or(now, |due| due.min(now))
+        self.rooms.agenda.oldest().map_or(now, |due| due.min(now))
     }
 
     fn stop_admitting(&mut self) {

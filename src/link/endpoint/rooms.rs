@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use slab::Slab;
 
-use super::alarms::Alarms;
+use super::agenda::Agenda;
 use super::peers::{Peers, QueuePlace, Standing};
 use crate::link::name::RoomKey;
 use crate::link::ticks::Ticks;
@@ -95,7 +95,7 @@ pub struct Hosted {
 pub struct Rooms {
     pub slots: Slab<Hosted>,
     pub by_key: HashMap<RoomKey, usize>,
-    pub alarms: Alarms,
+    pub agenda: Agenda,
     /// One for all rooms, since clients can open any number.
     pub last_overrun_warning: Option<Instant>,
     opened: u64,
@@ -104,12 +104,13 @@ pub struct Rooms {
 impl Rooms {
     pub fn new(now: Instant) -> Self {
         let (slots, by_key) = Default::default();
-        Self { slots, by_key, alarms: Alarms::new(now), last_overrun_warning: None, opened: 0 }
+        Self { slots, by_key, agenda: Agenda::new(now), last_overrun_warning: None, opened: 0 }
     }
 
     pub fn insert(&mut self, key: RoomKey, name: String) -> usize {
         let id = RoomId { slot: self.slots.vacant_key(), serial: self.opened };
         self.opened += 1;
+        self.agenda.enrol(id.slot);
         self.by_key.insert(key.clone(), id.slot);
         let state = RoomState {
             id,

@@ -1,24 +1,33 @@
-//! An endpoint that has more to send than it is ever let send.
+//! An endpoint that has more to send, or more for its rooms to do, than it is ever let do.
 
+use std::cell::Cell;
 use std::time::{Instant, SystemTime};
 
 use super::*;
-use crate::datagram::{Outbox, Path, Protocol};
+use crate::datagram::{Outbox, Path, Protocol, TURN};
 use crate::link::endpoint::tasks::Job;
 use crate::link::endpoint::{Commons, Endpoint, Host, Limits};
 
-struct Still;
+thread_local! {
+    /// How long rooms have worked in this turn.
+    static WORKED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
 
-impl Host for Still {
+/// While the endpoint runs, only rooms' work takes time.
+struct Timekeeper;
+
+impl Host for Timekeeper {
     fn date(&self, _: Instant) -> SystemTime {
         SystemTime::UNIX_EPOCH
     }
 
     fn stopwatch(&self, then: Instant) -> Instant {
-        then
+        then + WORKED.get()
     }
 
-    fn run(&self, _: Job) {}
+    fn run(&self, job: Job) {
+        job();
+    }
 }
 
 /// Passes every message to everyone.
@@ -42,6 +51,23 @@ impl Room for Crier {
     }
 }
 
+/// Works for a millisecond in each tick, and as long again when the task that it started is done.
+struct Toiler;
+
+impl Room for Toiler {
+    fn message(&mut self, _: &mut Context, _: MemberId, _: &Message) {}
+
+    fn tick(&mut self, room: &mut Context) {
+        WORKED.set(WORKED.get() + MS);
+        room.broadcast(0, Delivery::Unreliable, b"done").unwrap();
+        room.spawn(|| ()).unwrap();
+    }
+
+    fn wake(&mut self, _: &mut Context) {
+        WORKED.set(WORKED.get() + MS);
+    }
+}
+
 /// A shard that sends one outbox in each turn, and its clients.
 struct Scene {
     now: Instant,
@@ -56,14 +82,14 @@ impl Scene {
         let (now, random) = (Instant::now(), &mut random::Random::seeded(1));
         let (settings, limits) = (Settings::new(games), Limits::new(1000));
         let (commons, mut shards) =
-            Endpoint::group(now, settings, limits, Box::new(Still), &[Arc::default()], random);
+            Endpoint::group(now, settings, limits, Box::new(Timekeeper), &[Arc::default()], random);
         let clients = joins.map(|join| ClientEnd::with_random(now, join, random).unwrap()).collect();
         Self { now, commons, endpoint: shards.remove(0), clients, out: Outbox::new() }
     }
 
     /// Returns whether the outbox was filled.
     fn turn(&mut self, after: Duration) -> bool {
-        self.now += after;
+        self.now += after + WORKED.take();
         let mut buffer = [0; MAX_DATAGRAM];
         for port in 0..self.clients.len() {
             while let Some(datagram) = self.clients[port].transmit(self.now, &mut buffer) {
@@ -126,4 +152,40 @@ fn rooms_skip_ticks_alike_rather_than_queue_them() {
     assert!(oldest <= 150, "news was {oldest} ms old");
     assert!(heard.iter().all(|heard| (20..=26).contains(heard)), "{heard:?}");
     assert!(scene.commons.tallies[0].room_ticks_missed.get() > 16 * 20);
+}
+
+#[test]
+fn rooms_that_work_hard_leave_time_for_reading_and_share_the_rest() {
+    // At 20 Hz, this is four times what a shard can do.
+    let joins = (0..100).map(|client| Join::or_create("toiler", "1", &format!("room {client}")));
+    let mut scene = Scene::new(Games::new().with("toiler", "1", |_| Toiler), joins);
+    let mut heard = [0; 100];
+    for turn in 0..2000 {
+        scene.turn(MS);
+        assert!(WORKED.get() <= TURN + MS, "reading waited for {:?}", WORKED.get());
+        for (client, heard) in scene.clients.iter_mut().zip(&mut heard) {
+            while let Some(event) = client.next_event() {
+                *heard += u32::from(turn >= 1000 && matches!(event, Event::Message(_)));
+            }
+        }
+    }
+    // 1,000 turns of 3 to 4 ms, at 2 ms for each tick and its task.
+    assert!(heard.iter().all(|heard| (14..=21).contains(heard)), "{heard:?}");
+    assert!(scene.commons.tallies[0].room_ticks_missed.get() > 100 * 50);
+}
+
+#[test]
+fn a_cheap_room_keeps_its_ticks_among_costly_ones() {
+    let games = Games::new().with("toiler", "1", |_| Toiler).with("crier", "1", |_| Crier);
+    let costly = (0..100).map(|client| Join::or_create("toiler", "1", &format!("room {client}")));
+    let mut scene = Scene::new(games, [Join::or_create("crier", "1", "cheap")].into_iter().chain(costly));
+    let (start, mut heard) = (scene.now, 0);
+    while scene.now < start + 6000 * MS {
+        scene.turn(MS);
+        while let Some(event) = scene.clients[0].next_event() {
+            heard += u32::from(scene.now > start + 2000 * MS && matches!(event, Event::Message(_)));
+        }
+    }
+    assert!(scene.commons.tallies[0].room_ticks_missed.get() > 100 * 50, "it was not overloaded");
+    assert!((79..=81).contains(&heard), "{heard} ticks in 4 s");
 }

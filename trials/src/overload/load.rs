@@ -9,15 +9,6 @@ use crate::lab::{Audience, Game, Host, PATIENCE, Party, Period};
 
 pub const ROOM_SIZE: u32 = 64;
 
-/// Which protocols the clients speak.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Mix {
-    Classic,
-    Link,
-    /// Half of each
-    Both,
-}
-
 pub struct Load<'a> {
     host: &'a Host,
     games: &'static [Game],
@@ -27,12 +18,7 @@ pub struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    pub fn new(host: &'a Host, mix: Mix) -> Self {
-        let games: &[Game] = match mix {
-            Mix::Classic => &[Game::Classic],
-            Mix::Link => &[Game::Positions],
-            Mix::Both => &[Game::Classic, Game::Positions],
-        };
+    pub fn new(host: &'a Host, games: &'static [Game]) -> Self {
         Self { host, games, audience: Audience::new(Instant::now()), tallies: Vec::new() }
     }
 

@@ -2,6 +2,7 @@
 
 mod handicap;
 mod load;
+mod rooms;
 mod tally;
 
 use std::time::Duration;
@@ -10,8 +11,7 @@ use anyhow::{Result, bail};
 
 use self::handicap::Handicap;
 use self::load::Load;
-pub use self::load::Mix;
-use crate::lab::{Metrics, Network, Period, Program, Server};
+use crate::lab::{Game, Metrics, Network, Period, Program, Server};
 use crate::verdict::Verdict;
 
 /// Capacity is the most clients that get this share of their updates.
@@ -33,31 +33,50 @@ const LEAST_EVENNESS: f64 = 0.75;
 
 const RECOVERY: Duration = Duration::from_secs(5);
 
+/// What the server is given too much of.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Mix {
+    Classic,
+    Link,
+    /// Half of each
+    Both,
+    /// Worlds that simulate much and send little
+    Rooms,
+}
+
 pub fn run(program: &Program, mix: Mix, verdict: &mut Verdict) -> Result<()> {
     let network = Network::enter()?;
     let handicap = Handicap::start()?;
     let mut server = handicap.hold(program)?;
-    let mut load = Load::new(&network.clients, mix);
+    let load = |games| Load::new(&network.clients, games);
+    match mix {
+        Mix::Classic => crowd(&mut server, load(&[Game::Classic]), verdict),
+        Mix::Link => crowd(&mut server, load(&[Game::Positions]), verdict),
+        Mix::Both => crowd(&mut server, load(&[Game::Classic, Game::Positions]), verdict),
+        Mix::Rooms => rooms::run(&mut server, &network.clients, verdict),
+    }?;
+    drop(handicap);
+    server.dismiss(verdict)
+}
 
+fn crowd(server: &mut Server, mut load: Load, verdict: &mut Verdict) -> Result<()> {
     let capacity = find_capacity(&mut load)?;
     verdict.note(
         format!("capacity, on {:.0}% of a core", 100.0 * handicap::SHARE),
         format!("{capacity} clients"),
     );
     load.grow_to(2 * capacity)?;
-    judge_overload(&mut server, &mut load, verdict)?;
+    judge_overload(server, &mut load, verdict)?;
 
     load.shrink_to(capacity / 2);
-    judge_recovery(&mut server, &mut load, verdict)?;
-    drop((load, handicap));
-    server.dismiss(verdict)
+    judge_recovery(server, &mut load, verdict)
 }
 
 fn find_capacity(load: &mut Load) -> Result<u32> {
     let mut capacity = 0;
     loop {
         load.grow_to(FIRST_OFFER.max(capacity + capacity / 4))?;
-        if !is_ever_served(load)? {
+        if !is_ever_served(|| load.next_second())? {
             break;
         }
         capacity = load.clients();
@@ -69,9 +88,9 @@ fn find_capacity(load: &mut Load) -> Result<u32> {
 }
 
 /// A bad second may be the newcomers' doing, or the machine's.
-fn is_ever_served(load: &mut Load) -> Result<bool> {
+fn is_ever_served(mut next_second: impl FnMut() -> Result<Period>) -> Result<bool> {
     for _ in 0..4 {
-        if is_served(&load.next_second()?) {
+        if is_served(&next_second()?) {
             return Ok(true);
         }
     }

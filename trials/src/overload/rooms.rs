@@ -1,0 +1,78 @@
+//! An overload of rooms' own work, which no full outbox interrupts: worlds with one player each.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::load::ROOM_SIZE;
+use super::{LEAST_DELIVERED, OVERLOAD_SECONDS, is_ever_served, missed_ticks};
+use crate::lab::{Audience, Game, Host, PATIENCE, Party, Period, Server, Standard};
+use crate::verdict::Verdict;
+
+/// The search for capacity adds so many at a time.
+const STEP: u32 = 4;
+
+const LONGEST_JOIN: Duration = Duration::from_secs(3);
+
+const BYSTANDERS: [Game; 2] = [Game::Classic, Game::Positions];
+
+pub fn run(server: &mut Server, host: &Host, verdict: &mut Verdict) -> Result<()> {
+    let party = |game, clients, rooms| Party { game, clients, rooms, room_size: ROOM_SIZE };
+    let mut audience = Audience::gather(host, &BYSTANDERS.map(|game| party(game, ROOM_SIZE, "bystanders")))?;
+    let mut capacity = 0;
+    loop {
+        open_worlds(&mut audience, host, capacity, STEP)?;
+        if !is_ever_served(|| audience.next_second())? {
+            break;
+        }
+        capacity += STEP;
+    }
+    ensure!(capacity > STEP, "it cannot serve {} worlds; use a release build, and a quiet machine", 2 * STEP);
+    verdict.note("capacity", format!("{capacity} worlds"));
+    open_worlds(&mut audience, host, capacity + STEP, capacity - STEP)?;
+
+    let (before, mut period, mut is_healthy) = (server.metrics()?, Period::default(), true);
+    for _ in 0..OVERLOAD_SECONDS {
+        period.append(&audience.next_second()?);
+        is_healthy &= server.is_healthy()?;
+    }
+    let after = server.metrics()?;
+    let missed = missed_ticks(&after)? - missed_ticks(&before)?;
+    verdict.check("it happened, and it says so: ticks are counted as missed", missed > 0.0, missed);
+    let condition = format!("it keeps ticking: {:.0}% of each game's updates", 100.0 * LEAST_DELIVERED);
+    verdict.check(condition, period.least_delivered() >= LEAST_DELIVERED, period.describe());
+    let bystanders = period.of(|game| !game.is_world());
+    let condition = format!("bystanders get {:.0}% of theirs", 100.0 * Standard::PROMPT.delivered);
+    let share = bystanders.delivered();
+    verdict.check(condition, share >= Standard::PROMPT.delivered, format!("{:.0}%", 100.0 * share));
+    verdict.check("/healthz never fails", is_healthy, "");
+    verdict.equal("seats lost = 0", period.total().evictions as f64, 0.0);
+    let unread = after.dropped("receive_buffer_full")? - before.dropped("receive_buffer_full")?;
+    verdict.equal("it keeps reading: drops as receive_buffer_full = 0", unread, 0.0);
+    let age = bystanders.state_age.percentiles().map_or(f64::NAN, |age| age.p50);
+    verdict.note("bystanders' median state age", format!("{age:.0} ms"));
+
+    let start = Instant::now();
+    let newcomers = Audience::gather(host, &BYSTANDERS.map(|game| party(game, 1, "late")));
+    let (took, error) = (start.elapsed(), newcomers.err());
+    let seen = error.as_ref().map_or(format!("{took:.1?}"), ToString::to_string);
+    let condition = format!("a newcomer of each protocol gets in within {LONGEST_JOIN:?}");
+    verdict.check(condition, error.is_none() && took < LONGEST_JOIN, seen);
+
+    while audience.is_behind() {
+        audience.next_second()?;
+    }
+    audience.keep_first(BYSTANDERS.len() + (capacity / 2 / STEP) as usize);
+    let (unwell, well) = audience.await_wellness(Standard::PROMPT)?;
+    let condition = format!("at half its capacity, all are well within {:?}", Standard::PROMPT.patience);
+    verdict.check(condition, well.is_some(), format!("after {} s", unwell.seconds()));
+    Ok(())
+}
+
+fn open_worlds(audience: &mut Audience, host: &Host, first: u32, clients: u32) -> Result<()> {
+    let swarm =
+        Party { game: Game::Nodes, clients, rooms: &format!("from-{first}-"), room_size: 1 }.start(host)?;
+    let joined = swarm.wait_for_joins(PATIENCE)?;
+    ensure!(joined == clients, "only {joined} of {clients} more worlds opened");
+    audience.admit(vec![(Game::Nodes, swarm)])
+}
