@@ -1,7 +1,9 @@
-//! Which room runs next: each at its time, and when the shard cannot keep up, the cheap before the costly.
+//! Which room runs next: each at its time, and when the shard cannot keep up, by fair queuing.
+//!
+//! A tick sends its room back in the queue by what it took for a member. So every member gets the same share of
+//! the shard, and a room that needs less than its share keeps all of its ticks.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::alarms::Alarms;
@@ -9,46 +11,58 @@ use super::alarms::Alarms;
 /// A room that has been due for this long is late, and no longer waits for other rooms' datagrams to go out.
 const LATE_AFTER: Duration = Duration::from_millis(10);
 
-/// A late room gives way to others for a millisecond for each microsecond that its tick takes for a member.
-const YIELD_FOR_COST: u32 = 1000;
+/// Rooms that have waited this long get every second turn, whatever they cost, so that none starves.
+const OVERDUE_AFTER: Duration = Duration::from_millis(500);
 
-/// So that no room starves.
-const LONGEST_YIELD: Duration = Duration::from_millis(500);
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Late {
-    yields_until: Instant,
-    due: Instant,
-    room: usize,
-}
+/// A room keeps this much of the share that it does not use, which puts it ahead of all that use theirs.
+const MOST_CREDIT: Duration = Duration::from_micros(100);
 
 #[derive(Clone, Copy, Default)]
 struct Record {
-    /// For a member, in the last two ticks. The lesser counts, since either may have been preempted.
-    costs: [Duration; 2],
-    is_late: bool,
+    /// For a member. The lesser of two ticks counts, since either may have been preempted.
+    last_cost: Duration,
+    place: Duration,
+    /// When it was due, if it is in the queue.
+    waiting_since: Option<Instant>,
 }
 
 pub struct Agenda {
     alarms: Alarms,
-    late: BinaryHeap<Reverse<Late>>,
     records: Vec<Record>,
+    /// The queue, in two orders.
+    by_place: BTreeSet<(Duration, Instant, usize)>,
+    by_age: BTreeSet<(Instant, usize)>,
+    /// The furthest place that has had its turn.
+    front: Duration,
+    has_just_run_overdue: bool,
 }
 
 impl Agenda {
     pub fn new(epoch: Instant) -> Self {
-        Self { alarms: Alarms::new(epoch), late: BinaryHeap::new(), records: Vec::new() }
+        Self {
+            alarms: Alarms::new(epoch),
+            records: Vec::new(),
+            by_place: BTreeSet::new(),
+            by_age: BTreeSet::new(),
+            front: Duration::ZERO,
+            has_just_run_overdue: false,
+        }
     }
 
-    /// A new room has cost nothing yet.
+    /// A new room inherits nothing from the last in its slot.
     pub fn enrol(&mut self, room: usize) {
         self.records.resize(self.records.len().max(room + 1), Record::default());
-        self.records[room].costs = Default::default();
+        self.dequeue(room);
+        self.records[room] = Record::default();
     }
 
+    /// For a room that has just had its turn.
     pub fn charge(&mut self, room: usize, tick_time: Duration, members: usize) {
-        let costs = &mut self.records[room].costs;
-        *costs = [costs[1], tick_time / members.max(1) as u32];
+        let (record, cost) = (&mut self.records[room], tick_time / members.max(1) as u32);
+        debug_assert!(record.waiting_since.is_none());
+        let start = record.place.clamp(self.front.saturating_sub(MOST_CREDIT), self.front);
+        record.place = start + cost.min(record.last_cost);
+        record.last_cost = cost;
     }
 
     /// It may come up early, and then its owner sets it again.
@@ -56,40 +70,55 @@ impl Agenda {
         self.alarms.set(now, room, due);
     }
 
-    /// When the room that runs next is, or was, due.
+    /// When the room that is first in line is, or was, due.
     pub fn next(&self) -> Option<Instant> {
-        self.late.peek().map(|Reverse(late)| late.due).or_else(|| self.alarms.next())
+        self.by_place.first().map(|&(_, due, _)| due).or_else(|| self.alarms.next())
     }
 
     /// When the room that has waited longest is, or was, due.
     pub fn oldest(&self) -> Option<Instant> {
-        self.late.iter().map(|Reverse(late)| late.due).chain(self.alarms.next()).min()
+        self.by_age.first().map(|&(due, _)| due).into_iter().chain(self.alarms.next()).min()
     }
 
     /// The slot may have been emptied or refilled since.
     pub fn pop_due(&mut self, now: Instant) -> Option<usize> {
+        if !self.by_place.is_empty() {
+            // A fast room would lose ticks if it had to become late to get in line.
+            self.enqueue_until(now);
+        }
         self.pop_late(now).or_else(|| self.alarms.pop_due(now))
     }
 
     pub fn pop_late(&mut self, now: Instant) -> Option<usize> {
-        let limit = now.checked_sub(LATE_AFTER).unwrap_or(now);
-        self.alarms.correct_until(limit);
-        while let Some(due) = self.alarms.next().filter(|&due| due <= limit) {
-            let room = self.alarms.pop_due(limit).expect("it is due");
-            self.queue(room, due);
-            self.alarms.correct_until(limit);
-        }
-        let Reverse(Late { room, .. }) = self.late.pop()?;
-        self.records[room].is_late = false;
+        self.enqueue_until(now.checked_sub(LATE_AFTER).unwrap_or(now));
+        let (&(place, _, first), &(since, oldest)) = self.by_place.first().zip(self.by_age.first())?;
+        self.has_just_run_overdue = !self.has_just_run_overdue && since + OVERDUE_AFTER <= now;
+        let room = if self.has_just_run_overdue { oldest } else { first };
+        self.front = self.front.max(place);
+        self.dequeue(room);
         Some(room)
     }
 
-    fn queue(&mut self, room: usize, due: Instant) {
-        let Record { costs, is_late } = &mut self.records[room];
-        // Each message to a waiting room sets its alarm again.
-        if !std::mem::replace(is_late, true) {
-            let yields_until = due + (costs[0].min(costs[1]) * YIELD_FOR_COST).min(LONGEST_YIELD);
-            self.late.push(Reverse(Late { yields_until, due, room }));
+    fn enqueue_until(&mut self, limit: Instant) {
+        self.alarms.correct_until(limit);
+        while let Some(due) = self.alarms.next().filter(|&due| due <= limit) {
+            let room = self.alarms.pop_due(limit).expect("it is due");
+            let record = &mut self.records[room];
+            // Each message to a waiting room sets its alarm again.
+            if record.waiting_since.is_none() {
+                record.waiting_since = Some(due);
+                self.by_place.insert((record.place, due, room));
+                self.by_age.insert((due, room));
+            }
+            self.alarms.correct_until(limit);
+        }
+    }
+
+    fn dequeue(&mut self, room: usize) {
+        let record = &mut self.records[room];
+        if let Some(due) = record.waiting_since.take() {
+            self.by_place.remove(&(record.place, due, room));
+            self.by_age.remove(&(due, room));
         }
     }
 }
@@ -127,9 +156,15 @@ mod tests {
     }
 
     #[test]
-    fn one_slow_tick_is_forgiven_and_no_room_yields_for_ever() {
+    fn one_slow_tick_is_forgiven() {
         assert_eq!(order(&[(1, [0, 40], 1), (2, [0, 0], 1)], 50), [0, 1]);
-        assert_eq!(order(&[(1, [40, 40], 1), (400, [0, 0], 1), (600, [0, 0], 1)], 700), [1, 0, 2]);
+    }
+
+    #[test]
+    fn overdue_rooms_get_every_second_turn() {
+        let rooms = [(1, [40, 40], 1), (2, [30, 30], 1), (400, [0, 0], 1), (401, [0, 0], 1)];
+        assert_eq!(order(&rooms, 450), [2, 3, 1, 0]);
+        assert_eq!(order(&rooms, 550), [0, 2, 1, 3]);
     }
 
     #[test]
@@ -142,5 +177,16 @@ mod tests {
         agenda.set(now, 0, epoch + MS);
         assert_eq!(from_fn(|| agenda.pop_due(now)).collect::<Vec<_>>(), [2, 0]);
         assert_eq!(agenda.next(), None);
+    }
+
+    #[test]
+    fn a_new_room_does_not_inherit_a_closed_ones_wait() {
+        let epoch = Instant::now();
+        let mut agenda = agenda(epoch, &[(1, [9, 9], 1), (2, [0, 0], 1), (3, [1, 1], 1)]);
+        let now = epoch + 50 * MS;
+        assert_eq!(agenda.pop_due(now), Some(1));
+        agenda.enrol(0);
+        agenda.set(now, 0, now);
+        assert_eq!(from_fn(|| agenda.pop_due(now)).collect::<Vec<_>>(), [0, 2]);
     }
 }

@@ -153,7 +153,7 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn collect_tasks(&mut self) {
+    pub(super) fn collect_tasks(&mut self, end: Instant) {
         // A wake may spawn more, and those wait for the next poll.
         for _ in 0..self.tasks.unfinished() {
             let Some(task) = self.tasks.next_finished() else { return };
@@ -165,7 +165,7 @@ impl Endpoint {
                 true => self.call(task.room.slot, |logic, context| logic.wake(context)),
                 false => {}
             }
-            if !self.has_time_left() {
+            if !self.has_time_until(end) {
                 return;
             }
         }

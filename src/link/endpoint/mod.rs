@@ -139,8 +139,8 @@ impl Endpoint {
     }
 
     /// Rooms that work hard and send little never fill the outbox, so only the clock can end their turn.
-    fn has_time_left(&self) -> bool {
-        self.commons.host.stopwatch(self.now) < self.now + TURN
+    fn has_time_until(&self, end: Instant) -> bool {
+        self.commons.host.stopwatch(self.now) < end
     }
 }
 
@@ -170,12 +170,14 @@ impl Protocol for Endpoint {
     fn poll(&mut self, now: Instant, out: &mut Outbox) {
         self.now = now;
         self.peers.rouse_those_due(now);
-        self.collect_tasks();
+        // Tasks get half of the turn, and rooms keep the other half even if a task overruns.
+        self.collect_tasks(now + TURN / 2);
+        let end = (self.commons.host.stopwatch(now) + TURN / 2).max(now + TURN);
         if self.is_behind {
             // Sending may never catch up, and rooms and newcomers must not wait for that.
             while let Some(room) = self.rooms.agenda.pop_late(now) {
                 self.run_room(room);
-                if !self.has_time_left() {
+                if !self.has_time_until(end) {
                     break;
                 }
             }
@@ -188,7 +190,7 @@ impl Protocol for Endpoint {
             && let Some(room) = self.rooms.agenda.pop_due(now)
         {
             self.run_room(room);
-            has_time = self.has_time_left();
+            has_time = self.has_time_until(end);
         }
         self.is_behind = out.is_full();
         self.shake_hands(out);

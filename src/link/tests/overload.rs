@@ -68,6 +68,41 @@ impl Room for Toiler {
     }
 }
 
+/// Like a world: each tick makes up as many as five steps of 100 µs, and tells how many.
+#[derive(Default)]
+struct Stepper {
+    last_step: Option<u128>,
+}
+
+impl Room for Stepper {
+    fn message(&mut self, _: &mut Context, _: MemberId, _: &Message) {}
+
+    fn tick(&mut self, room: &mut Context) {
+        room.set_tick_rate(50);
+        let step = room.server_time().as_millis() / 20;
+        let steps = self.last_step.replace(step).map_or(1, |last| (step - last).min(5)) as u32;
+        WORKED.set(WORKED.get() + steps * MS / 10);
+        room.broadcast(0, Delivery::Unreliable, &numbered(steps, 4)).unwrap();
+    }
+}
+
+/// Always has a task, and works for two milliseconds when it is done.
+struct Fidget;
+
+impl Room for Fidget {
+    fn join(&mut self, room: &mut Context, _: MemberId, _: &[u8]) -> Result<(), Reason> {
+        room.spawn(|| ()).unwrap();
+        Ok(())
+    }
+
+    fn message(&mut self, _: &mut Context, _: MemberId, _: &Message) {}
+
+    fn wake(&mut self, room: &mut Context) {
+        WORKED.set(WORKED.get() + 2 * MS);
+        room.spawn(|| ()).unwrap();
+    }
+}
+
 /// A shard that sends one outbox in each turn, and its clients.
 struct Scene {
     now: Instant,
@@ -104,12 +139,32 @@ impl Scene {
         is_full
     }
 
+    /// Plays for 2 s, and then sums each client's messages of the next 4 s, by the weight of each.
+    fn weigh_messages(&mut self, weight: impl Fn(&Message) -> u32) -> Vec<u32> {
+        let (start, mut sums) = (self.now, vec![0; self.clients.len()]);
+        while self.now < start + 6000 * MS {
+            self.turn(MS);
+            for (client, sum) in self.clients.iter_mut().zip(&mut sums) {
+                while let Some(event) = client.next_event() {
+                    if let (Event::Message(message), true) = (event, self.now > start + 2000 * MS) {
+                        *sum += weight(&message);
+                    }
+                }
+            }
+        }
+        sums
+    }
+
     fn deliver(&mut self) {
         for (to, datagram) in self.out.iter() {
             self.clients[usize::from(to.remote.port())].handle(self.now, datagram);
         }
         self.out.clear();
     }
+}
+
+fn rooms_of_one(game: &str, count: usize) -> impl Iterator<Item = Join> {
+    (0..count).map(move |room| Join::or_create(game, "1", &format!("room {room}")))
 }
 
 #[test]
@@ -157,8 +212,7 @@ fn rooms_skip_ticks_alike_rather_than_queue_them() {
 #[test]
 fn rooms_that_work_hard_leave_time_for_reading_and_share_the_rest() {
     // At 20 Hz, this is four times what a shard can do.
-    let joins = (0..100).map(|client| Join::or_create("toiler", "1", &format!("room {client}")));
-    let mut scene = Scene::new(Games::new().with("toiler", "1", |_| Toiler), joins);
+    let mut scene = Scene::new(Games::new().with("toiler", "1", |_| Toiler), rooms_of_one("toiler", 100));
     let mut heard = [0; 100];
     for turn in 0..2000 {
         scene.turn(MS);
@@ -176,16 +230,36 @@ fn rooms_that_work_hard_leave_time_for_reading_and_share_the_rest() {
 
 #[test]
 fn a_cheap_room_keeps_its_ticks_among_costly_ones() {
-    let games = Games::new().with("toiler", "1", |_| Toiler).with("crier", "1", |_| Crier);
-    let costly = (0..100).map(|client| Join::or_create("toiler", "1", &format!("room {client}")));
-    let mut scene = Scene::new(games, [Join::or_create("crier", "1", "cheap")].into_iter().chain(costly));
-    let (start, mut heard) = (scene.now, 0);
-    while scene.now < start + 6000 * MS {
-        scene.turn(MS);
-        while let Some(event) = scene.clients[0].next_event() {
-            heard += u32::from(scene.now > start + 2000 * MS && matches!(event, Event::Message(_)));
-        }
+    for hertz in [20, 128] {
+        let games = Games::new().with("toiler", "1", |_| Toiler).with("crier", "1", move |room| {
+            room.set_tick_rate(hertz);
+            Crier
+        });
+        let mut scene = Scene::new(games, rooms_of_one("crier", 1).chain(rooms_of_one("toiler", 100)));
+        let heard = scene.weigh_messages(|_| 1)[0];
+        assert!(scene.commons.tallies[0].room_ticks_missed.get() > 100 * 50, "it was not overloaded");
+        assert!(heard.abs_diff(4 * hertz) <= 1, "{heard} ticks in 4 s, at {hertz} Hz");
     }
-    assert!(scene.commons.tallies[0].room_ticks_missed.get() > 100 * 50, "it was not overloaded");
-    assert!((79..=81).contains(&heard), "{heard} ticks in 4 s");
+}
+
+#[test]
+fn worlds_that_open_in_an_overload_get_no_more_than_the_older_ones() {
+    let games = Games::new().with("stepper", "1", |_| Stepper::default());
+    let mut scene = Scene::new(games, rooms_of_one("stepper", 250));
+    scene.weigh_messages(|_| 0);
+    let random = &mut random::Random::seeded(2);
+    for join in rooms_of_one("stepper", 300).skip(250) {
+        scene.clients.push(ClientEnd::with_random(scene.now, join, random).unwrap());
+    }
+    // Of 200 steps each, the shard has time for half.
+    let steps = scene.weigh_messages(|message| number_of(message.bytes()));
+    assert!(steps.iter().all(|steps| (90..=115).contains(steps)), "{steps:?}");
+}
+
+#[test]
+fn finished_tasks_leave_time_for_ticks() {
+    let games = Games::new().with("fidget", "1", |_| Fidget).with("crier", "1", |_| Crier);
+    let mut scene = Scene::new(games, rooms_of_one("fidget", 4).chain(rooms_of_one("crier", 100)));
+    let heard = scene.weigh_messages(|_| 1);
+    assert!(heard[4..].iter().all(|heard| (79..=81).contains(heard)), "{heard:?}");
 }

@@ -37,7 +37,7 @@ impl Pace {
         let owed = settings.steps_in((now + half_step).saturating_sub(*origin)).saturating_sub(present);
         let mut steps = owed.min(longest_catch_up(settings));
         if self.has_just_skipped {
-            // In an overload, more than one tick's steps would be no faster, and would delay their news.
+            // When steps are what overloads a shard, more would be no faster, and would delay their news.
             steps = steps.min(settings.step_hz.div_ceil(settings.tick_hz).max(2).into());
         }
         self.has_just_skipped = steps < owed;
