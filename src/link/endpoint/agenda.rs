@@ -15,7 +15,10 @@ const LATE_AFTER: Duration = Duration::from_millis(10);
 const OVERDUE_AFTER: Duration = Duration::from_millis(500);
 
 /// A room keeps this much of the share that it does not use, which puts it ahead of all that use theirs.
-const MOST_CREDIT: Duration = Duration::from_micros(100);
+const MOST_CREDIT: Duration = Duration::from_micros(500);
+
+/// Roughly what a member's datagram costs after the tick. Without it, noise would rank rooms that only send.
+const SENDING_COST: Duration = Duration::from_micros(5);
 
 #[derive(Clone, Copy, Default)]
 struct Record {
@@ -49,11 +52,11 @@ impl Agenda {
         }
     }
 
-    /// A new room inherits nothing from the last in its slot.
+    /// A new room inherits nothing from the last in its slot, and has no credit yet.
     pub fn enrol(&mut self, room: usize) {
         self.records.resize(self.records.len().max(room + 1), Record::default());
         self.dequeue(room);
-        self.records[room] = Record::default();
+        self.records[room] = Record { place: self.front, ..Record::default() };
     }
 
     /// For a room that has just had its turn.
@@ -61,7 +64,7 @@ impl Agenda {
         let (record, cost) = (&mut self.records[room], tick_time / members.max(1) as u32);
         debug_assert!(record.waiting_since.is_none());
         let start = record.place.clamp(self.front.saturating_sub(MOST_CREDIT), self.front);
-        record.place = start + cost.min(record.last_cost);
+        record.place = start + cost.min(record.last_cost) + SENDING_COST;
         record.last_cost = cost;
     }
 
@@ -153,6 +156,25 @@ mod tests {
         let rooms = [(1, [1, 1], 1), (2, [5, 5], 500), (3, [0, 0], 1), (99, [0, 0], 1)];
         assert_eq!(order(&rooms, 5), [0, 1, 2]);
         assert_eq!(order(&rooms, 50), [2, 1, 0]);
+    }
+
+    #[test]
+    fn rooms_that_only_send_get_turns_alike_whatever_their_age_and_small_costs() {
+        let epoch = Instant::now();
+        let (mut agenda, mut turns) = (Agenda::new(epoch), [0; 16]);
+        for turn in 0..3200 {
+            // There is time for half of the ticks, at 20 Hz, once all the rooms have opened.
+            let now = epoch + turn * 6 * MS;
+            if turn % 200 == 0 {
+                agenda.enrol(turn as usize / 200);
+                agenda.set(now, turn as usize / 200, now);
+            }
+            let Some(room) = agenda.pop_due(now) else { continue };
+            agenda.charge(room, Duration::from_micros([16, 32][room % 2]), 64);
+            agenda.set(now, room, now + 50 * MS);
+            turns[room] += u32::from(turn >= 3000);
+        }
+        assert!(turns.iter().all(|turns| (11..=14).contains(turns)), "{turns:?}");
     }
 
     #[test]
