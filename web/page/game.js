@@ -1,0 +1,1 @@
+document.getElementById("status").textContent = "This build has no game.";
