@@ -7,6 +7,8 @@ use crate::datagram::{DropReason, Outbox, Path, Protocol, TURN};
 use crate::rooms::{Connections, Limits, Platform, RoomHost, Settings, SharedRooms};
 use crate::tally::ShardTally;
 use crate::transport::random::Random;
+#[cfg(any(test, fuzzing, feature = "web"))]
+use crate::transport::server::sockets::{Batch, SocketEvent, SocketOrder};
 use crate::transport::server::{Gate, SharedTransport, Slot, TransportConfig};
 use crate::transport::tally::LinkTally;
 use crate::transport::time::Moment;
@@ -95,6 +97,51 @@ impl Endpoint {
         self.host.assert_empty();
     }
 
+    /// Takes what has happened on the shard's WebSockets. A poll must follow.
+    #[cfg(any(test, fuzzing, feature = "web"))]
+    pub fn handle_sockets(&mut self, now: Instant, events: &mut Batch<SocketEvent>) {
+        self.host.set_time(now);
+        let now = self.host.moment();
+        events.drain(|socket, event, packet| {
+            let slot = match event {
+                SocketEvent::Opened(greeting) => self.gate.greet(now, socket, *greeting, &mut self.connections),
+                event => self.connections.sockets().slot_of(socket).inspect(|&slot| match event {
+                    SocketEvent::Packet => self.read_from_socket(slot, packet),
+                    SocketEvent::Alive => self.connections[slot].excuse_silence(now),
+                    _ => self.connections.let_socket_go(slot),
+                }),
+            };
+            if let Some(slot) = slot {
+                self.follow_up(slot);
+            }
+        });
+    }
+
+    #[cfg(any(test, fuzzing, feature = "web"))]
+    fn read_from_socket(&mut self, slot: Slot, packet: &[u8]) {
+        let started = self.host.times_reading(&self.connections, slot).then(|| self.host.stopwatch());
+        self.connections.receive_from_socket(self.host.moment(), slot, packet);
+        if let Some(started) = started {
+            self.host.charge_reading(&self.connections, slot, started);
+        }
+    }
+
+    /// What is to be done with the WebSockets. The caller empties it.
+    #[cfg(any(test, fuzzing, feature = "web"))]
+    pub fn socket_orders(&mut self) -> &mut Batch<SocketOrder> {
+        self.connections.sockets().orders()
+    }
+
+    /// Hands over what a connection has just received, and arranges its next visit.
+    fn follow_up(&mut self, slot: Slot) {
+        let now = self.host.moment();
+        self.host.deliver(&mut self.connections, slot);
+        match self.connections[slot].deadline(now) {
+            Some(due) if due > now => self.set_alarm(slot, due),
+            _ => self.connections.rouse(slot),
+        }
+    }
+
     /// Returns whether all have been served.
     fn serve_roused(&mut self, out: &mut Outbox) -> bool {
         while !out.is_full() {
@@ -166,11 +213,7 @@ impl Protocol for Endpoint {
             if let Some(started) = started {
                 self.host.charge_reading(&self.connections, slot, started);
             }
-            self.host.deliver(&mut self.connections, slot);
-            match self.connections[slot].deadline(now) {
-                Some(due) if due > now => self.set_alarm(slot, due),
-                _ => self.connections.rouse(slot),
-            }
+            self.follow_up(slot);
             return Ok(());
         }
         self.gate.handle(now, from, packet, out)

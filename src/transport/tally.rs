@@ -11,6 +11,8 @@ pub struct LinkTally {
     /// What both protocols add to.
     pub shard: Arc<ShardTally>,
     pub members: Count,
+    pub web_members: Count,
+    pub web_resumes: Count,
     pub connections: Count,
     pub rooms: Count,
     pub away_members: Count,

@@ -5,20 +5,26 @@ use std::time::Instant;
 use super::handshake::Handshake;
 use super::join::Join;
 use super::session::Session;
+use super::web::{Greeter, Redial};
 use crate::transport::Reason;
 use crate::transport::noise::Ephemeral;
 use crate::transport::wire::enter::Intent;
 use crate::transport::wire::packet::{ConnectionId, Datagram, Packet};
+use crate::transport::wire::web::WebPacket;
 
 pub enum Dial {
     Shaking(Box<(Handshake, Join)>),
+    Greeting(Box<Greeter>),
     Keyed(Box<Session>),
     Failed(Reason),
 }
 
 impl Dial {
-    pub fn start(now: Instant, join: Join, id: ConnectionId, ephemeral: Ephemeral) -> Self {
-        Self::Shaking(Box::new((Handshake::new(now, &join, id, ephemeral), join)))
+    pub fn start(now: Instant, join: Join, id: ConnectionId, ephemeral: Ephemeral, is_on_web: bool) -> Self {
+        match is_on_web {
+            true => Self::Greeting(Box::new(Greeter::new(now, join, id))),
+            false => Self::Shaking(Box::new((Handshake::new(now, &join, id, ephemeral), join))),
+        }
     }
 
     pub fn handle(&mut self, now: Instant, packet: Packet) {
@@ -37,7 +43,47 @@ impl Dial {
                     Err(reason) => Self::Failed(reason),
                 }
             }
-            Self::Failed(_) => {}
+            Self::Greeting(_) | Self::Failed(_) => {}
+        }
+    }
+
+    pub fn handle_from_socket(&mut self, now: Instant, packet: WebPacket) {
+        match self {
+            Self::Keyed(session) => session.handle_from_socket(now, packet),
+            Self::Greeting(greeter) => match greeter.handle(now, packet) {
+                Ok(None) => {}
+                Ok(Some((established, resumer))) => {
+                    *self = Self::Keyed(Box::new(Session::on_web(established, &greeter.join.enter, resumer)))
+                }
+                Err(reason) => *self = Self::Failed(reason),
+            },
+            Self::Shaking(_) | Self::Failed(_) => {}
+        }
+    }
+
+    /// `None` unless it needs a WebSocket.
+    pub fn redial(&mut self, now: Instant) -> Option<&mut Redial> {
+        match self {
+            Self::Keyed(session) => session.redial(now),
+            Self::Greeting(greeter) => Some(&mut greeter.redial),
+            Self::Shaking(_) | Self::Failed(_) => None,
+        }
+    }
+
+    /// The first packet for a new WebSocket.
+    pub fn greeting(&mut self) -> Option<Vec<u8>> {
+        match self {
+            Self::Keyed(session) => session.greeting(),
+            Self::Greeting(greeter) => Some(greeter.hello()),
+            Self::Shaking(_) | Self::Failed(_) => None,
+        }
+    }
+
+    pub fn lose_socket(&mut self, now: Instant) {
+        match self {
+            Self::Keyed(session) => session.lose_socket(now),
+            Self::Greeting(greeter) => greeter.redial.broken(now),
+            Self::Shaking(_) | Self::Failed(_) => {}
         }
     }
 
@@ -48,7 +94,11 @@ impl Dial {
                 *self = Self::Failed(reason);
                 None
             }),
-            Self::Failed(_) => None,
+            Self::Greeting(greeter) if greeter.give_up <= now => {
+                *self = Self::Failed(Reason::NoAnswer);
+                None
+            }
+            Self::Greeting(_) | Self::Failed(_) => None,
         }
     }
 
@@ -56,6 +106,7 @@ impl Dial {
         match self {
             Self::Keyed(session) => session.deadline(now),
             Self::Shaking(shaking) => Some(shaking.0.deadline()),
+            Self::Greeting(greeter) => Some(greeter.deadline()),
             Self::Failed(_) => None,
         }
     }
@@ -63,7 +114,7 @@ impl Dial {
     pub fn outcome(&self) -> Option<&Reason> {
         match self {
             Self::Keyed(session) => session.connection().outcome(),
-            Self::Shaking(_) => None,
+            Self::Shaking(_) | Self::Greeting(_) => None,
             Self::Failed(reason) => Some(reason),
         }
     }

@@ -91,15 +91,8 @@ impl Join {
     }
 
     fn new(intent: Intent, game: &str, version: &str, room: &str) -> Self {
-        let (typed, folded) = (name::trim(room), name::fold(room));
-        let mut enter = Enter::new(intent, name::trim(game), name::trim(version), typed);
-        // The wire's own rule ignores ASCII case, so most names go as they were typed.
-        if !folded.eq_ignore_ascii_case(typed) {
-            enter.room = folded;
-            if name::is_valid(typed) {
-                enter.spelling = typed.into();
-            }
-        }
+        let mut enter = Enter::new(intent, game, version, room);
+        enter.fold_names();
         Self {
             enter,
             pin: None,
@@ -248,6 +241,12 @@ impl Join {
     /// What to say to the server that has proved this key.
     pub(crate) fn enter_for(&self, server: PublicKey) -> Enter {
         let ticket = self.ticket.as_ref().filter(|ticket| ticket.issuer() == server);
+        Enter { ticket: ticket.map(Ticket::secret), ..self.enter.clone() }
+    }
+
+    /// For a server that is known by its certificate, and names its key too late to matter.
+    pub(super) fn enter_for_web(&self) -> Enter {
+        let ticket = self.ticket.as_ref().filter(|ticket| self.pin.is_none_or(|pin| pin == ticket.issuer()));
         Enter { ticket: ticket.map(Ticket::secret), ..self.enter.clone() }
     }
 

@@ -10,6 +10,7 @@ mod reconnect;
 mod restart;
 mod session;
 mod ticket;
+mod web;
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -28,6 +29,7 @@ use super::noise::Ephemeral;
 use super::payload::Payload;
 use super::random::Random;
 use super::wire::packet::{ConnectionId, Packet};
+use super::wire::web::WebPacket;
 use super::{Delivery, MAX_DATAGRAM, Mark, MemberId, PublicKey, Reason, Receipt, SendError, Stats, message};
 
 /// A client without a socket. Most games want [`Client`](crate::client::Client), which adds one.
@@ -53,16 +55,20 @@ impl ClientEnd {
 
     pub(crate) fn with_random(now: Instant, join: Join, random: &mut Random) -> Result<Self, JoinError> {
         join.check()?;
+        Ok(Self::start(now, join, random, false))
+    }
+
+    fn start(now: Instant, join: Join, random: &mut Random, is_on_web: bool) -> Self {
         let (id, ephemeral) = (ConnectionId(random.bytes()), Ephemeral(random.bytes()));
-        let reconnector = Reconnector::new(id, &ephemeral, join.timeout);
-        Ok(Self {
+        let reconnector = Reconnector::new(id, &ephemeral, join.timeout, is_on_web);
+        Self {
             onward: Some(Box::new(Onward::new(now, join.clone()))),
-            dial: Dial::start(now, join, id, ephemeral),
+            dial: Dial::start(now, join, id, ephemeral, is_on_web),
             reconnector,
             has_told_of_close: false,
             has_just_closed: false,
             now,
-        })
+        }
     }
 
     /// A game may close after a long stall, as in loading a level. The time that a close may take begins only now.
@@ -78,11 +84,15 @@ impl ClientEnd {
     /// Takes a datagram from the server. Anything else is ignored.
     pub fn handle(&mut self, now: Instant, datagram: &[u8]) {
         self.set_time(now);
-        if let Ok(packet) = Packet::decode(datagram) {
+        if self.reconnector.is_on_web() {
+            let Some(packet) = WebPacket::decode(datagram) else { return };
+            self.dial.handle_from_socket(now, packet);
+        } else {
+            let Ok(packet) = Packet::decode(datagram) else { return };
             self.dial.handle(now, packet);
-            self.onward.take_if(|_| self.dial.session().is_some_and(|session| session.member().is_some()));
-            self.reconnector.review(now, &mut self.dial);
         }
+        self.onward.take_if(|_| self.dial.session().is_some_and(|session| session.member().is_some()));
+        self.reconnector.review(now, &mut self.dial);
     }
 
     /// Runs the timers, and gives the next datagram for the server. Call it until it gives none.
@@ -194,7 +204,7 @@ impl ClientEnd {
             Dial::Keyed(session) if !session.connection().is_open() => Err(SendError::Closed),
             _ if self.reconnector.is_reconnecting() => Err(SendError::Away),
             Dial::Keyed(session) if session.member().is_some() => Ok(session.prepare(bytes)),
-            Dial::Keyed(_) | Dial::Shaking(_) => Err(SendError::NotJoined),
+            Dial::Keyed(_) | Dial::Shaking(_) | Dial::Greeting(_) => Err(SendError::NotJoined),
         }
     }
 
@@ -235,7 +245,7 @@ impl ClientEnd {
 
     /// Ends a handshake that is under way.
     pub(crate) fn give_up(&mut self, reason: Reason) {
-        if matches!(self.dial, Dial::Shaking(_)) {
+        if matches!(self.dial, Dial::Shaking(_) | Dial::Greeting(_)) {
             self.dial = Dial::Failed(reason);
         }
     }
@@ -334,6 +344,33 @@ impl ClientEnd {
     /// The one that the game knows of.
     fn session(&self) -> Option<&Session> {
         self.reconnector.lost_session().or(self.dial.session())
+    }
+}
+
+/// A client on WebSocket. Each binary message is a datagram to [`handle`](Self::handle) and
+/// [`transmit`](Self::transmit), and whoever drives it opens the sockets.
+#[doc(hidden)]
+impl ClientEnd {
+    /// Its pin is not checked. The caller knows the server by its certificate, or must not give it a token.
+    pub fn on_web(now: Instant, join: Join) -> Result<Self, JoinError> {
+        join.enter.check().map_err(JoinError)?;
+        Ok(Self::start(now, join, &mut Random::from_system(), true))
+    }
+
+    /// Call it after [`take_next_server`](Self::take_next_server). If it is true, close any socket and open a new one.
+    pub fn take_socket_request(&mut self, now: Instant) -> bool {
+        self.dial.redial(now).is_some_and(|redial| redial.take_request(now))
+    }
+
+    /// Gives the new socket's first message.
+    pub fn socket_opened(&mut self, now: Instant) -> Option<Vec<u8>> {
+        self.dial.redial(now)?.opened(now);
+        self.dial.greeting()
+    }
+
+    /// For a socket that has closed, or would not open.
+    pub fn socket_closed(&mut self, now: Instant) {
+        self.dial.lose_socket(now);
     }
 }
 

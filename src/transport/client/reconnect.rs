@@ -20,6 +20,7 @@ pub struct Reconnector {
     /// The next handshake's secret. Each is a hash of the last, which it does not reveal.
     ephemeral: [u8; 32],
     timeout: Duration,
+    is_on_web: bool,
     lost: Option<Box<Lost>>,
 }
 
@@ -30,8 +31,12 @@ struct Lost {
 }
 
 impl Reconnector {
-    pub fn new(id: ConnectionId, first: &Ephemeral, timeout: Duration) -> Self {
-        Self { id, ephemeral: Sha256::digest(first.0).into(), timeout, lost: None }
+    pub fn new(id: ConnectionId, first: &Ephemeral, timeout: Duration, is_on_web: bool) -> Self {
+        Self { id, ephemeral: Sha256::digest(first.0).into(), timeout, is_on_web, lost: None }
+    }
+
+    pub fn is_on_web(&self) -> bool {
+        self.is_on_web
     }
 
     pub fn is_reconnecting(&self) -> bool {
@@ -45,7 +50,7 @@ impl Reconnector {
     /// Starts another handshake, as the same client.
     pub fn dial(&mut self, now: Instant, join: Join) -> Dial {
         let next = Sha256::digest(self.ephemeral).into();
-        Dial::start(now, join, self.id, Ephemeral(std::mem::replace(&mut self.ephemeral, next)))
+        Dial::start(now, join, self.id, Ephemeral(std::mem::replace(&mut self.ephemeral, next)), self.is_on_web)
     }
 
     /// Dials again if that is called for, and returns whether it did.

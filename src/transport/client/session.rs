@@ -7,6 +7,7 @@ use super::event::Event;
 use super::handshake::Established;
 use super::restart::RestartWatch;
 use super::ticket::Ticket;
+use super::web::{Redial, Resumer};
 use crate::transport::connection::{Arrival, Connection, Plain, Violation};
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::payload::{Payload, Pool};
@@ -15,6 +16,7 @@ use crate::transport::time::Moment;
 use crate::transport::wire::control::{Control, SeatTerms};
 use crate::transport::wire::enter::Enter;
 use crate::transport::wire::packet::{ConnectionId, Datagram, Header, Packet};
+use crate::transport::wire::web::WebPacket;
 use crate::transport::{Continuity, Delivery, MemberId, PublicKey, Reason};
 
 /// What a timed send leaves for the two ends' scheduling, beyond the path's jitter.
@@ -40,14 +42,26 @@ pub struct Session {
     ticks: Ticks,
     clock: ServerClock,
     restart: RestartWatch,
+    /// `None` on UDP.
+    resumer: Option<Box<Resumer>>,
 }
 
 impl Session {
     pub fn new(established: Established, enter: Enter) -> Self {
-        let Established { id, mut connection, server_key, server_run } = established;
-        let (mut pool, game) = (Box::<Pool>::default(), [enter.game.clone(), enter.version.clone()]);
-        let enter = pool.copy(&Control::Enter(enter).encode());
+        let mut session = Self::without_enter(established, &enter);
+        let (connection, enter) = session.prepare(&Control::Enter(enter).encode());
         connection.send(CONTROL_CHANNEL, Delivery::ReliableOrdered, &enter).expect("the queue is empty");
+        session
+    }
+
+    /// Its Enter went in the Hello.
+    pub fn on_web(established: Established, enter: &Enter, resumer: Resumer) -> Self {
+        Self { resumer: Some(Box::new(resumer)), ..Self::without_enter(established, enter) }
+    }
+
+    fn without_enter(established: Established, enter: &Enter) -> Self {
+        let Established { id, connection, server_key, server_run } = established;
+        let (pool, game) = (Box::<Pool>::default(), [enter.game.clone(), enter.version.clone()]);
         let (ticks, clock, restart) =
             (Ticks::default(), ServerClock::default(), RestartWatch::new(server_run));
         Self {
@@ -67,6 +81,7 @@ impl Session {
             ticks,
             clock,
             restart,
+            resumer: None,
         }
     }
 
@@ -138,7 +153,46 @@ impl Session {
         }
         let Ok(datagram) = self.connection.decrypt(header, sealed, &mut plain) else { return };
         self.restart.heard();
-        if let Some(reading) = self.connection.receive(moment, &datagram, &mut self.pool).clock {
+        let clock = self.connection.receive(moment, &datagram, &mut self.pool).clock;
+        self.read_control(now, clock);
+    }
+
+    pub fn handle_from_socket(&mut self, now: Instant, packet: WebPacket) {
+        if !self.resumer.as_mut().is_some_and(|resumer| resumer.admits(now, &packet)) {
+            return;
+        }
+        match packet {
+            WebPacket::Data { header, frames } => {
+                let heard = self.connection.receive_from_stream(now.into(), header, frames, &mut self.pool);
+                self.read_control(now, heard.clock);
+            }
+            WebPacket::Resumed { newest } => self.connection.resume(now.into(), newest),
+            WebPacket::Unknown { run } if run == self.server_run() => self.end_as_forgotten(Reason::TimedOut),
+            WebPacket::Unknown { .. } => self.end_as_forgotten(Reason::ServerRestarted),
+            WebPacket::Refusal { code } => self.connection.end(Reason::from_code(code, "")),
+            _ => self.connection.end(Reason::ProtocolViolation),
+        }
+    }
+
+    /// `None` on UDP, and once it needs no more sockets.
+    pub fn redial(&mut self, now: Instant) -> Option<&mut Redial> {
+        self.connection.deadline(now.into())?;
+        Some(&mut self.resumer.as_mut()?.redial)
+    }
+
+    pub fn greeting(&self) -> Option<Vec<u8>> {
+        Some(self.resumer.as_ref()?.greeting(&self.connection))
+    }
+
+    pub fn lose_socket(&mut self, now: Instant) {
+        self.connection.lose_socket();
+        if let Some(resumer) = &mut self.resumer {
+            resumer.redial.broken(now);
+        }
+    }
+
+    fn read_control(&mut self, now: Instant, clock: Option<Duration>) {
+        if let Some(reading) = clock {
             self.clock.record(now, reading);
         }
         while let Some(message) = self.connection.take_control() {
@@ -158,7 +212,7 @@ impl Session {
                 (Some(Control::Rooms(rooms)), false) => {
                     (self.answer, self.is_answered) = (Some(Event::Rooms(rooms)), true)
                 }
-                _ => self.connection.accuse(moment, Violation::BadControl),
+                _ => self.connection.accuse(now.into(), Violation::BadControl),
             }
         }
     }
@@ -177,15 +231,10 @@ impl Session {
 
     pub fn transmit(&mut self, now: Instant, datagram: &mut Datagram) -> Option<usize> {
         if let Some(reason) = self.restart.verdict(now) {
-            if reason == Reason::TimedOut
-                && self.ticket.is_some()
-                && self.connection.has_hold()
-                && self.connection.is_open()
-            {
-                self.is_stream_lost = true;
-                self.connection.drop_stream();
-            }
-            self.connection.end(reason);
+            self.end_as_forgotten(reason);
+        }
+        if self.resumer.as_ref().is_some_and(|resumer| resumer.is_socket_silent(now)) {
+            self.lose_socket(now);
         }
         let moment = Moment::from(now);
         if self.restart.take_ping(now) {
@@ -195,9 +244,20 @@ impl Session {
         self.connection.transmit(moment, datagram).inspect(|&len| self.restart.sent(&datagram[..len]))
     }
 
+    /// The server no longer has the connection. If it has not restarted, it may still hold the seat.
+    fn end_as_forgotten(&mut self, reason: Reason) {
+        let is_seat_held = self.ticket.is_some() && self.connection.has_hold() && self.connection.is_open();
+        if reason == Reason::TimedOut && is_seat_held {
+            self.is_stream_lost = true;
+            self.connection.drop_stream();
+        }
+        self.connection.end(reason);
+    }
+
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         let due = Instant::from(self.connection.deadline(now.into())?);
-        Some(self.restart.deadline().map_or(due, |verdict| verdict.min(due)))
+        let other = self.resumer.as_ref().map_or(self.restart.deadline(), |resumer| Some(resumer.deadline()));
+        Some(other.map_or(due, |other| other.min(due)))
     }
 
     pub fn next_event(&mut self) -> Option<Event> {

@@ -1,5 +1,7 @@
 //! Which datagrams have arrived, and when to say so.
 
+use std::time::Duration;
+
 use crate::transport::time::{Moment, Span};
 use crate::transport::wire::packet::{ConnectionId, Header};
 use crate::transport::wire::widen;
@@ -77,6 +79,19 @@ impl Acks {
         widen(header.number.into(), u16::BITS, self.seen.newest)
     }
 
+    pub fn newest_seen(&self) -> u64 {
+        self.seen.newest
+    }
+
+    pub fn newest_acknowledged(&self) -> u64 {
+        self.acknowledged.newest
+    }
+
+    /// How long ago that one arrived.
+    pub fn delay(&self, now: Moment) -> Duration {
+        (now - self.newest_arrived).into()
+    }
+
     pub fn is_replay(&self, number: u64) -> bool {
         number == 0 || self.seen.is_too_old(number) || self.seen.contains(number)
     }
@@ -128,7 +143,7 @@ impl Acks {
 
     pub fn header(&self, now: Moment, receiver: ConnectionId, number: u64) -> Header {
         let newest = self.acknowledged.newest;
-        let (earlier, delay) = (self.acknowledged.before(newest), Some((now - self.newest_arrived).into()));
+        let (earlier, delay) = (self.acknowledged.before(newest), Some(self.delay(now)));
         Header { receiver, number: number as u16, newest: newest as u16, earlier, delay }
     }
 

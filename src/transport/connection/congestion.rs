@@ -39,6 +39,7 @@ const CATCH_UP: Span = Span::from_millis(35);
 
 pub struct Congestion {
     window: f64,
+    most_window: f64,
     is_searching: bool,
     /// Both of those, before the cuts that are on trial.
     before_cuts: Option<(f64, bool)>,
@@ -58,6 +59,7 @@ impl Congestion {
         let (judge, pace) = (LossJudge::new(), Pace::new(now));
         Self {
             window: FIRST_WINDOW,
+            most_window: MOST_WINDOW,
             is_searching: true,
             before_cuts: None,
             last_limit: 0.0,
@@ -71,7 +73,11 @@ impl Congestion {
     }
 
     pub fn restart(&mut self, now: Moment) {
-        *self = Self::new(now, self.least_gap);
+        *self = Self { most_window: self.most_window, ..Self::new(now, self.least_gap) };
+    }
+
+    pub fn limit_window(&mut self, bytes: usize) {
+        self.most_window = bytes as f64;
     }
 
     pub fn least_gap(&self) -> Span {
@@ -205,7 +211,7 @@ impl Congestion {
     }
 
     fn set_window(&mut self, window: f64, round_trip: &RoundTrip) {
-        self.window = window.clamp(least_window(round_trip), MOST_WINDOW);
+        self.window = window.clamp(least_window(round_trip), self.most_window);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The datagrams that have been sent, until each is acknowledged or lost.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::PIECES_PER_DATAGRAM;
 use super::acks::{self, LAZY_DELAY, PROMPT_DELAY};
@@ -189,29 +190,48 @@ impl History {
         last.checked_sub((last as u16).wrapping_sub(header.newest).into())
     }
 
-    pub fn acknowledge(
-        &mut self,
-        now: Moment,
-        header: &Header,
-        older: &[u8],
-        mut arrived: impl FnMut(Cargo),
-    ) {
+    pub fn acknowledge(&mut self, now: Moment, header: &Header, older: &[u8], arrived: impl FnMut(Cargo)) {
         let Some(newest) = self.newest_in(header).filter(|&newest| newest >= self.first) else { return };
-        if newest > self.newest_acknowledged {
-            (self.newest_acknowledged, self.newest_acknowledged_at) = (newest, self.get(newest).at);
-        }
         if let Some((number, has_arrived)) = &mut self.watched {
             *has_arrived |=
                 newest.checked_sub(*number).is_some_and(|distance| acks::covers(header, older, distance));
         }
+        let oldest = self.first.max(newest.saturating_sub(acks::reach(older)));
+        let numbers = (oldest..=newest).filter(|number| acks::covers(header, older, newest - number));
+        self.acknowledge_each(now, newest, header.delay, numbers, arrived);
+    }
+
+    /// For a stream, on which everything before `newest` has arrived too.
+    pub fn acknowledge_up_to(
+        &mut self,
+        now: Moment,
+        newest: u64,
+        delay: Option<Duration>,
+        arrived: impl FnMut(Cargo),
+    ) {
+        if newest >= self.first {
+            self.acknowledge_each(now, newest, delay, self.first..=newest, arrived);
+        }
+    }
+
+    fn acknowledge_each(
+        &mut self,
+        now: Moment,
+        newest: u64,
+        delay: Option<Duration>,
+        numbers: impl Iterator<Item = u64>,
+        mut arrived: impl FnMut(Cargo),
+    ) {
+        if newest > self.newest_acknowledged {
+            (self.newest_acknowledged, self.newest_acknowledged_at) = (newest, self.get(newest).at);
+        }
         let (was_in_flight, latest) = (self.in_flight, self.get(newest));
-        if let Some(delay) = header.delay.filter(|_| latest.state != State::Acknowledged)
+        if let Some(delay) = delay.filter(|_| latest.state != State::Acknowledged)
             && self.round_trip.record(now, now - latest.at - delay.into())
         {
             self.congestion.drain(was_in_flight, &self.round_trip);
         }
-        let oldest = self.first.max(newest.saturating_sub(acks::reach(older)));
-        for number in (oldest..=newest).filter(|number| acks::covers(header, older, newest - number)) {
+        for number in numbers {
             let sent = &mut self.sent[(number - self.first) as usize];
             let (state, len, took) =
                 (std::mem::replace(&mut sent.state, State::Acknowledged), sent.len, now - sent.at);
@@ -265,6 +285,18 @@ impl History {
             self.cargo_of(number).for_each(&mut lost);
             self.advance();
         }
+    }
+
+    /// For a stream whose socket has broken. No later acknowledgement brings these back.
+    pub fn lose_all_in_flight(&mut self, mut lost: impl FnMut(Cargo)) {
+        for number in self.first_in_flight..self.next_number() {
+            let sent = &mut self.sent[(number - self.first) as usize];
+            if std::mem::replace(&mut sent.state, State::Bare) == State::InFlight {
+                self.cargo_of(number).for_each(&mut lost);
+            }
+        }
+        self.in_flight = 0;
+        self.advance();
     }
 
     /// Called once a second.

@@ -17,6 +17,7 @@ mod reliable_out;
 mod retreat;
 mod round_trip;
 mod stats;
+mod stream;
 mod timers;
 mod transmit;
 mod unreliable_in;
@@ -48,6 +49,7 @@ use self::reliable_in::ReliableIn;
 use self::reliable_out::ReliableOut;
 use self::round_trip::RoundTrip;
 use self::stats::Meter;
+use self::stream::Stream;
 use self::unreliable_in::UnreliableIn;
 use self::unreliable_out::UnreliableOut;
 use super::cache::prefetch;
@@ -80,6 +82,13 @@ pub enum Role {
     Server(Moment),
 }
 
+/// What takes a connection's packets to the other end.
+enum Carrier {
+    Datagrams(Cipher),
+    /// A WebSocket, which encrypts them, and loses none unless it breaks.
+    Stream(Stream),
+}
+
 enum Phase {
     Open,
     Flushing { reason: Reason, until: Moment },
@@ -100,7 +109,7 @@ pub struct Connection {
     /// Set if it has closed as `ProtocolViolation`.
     blame: Option<Blame>,
     is_admitted: bool,
-    cipher: Cipher,
+    carrier: Carrier,
     remote: ConnectionId,
     timeout: Span,
     can_reconnect: bool,
@@ -134,13 +143,17 @@ pub struct Connection {
 impl Connection {
     /// `terms` has the agreed timeout, and the other end's datagram rate.
     pub fn new(now: Moment, role: Role, cipher: Cipher, remote: ConnectionId, terms: Terms) -> Self {
+        Self::with_carrier(now, role, Carrier::Datagrams(cipher), remote, terms)
+    }
+
+    fn with_carrier(now: Moment, role: Role, carrier: Carrier, remote: ConnectionId, terms: Terms) -> Self {
         let congestion = Congestion::new(now, SECOND / terms.datagram_rate.min(DATAGRAM_RATE).into());
         let mut connection = Self {
             is_admitted: matches!(role, Role::Client),
             role,
             phase: Phase::Open,
             blame: None,
-            cipher,
+            carrier,
             remote,
             timeout: terms.timeout.into(),
             can_reconnect: terms.features & Terms::RECONNECT != 0,

@@ -61,6 +61,8 @@ pub struct Presence {
     /// Longer than the keep-alive, so that a quiet connection on a good path never gets here.
     anxious_after: Span,
     hold: Span,
+    /// Stands in for the hold, while a silent client's browser shows that it is there.
+    excused: Span,
     /// A process that was stopped finds old datagrams in its socket. They are over once a recent one is acknowledged.
     may_hear_stale: bool,
     is_stream_dropped: bool,
@@ -72,9 +74,14 @@ impl Presence {
             stage: Stage::Present,
             anxious_after: timeout.min(AWAY_AFTER) * 5 / 8,
             hold: Span::ZERO,
+            excused: Span::ZERO,
             may_hear_stale: false,
             is_stream_dropped: false,
         }
+    }
+
+    fn end_absence(&mut self) {
+        (self.stage, self.excused) = (Stage::Present, Span::ZERO);
     }
 }
 
@@ -85,7 +92,15 @@ impl Connection {
     }
 
     pub fn has_hold(&self) -> bool {
-        !self.presence.hold.is_zero()
+        !self.presence.hold.is_zero() || !self.presence.excused.is_zero()
+    }
+
+    /// A hidden tab may run no code, while its browser answers the socket's own pings. Each answer holds its
+    /// connection for one more timeout.
+    pub fn excuse_silence(&mut self, now: Moment) {
+        if self.is_admitted && self.is_open() && !matches!(self.presence.stage, Stage::Present) {
+            self.presence.excused = (now - self.silent_since() + self.timeout).min(LONGEST_HOLD.into());
+        }
     }
 
     pub fn is_away(&self) -> bool {
@@ -104,7 +119,7 @@ impl Connection {
 
     /// When the present silence would end the connection.
     pub fn give_up_time(&self) -> Moment {
-        self.absence().last_moment(self.presence.hold)
+        self.absence().last_moment(self.presence.hold.max(self.presence.excused))
     }
 
     /// Whether the other end has acknowledged anything that was sent from that time on.
@@ -137,12 +152,13 @@ impl Connection {
         self.presence.may_hear_stale
     }
 
-    /// Whether a server has nothing to do but wait to hear from its client.
+    /// Whether there is nothing to do but wait: for a socket, or for a server to hear from its client.
     pub(super) fn is_dormant(&self, now: Moment) -> bool {
-        self.is_held()
+        let is_waiting_for_client = self.is_held()
             && matches!(self.role, Role::Server(_))
             && self.is_live()
-            && self.last_heard + self.away_after() <= now
+            && self.last_heard + self.away_after() <= now;
+        is_waiting_for_client || self.lacks_socket()
     }
 
     /// Whether a client is sending its CLOSE to a server that would otherwise hold its seat. It repeats that as
@@ -201,12 +217,12 @@ impl Connection {
             Stage::Anxious if self.silent_since() + self.presence.anxious_after <= now => {}
             Stage::Away { first_number, round_trip, .. } if self.has_hold() => {
                 if self.history.newest_acknowledged >= first_number {
-                    self.presence.stage = Stage::Present;
+                    self.presence.end_absence();
                     self.history.unanswered_since = self.history.unanswered_since.map(|_| now);
                     self.meet_path(now, round_trip);
                 }
             }
-            Stage::Anxious | Stage::Away { .. } => self.presence.stage = Stage::Present,
+            Stage::Anxious | Stage::Away { .. } => self.presence.end_absence(),
         }
         if self.presence.may_hear_stale && !self.is_away() {
             let recent = self.away_after() + self.history.round_trip.smoothed;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
 use super::history::Cargo;
 use super::mtu::Seen;
-use super::{Blame, Connection, DATAGRAM_RATE, PIECES_PER_DATAGRAM, Phase, Role, Violation};
+use super::{Blame, Carrier, Connection, DATAGRAM_RATE, PIECES_PER_DATAGRAM, Phase, Role, Violation};
 use crate::datagram::DropReason;
 use crate::transport::cipher::TAG_LEN;
 use crate::transport::message::CONTROL_CHANNEL;
@@ -16,6 +16,7 @@ use crate::transport::wire::Reader;
 use crate::transport::wire::enter::MAX_ENTER;
 use crate::transport::wire::frame::{Challenge, Frame, MAX_FRAMES, Piece};
 use crate::transport::wire::packet::Header;
+use crate::transport::wire::web::WebHeader;
 use crate::transport::{Delivery, Fate, Reason};
 
 /// The announced rate, as much again for bare acknowledgements, and two seconds that a path may bunch.
@@ -27,8 +28,27 @@ pub type Plain = [u8; MAX_FRAMES];
 /// A datagram that the other end really sent, though perhaps not just now.
 pub struct Authentic<'a> {
     pub number: u64,
-    header: Header,
+    acknowledgement: Acknowledgement,
     frames: &'a [u8],
+}
+
+enum Acknowledgement {
+    InHeader(Header),
+    /// A stream's, of every packet up to that one.
+    UpTo { newest: u64, delay: Option<Duration> },
+}
+
+impl<'a> Authentic<'a> {
+    pub(super) fn from_stream(number: u64, newest: u64, delay: Option<Duration>, frames: &'a [u8]) -> Self {
+        Self { number, acknowledgement: Acknowledgement::UpTo { newest, delay }, frames }
+    }
+
+    fn len(&self) -> usize {
+        match self.acknowledgement {
+            Acknowledgement::InHeader(_) => Header::LEN + self.frames.len() + TAG_LEN,
+            Acknowledgement::UpTo { .. } => WebHeader::LEN + self.frames.len(),
+        }
+    }
 }
 
 /// What a datagram said that is not the connection's own business.
@@ -42,7 +62,9 @@ pub struct Heard {
 impl Connection {
     /// Asks for what the connection points to, and a datagram will need. The connection itself should be in the cache.
     pub fn prefetch_for_receive(&self) {
-        self.cipher.prefetch_for_opening();
+        if let Carrier::Datagrams(cipher) = &self.carrier {
+            cipher.prefetch_for_opening();
+        }
         self.history.prefetch();
         self.unreliable_in.prefetch();
         self.inbox.prefetch();
@@ -58,17 +80,17 @@ impl Connection {
         sealed: &[u8],
         plain: &'a mut Plain,
     ) -> Result<Authentic<'a>, DropReason> {
+        let Carrier::Datagrams(cipher) = &self.carrier else { return Err(DropReason::NotAuthentic) };
         let number = self.acks.number(&header);
-        let frames =
-            self.cipher.open(number, &header.encode(), sealed, plain).ok_or(DropReason::NotAuthentic)?;
-        Ok(Authentic { number, header, frames })
+        let frames = cipher.open(number, &header.encode(), sealed, plain).ok_or(DropReason::NotAuthentic)?;
+        Ok(Authentic { number, acknowledgement: Acknowledgement::InHeader(header), frames })
     }
 
     /// Takes a datagram that is not a replay. If it breaks the rules, the connection closes.
     pub fn receive(&mut self, now: Moment, datagram: &Authentic, pool: &mut Pool) -> Heard {
         self.notice_own_absence(now);
         self.last_heard = now;
-        let len = Header::LEN + datagram.frames.len() + TAG_LEN;
+        let len = datagram.len();
         self.received.total += len as u64;
         let seen =
             Seen { len: len as u16, follows_gap: self.acks.follows_gap(datagram.number), ..Seen::default() };
@@ -97,6 +119,11 @@ impl Connection {
             let frame = Frame::read(&mut frames).ok_or(Violation::BadFrame)?;
             ack_within = ack_within.into_iter().chain(ack_delay(&frame)).min();
             match frame {
+                Frame::Padding | Frame::OlderAcks(_) | Frame::Challenge(_) | Frame::Response(_)
+                    if self.is_on_stream() =>
+                {
+                    return Err(Violation::BadFrame);
+                }
                 Frame::Padding => seen.padding += 1,
                 Frame::Ping => {}
                 Frame::OlderAcks(bits) => older_acks = bits,
@@ -121,12 +148,12 @@ impl Connection {
             }
         }
         // Once ended it answers only a CLOSE, so that an end which missed ours times out.
-        if may_acknowledge && (farewell.is_some() || !matches!(self.phase, Phase::Ended(_))) {
+        if self.may_acknowledge(now, may_acknowledge) && (farewell.is_some() || !matches!(self.phase, Phase::Ended(_))) {
             self.acks.acknowledge(now, datagram.number, ack_within);
         }
         // An older datagram's acknowledgements are stale, and their low bits could be misread.
         if heard.is_newest {
-            self.take_acknowledgements(now, &datagram.header, older_acks);
+            self.take_acknowledgements(now, &datagram.acknowledgement, older_acks);
         }
         if let Some((reason, text)) = farewell {
             if reason == Reason::ProtocolViolation && self.outcome().is_none() {
@@ -135,7 +162,9 @@ impl Connection {
             self.end(reason);
         }
         (seen.is_newest, seen.asks_for_acknowledgement) = (heard.is_newest, ack_within.is_some());
-        self.watch_mtu(now, seen, &datagram.header, older_acks);
+        if let Acknowledgement::InHeader(header) = &datagram.acknowledgement {
+            self.watch_mtu(now, seen, header, older_acks);
+        }
         Ok(())
     }
 
@@ -158,7 +187,9 @@ impl Connection {
             delivery if delivery.is_reliable() => {
                 self.reliable_in.receive(piece, pool, &mut self.inbox).map(|()| true)
             }
-            _ if !self.is_open() || self.may_hear_stale() => Ok(false),
+            _ if !self.is_open() => Ok(false),
+            // A stream cannot leave one packet unacknowledged, so there a receipt outweighs staleness.
+            _ if self.may_hear_stale() && !(piece.wants_receipt && self.is_on_stream()) => Ok(false),
             _ => self.unreliable_in.receive(now, number, piece, pool, &mut self.inbox),
         }
     }
@@ -174,7 +205,7 @@ impl Connection {
 
     /// A client has one control message, and until it is admitted, nothing else. So a stranger holds little.
     fn is_permitted(&self, piece: &Piece) -> bool {
-        let is_enter = piece.sequence == 0 && piece.message_len <= MAX_ENTER;
+        let is_enter = piece.sequence == 0 && piece.message_len <= MAX_ENTER && !self.is_on_stream();
         match piece.channel {
             CONTROL_CHANNEL => {
                 piece.delivery == Delivery::ReliableOrdered && (is_enter || matches!(self.role, Role::Client))
@@ -183,9 +214,13 @@ impl Connection {
         }
     }
 
-    fn take_acknowledgements(&mut self, now: Moment, header: &Header, older: &[u8]) {
+    pub(super) fn take_stream_acknowledgement(&mut self, now: Moment, newest: u64) {
+        self.take_acknowledgements(now, &Acknowledgement::UpTo { newest, delay: None }, &[]);
+    }
+
+    fn take_acknowledgements(&mut self, now: Moment, acknowledgement: &Acknowledgement, older: &[u8]) {
         let mut is_close_acknowledged = false;
-        self.history.acknowledge(now, header, older, |cargo| match cargo {
+        let arrived = |cargo| match cargo {
             Cargo::Piece { channel, sequence, index } => {
                 self.reliable_out.acknowledged(channel, sequence, index)
             }
@@ -194,7 +229,11 @@ impl Connection {
             }
             Cargo::Window => {}
             Cargo::Close => is_close_acknowledged = true,
-        });
+        };
+        match *acknowledgement {
+            Acknowledgement::InHeader(ref header) => self.history.acknowledge(now, header, older, arrived),
+            Acknowledgement::UpTo { newest, delay } => self.history.acknowledge_up_to(now, newest, delay, arrived),
+        }
         if is_close_acknowledged && let Phase::Closing { reason, .. } = &self.phase {
             self.end(reason.clone());
         }

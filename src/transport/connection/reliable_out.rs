@@ -242,6 +242,11 @@ impl ReliableOut {
         }
     }
 
+    /// For a receiver that cannot reorder. Pieces that were lost twice would otherwise go after later ones.
+    pub fn put_resends_in_order(&mut self) {
+        self.lanes.states_mut().for_each(|lane| lane.lost.make_contiguous().sort_unstable());
+    }
+
     /// Called once a second. Returns the longest that a channel has now waited to finish one message.
     pub fn count_stalled_second(&mut self) -> u32 {
         self.lanes.states_mut().fold(0, |longest, lane| {

@@ -1,6 +1,9 @@
 //! What happens to a connection as time passes.
 
 use super::history::Cargo;
+use super::inbox::Inbox;
+use super::reliable_out::ReliableOut;
+use super::unreliable_out::UnreliableOut;
 use super::{Connection, Phase, SECOND};
 use crate::transport::time::{Moment, Span};
 use crate::transport::{Fate, Reason};
@@ -14,16 +17,10 @@ const CHORES_SLACK: Span = Span::from_millis(120);
 impl Connection {
     /// Does what is due, short of sending.
     pub fn run_timers(&mut self, now: Moment) {
-        self.history.detect_losses(now, |cargo| match cargo {
-            Cargo::Piece { channel, sequence, index } => self.reliable_out.lost(channel, sequence, index),
-            Cargo::Receipt(receipt) => self.unreliable_out.settle(receipt, Fate::Lost, &mut self.inbox),
-            Cargo::Window => self.inbox.grant.lost(),
-            Cargo::Close => {
-                if let Phase::Closing { is_due, .. } = &mut self.phase {
-                    *is_due = true;
-                }
-            }
-        });
+        if self.loss_deadline().is_some_and(|deadline| deadline <= now) {
+            let Self { history, reliable_out, unreliable_out, inbox, phase, .. } = self;
+            history.detect_losses(now, |cargo| make_up_for(cargo, reliable_out, unreliable_out, inbox, phase));
+        }
         if self.chores_due <= now {
             self.do_chores(now);
         }
@@ -54,8 +51,17 @@ impl Connection {
             return Some(limit);
         }
         let timers =
-            [self.history.loss_deadline(), self.control_due(now), self.data_due(now), self.mtu.due()];
+            [self.loss_deadline(), self.control_due(now), self.data_due(now), self.mtu.due()];
         Some(timers.into_iter().flatten().fold(limit.min(self.chores_due + CHORES_SLACK), Moment::min))
+    }
+
+    fn loss_deadline(&self) -> Option<Moment> {
+        self.history.loss_deadline().filter(|_| !self.is_on_stream())
+    }
+
+    pub(super) fn lose_all_in_flight(&mut self) {
+        let Self { history, reliable_out, unreliable_out, inbox, phase, .. } = self;
+        history.lose_all_in_flight(|cargo| make_up_for(cargo, reliable_out, unreliable_out, inbox, phase));
     }
 
     pub(super) fn is_live(&self) -> bool {
@@ -78,7 +84,10 @@ impl Connection {
         self.chores_due = (self.chores_due + SECOND).max(now + SECOND / 2);
         self.sent.read(now);
         self.received.read(now);
-        self.unreliable_in.expire(now);
+        // On a stream the rest is only late, and its first pieces have been acknowledged.
+        if !self.is_on_stream() {
+            self.unreliable_in.expire(now);
+        }
         self.history.do_chores();
         self.inbox.trim();
         self.unreliable_out.trim();
@@ -95,5 +104,22 @@ impl Connection {
         if stalled > STALL_PATIENCE_SECONDS || (is_deaf && !self.has_hold()) {
             self.abort(now, Reason::TooSlow);
         }
+    }
+}
+
+/// Deals with what a lost packet carried.
+fn make_up_for(
+    cargo: Cargo,
+    reliable: &mut ReliableOut,
+    unreliable: &mut UnreliableOut,
+    inbox: &mut Inbox,
+    phase: &mut Phase,
+) {
+    match (cargo, phase) {
+        (Cargo::Piece { channel, sequence, index }, _) => reliable.lost(channel, sequence, index),
+        (Cargo::Receipt(receipt), _) => unreliable.settle(receipt, Fate::Lost, inbox),
+        (Cargo::Window, _) => inbox.grant.lost(),
+        (Cargo::Close, Phase::Closing { is_due, .. }) => *is_due = true,
+        (Cargo::Close, _) => {}
     }
 }

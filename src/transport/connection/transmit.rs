@@ -2,7 +2,7 @@
 
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
 use super::history::Cargo;
-use super::{Blame, Connection, Phase, Role, SECOND};
+use super::{Blame, Carrier, Connection, Phase, Role, SECOND};
 use crate::transport::cipher::TAG_LEN;
 use crate::transport::time::{Moment, Span};
 use crate::transport::wire::Cursor;
@@ -14,7 +14,9 @@ const CHALLENGE_FRAME_LEN: usize = 1 + size_of::<Challenge>();
 
 impl Connection {
     pub fn prefetch_for_transmit(&self) {
-        self.cipher.prefetch_for_sealing();
+        if let Carrier::Datagrams(cipher) = &self.carrier {
+            cipher.prefetch_for_sealing();
+        }
         self.history.prefetch();
         self.unreliable_out.prefetch();
     }
@@ -49,7 +51,7 @@ impl Connection {
         if is_leaving && matches!(self.role, Role::Client) && self.can_reconnect {
             Frame::Leaving.write(&mut out);
         }
-        while matches!(self.role, Role::Client) && out.len() < CHALLENGE_FRAME_LEN {
+        while matches!(self.role, Role::Client) && !self.is_on_stream() && out.len() < CHALLENGE_FRAME_LEN {
             Frame::Padding.write(&mut out);
         }
         if ack_within.is_some() {
@@ -117,7 +119,8 @@ impl Connection {
 
     /// These always fit. Returns how soon they ask to be acknowledged.
     fn write_control(&mut self, now: Moment, out: &mut Cursor) -> Option<Span> {
-        if let Some(bits) = self.acks.older(&mut [0; _]) {
+        if !self.is_on_stream()
+ && let Some(bits) = self.acks.older(&mut [0; _]) {
             Frame::OlderAcks(bits).write(out);
         }
         match &mut self.phase {
@@ -175,11 +178,16 @@ impl Connection {
         ack_within: Option<Span>,
         datagram: &mut Datagram,
     ) -> usize {
-        let number = self.history.next_number();
-        let len = Header::LEN + frames_len + TAG_LEN;
-        let (header, body) = datagram[..len].split_at_mut(Header::LEN);
-        header.copy_from_slice(&self.acks.header(now, self.remote, number).encode());
-        self.cipher.seal(number, header, body);
+        let len = match &self.carrier {
+            Carrier::Datagrams(cipher) => {
+                let (number, len) = (self.history.next_number(), Header::LEN + frames_len + TAG_LEN);
+                let (header, body) = datagram[..len].split_at_mut(Header::LEN);
+                header.copy_from_slice(&self.acks.header(now, self.remote, number).encode());
+                cipher.seal(number, header, body);
+                len
+            }
+            Carrier::Stream(_) => self.finish_stream_packet(now, frames_len, datagram),
+        };
         self.history.record(now, len, ack_within);
         self.sent.total += len as u64;
         len

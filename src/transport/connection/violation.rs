@@ -19,11 +19,12 @@ pub enum Violation {
     BadControl,
     BadEnter,
     WrongRoom,
+    BadNumber,
     /// The other end gave no text, or one that this build does not know.
     Unnamed,
 }
 
-const TEXTS: [(Violation, &str); 10] = [
+const TEXTS: [(Violation, &str); 11] = [
     (Violation::BadFrame, "an unknown or ill-formed frame"),
     (Violation::LeavingNotAgreed, "LEAVING, though reconnecting was not agreed"),
     (Violation::MessageBeforeWelcome, "a message before it had been welcomed"),
@@ -36,6 +37,7 @@ const TEXTS: [(Violation, &str); 10] = [
     (Violation::BadControl, "a control message that is ill-formed or out of turn"),
     (Violation::BadEnter, "an Enter with a field that is too long, or not valid"),
     (Violation::WrongRoom, "an Enter for another room than its Request named"),
+    (Violation::BadNumber, "a packet whose number does not rise, or that acknowledges one not yet sent"),
     (Violation::Unnamed, "something that the protocol forbids"),
 ];
 

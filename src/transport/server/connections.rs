@@ -7,6 +7,7 @@
 //! asked for while the one before it is being served: first its entry, and then what that points to.
 
 use std::collections::VecDeque;
+use std::net::SocketAddr;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ use slab::Slab;
 
 use super::peer::Peer;
 use super::shared::SharedTransport;
+use super::sockets::{SocketId, Sockets};
 use crate::datagram::{DropReason, Outbox, Path};
 use crate::transport::alarms::Alarms;
 use crate::transport::connection::{Connection, Plain};
@@ -24,6 +26,7 @@ use crate::transport::tally::LinkTally;
 use crate::transport::time::{Moment, Span};
 use crate::transport::wire::control::Control;
 use crate::transport::wire::packet::{ConnectionId, Header};
+use crate::transport::wire::web::WebPacket;
 use crate::transport::{Delivery, Reason, SendError, cache};
 
 /// After its shard, an id holds the connection's slot, and random bits so that a stale id misses.
@@ -57,6 +60,7 @@ pub struct Connections<A> {
     expected: Option<Slot>,
     fetched: Option<Slot>,
     plain: Box<Plain>,
+    sockets: Sockets,
     alarms: Alarms,
     pool: Pool,
     bookkeeping_bytes: usize,
@@ -74,6 +78,7 @@ impl<A: Default> Connections<A> {
             expected: None,
             fetched: None,
             plain: Box::new([0; _]),
+            sockets: Sockets::default(),
             alarms: Alarms::new(now),
             pool: Pool::default(),
             bookkeeping_bytes: 0,
@@ -127,16 +132,19 @@ impl<A: Default> Connections<A> {
         Some(ConnectionId([shard, a, b, c, d]))
     }
 
-    pub(super) fn insert(&mut self, now: Moment, peer: Peer) {
+    pub(super) fn insert(&mut self, now: Moment, peer: Peer) -> Slot {
         let entry = Entry { peer, attachment: A::default(), is_roused: false, bookkeeping_bytes: 0 };
         let slot = self.slots.insert(Box::new(entry));
         self.set_alarm(now, slot, now + Span::from_secs(1));
+        slot
     }
 
     pub fn remove(&mut self, slot: Slot) -> A {
         let mut entry = self.slots.remove(slot);
         self.bookkeeping_bytes -= entry.bookkeeping_bytes;
         entry.peer.report(&self.tally);
+        entry.peer.count_as_web_member(false, &self.tally);
+        entry.peer.let_socket_go(&mut self.sockets);
         self.shared.count_disconnection(entry.peer.origin());
         entry.attachment
     }
@@ -190,6 +198,35 @@ impl<A: Default> Connections<A> {
         Ok(())
     }
 
+    pub fn sockets(&mut self) -> &mut Sockets {
+        &mut self.sockets
+    }
+
+    /// Takes a packet from a connection's WebSocket. Anything but Data costs it the socket.
+    pub fn receive_from_socket(&mut self, now: Moment, slot: Slot, packet: &[u8]) {
+        match WebPacket::decode(packet) {
+            Some(WebPacket::Data { header, frames }) => {
+                let connection = self.slots[slot].peer.connection_mut();
+                connection.receive_from_stream(now, header, frames, &mut self.pool);
+            }
+            _ => self.let_socket_go(slot),
+        }
+    }
+
+    pub fn let_socket_go(&mut self, slot: Slot) {
+        self.slots[slot].peer.let_socket_go(&mut self.sockets);
+    }
+
+    /// Moves a connection to a new socket, and tells the client where its stream has got to.
+    pub(super) fn resume(&mut self, now: Moment, slot: Slot, socket: SocketId, from: SocketAddr, newest: u32) {
+        self.let_socket_go(slot);
+        self.sockets.attach(socket, slot);
+        let peer = &mut self.slots[slot].peer;
+        peer.resume(now, socket, from, newest);
+        self.sockets.send(socket, &WebPacket::Resumed { newest: peer.connection().newest_received() }.encode());
+        self.tally.web_resumes.add(1);
+    }
+
     /// Runs a connection's timers, and sends up to `most` datagrams. Returns how many, or `None` for a client
     /// that has yet to show its keys, and so has nothing to be looked at.
     pub fn transmit(&mut self, now: Moment, slot: Slot, most: u32, out: &mut Outbox) -> Option<u32> {
@@ -198,7 +235,10 @@ impl<A: Default> Connections<A> {
             self.set_alarm(now, slot, until);
             return None;
         }
-        let sent = peer.transmit(now, most, out);
+        let sent = send_due(peer, now, most, out, &mut self.sockets);
+        if peer.is_on_web() {
+            peer.count_as_web_member(true, &self.tally);
+        }
         peer.report_if_due(now, &self.tally);
         if let Some(next) = self.roused.front().and_then(|&slot| self.slots.get(slot)) {
             next.peer.connection().prefetch_for_transmit();
@@ -209,10 +249,10 @@ impl<A: Default> Connections<A> {
     /// Sends what can go at once and one CLOSE, for a server that cannot stay. Returns whether all of that fitted.
     pub fn say_farewell(&mut self, now: Moment, slot: Slot, out: &mut Outbox) -> bool {
         let peer = &mut self.slots[slot].peer;
-        peer.transmit(now, u32::MAX, out);
+        send_due(peer, now, u32::MAX, out, &mut self.sockets);
         if !out.is_full() {
             peer.connection_mut().hang_up(now, Reason::ShuttingDown);
-            peer.transmit(now, u32::MAX, out);
+            send_due(peer, now, u32::MAX, out, &mut self.sockets);
         }
         !out.is_full()
     }
@@ -307,6 +347,13 @@ impl<A: Default> Connections<A> {
 
     pub fn deadline(&self, now: Moment) -> Option<Moment> {
         if self.roused.is_empty() { self.alarms.next() } else { Some(now) }
+    }
+}
+
+fn send_due(peer: &mut Peer, now: Moment, most: u32, out: &mut Outbox, sockets: &mut Sockets) -> u32 {
+    match peer.is_on_web() {
+        true => peer.transmit_on_socket(now, most, sockets),
+        false => peer.transmit(now, most, out),
     }
 }
 

@@ -11,8 +11,12 @@ mod inquiries;
 mod names;
 mod peer;
 mod route;
+#[cfg(any(test, fuzzing, feature = "web"))]
+pub mod routing;
 #[cfg_attr(not(all(feature = "server", target_os = "linux")), allow(dead_code))]
 mod shared;
+#[cfg_attr(not(feature = "web"), allow(dead_code))]
+pub mod sockets;
 
 pub use self::connections::{Connections, QueuePlace, Slot};
 pub use self::gate::Gate;

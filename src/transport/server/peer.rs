@@ -2,10 +2,13 @@
 
 use std::net::SocketAddr;
 
+use subtle::ConstantTimeEq;
+
 use super::bypass::Bypass;
 use super::names::Promise;
 use super::route::{Route, RouteChange, Sighting};
-use crate::datagram::{DropReason, Outbox, Path, Way};
+use super::sockets::{SocketId, Sockets};
+use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path, Way};
 use crate::transport::connection::{Connection, Plain};
 use crate::transport::payload::Pool;
 use crate::transport::random::Random;
@@ -26,6 +29,8 @@ pub struct Peer {
     /// When it showed them, or until then, when it was sent the Accept.
     since: Moment,
     report_due: Moment,
+    /// `None` for a client on UDP.
+    web: Option<Box<WebPeer>>,
     records: Box<Records>,
 }
 
@@ -35,6 +40,13 @@ struct Records {
     /// Until it has been answered.
     promise: Option<Promise>,
     reported: Stats,
+}
+
+struct WebPeer {
+    secret: [u8; 16],
+    socket: Option<SocketId>,
+    /// Whether it is among the tally's web members.
+    is_counted: bool,
 }
 
 impl Peer {
@@ -54,11 +66,61 @@ impl Peer {
             has_shown_keys: false,
             since: now,
             report_due: now,
+            web: None,
             records: Box::new(Records {
                 origin: path.remote,
                 promise: Some(promise),
                 reported: Stats::default(),
             }),
+        }
+    }
+
+    /// For a connection on a stream, which that secret will resume.
+    pub fn on_socket(self, socket: SocketId, secret: [u8; 16]) -> Self {
+        let web = WebPeer { secret, socket: Some(socket), is_counted: false };
+        Self { has_shown_keys: true, web: Some(Box::new(web)), ..self }
+    }
+
+    pub fn is_on_web(&self) -> bool {
+        self.web.is_some()
+    }
+
+    pub fn has_secret(&self, secret: &[u8; 16]) -> bool {
+        self.web.as_ref().is_some_and(|web| web.secret.ct_eq(secret).into())
+    }
+
+    /// Closes its socket, if it has one.
+    pub fn let_socket_go(&mut self, sockets: &mut Sockets) {
+        if let Some(socket) = self.web.as_mut().and_then(|web| web.socket.take()) {
+            sockets.close(socket);
+            self.connection.lose_socket();
+        }
+    }
+
+    pub fn resume(&mut self, now: Moment, socket: SocketId, from: SocketAddr, newest: u32) {
+        self.web.as_mut().expect("only a web client has a secret").socket = Some(socket);
+        self.route.path.remote = from;
+        self.connection.resume(now, newest);
+    }
+
+    /// As [`transmit`](Self::transmit), for a web client.
+    pub fn transmit_on_socket(&mut self, now: Moment, most: u32, sockets: &mut Sockets) -> u32 {
+        let (socket, mut buffer, mut sent) = (self.web.as_ref().and_then(|web| web.socket), [0; MAX_PAYLOAD], 0);
+        while sent < most
+            && let Some(len) = self.connection.transmit(now, &mut buffer)
+        {
+            sockets.send(socket.expect("it sends nothing without a socket"), &buffer[..len]);
+            sent += 1;
+        }
+        sent
+    }
+
+    /// Keeps the count of web members true. `is_kept` is false for a connection that is being forgotten.
+    pub fn count_as_web_member(&mut self, is_kept: bool, tally: &LinkTally) {
+        let is_member = is_kept && self.connection.is_admitted() && self.connection.is_open();
+        if let Some(web) = &mut self.web {
+            tally.web_members.sub(std::mem::replace(&mut web.is_counted, is_member).into());
+            tally.web_members.add(is_member.into());
         }
     }
 
@@ -206,7 +268,12 @@ impl Peer {
     /// Those that were refused often leave without acknowledging that, which is no loss on their path.
     pub fn report(&mut self, tally: &LinkTally) {
         if self.connection.is_admitted() {
-            tally.count_traffic(self.connection.stats(), &mut self.records.reported);
+            let mut stats = self.connection.stats();
+            // A WebSocket's packets would make UDP's loss look smaller.
+            if self.is_on_web() {
+                stats.datagrams_sent = 0;
+            }
+            tally.count_traffic(stats, &mut self.records.reported);
         }
     }
 }

@@ -11,7 +11,7 @@ use ipnet::IpNet;
 
 use super::cookie::Cookies;
 use super::names::RoomNames;
-use crate::transport::SecretKey;
+use crate::transport::{PublicKey, SecretKey};
 use crate::transport::random::Random;
 use crate::transport::shares::{Owner, subscriber};
 
@@ -34,6 +34,8 @@ pub struct TransportConfig {
 pub struct SharedTransport {
     config: TransportConfig,
     key: ArcSwap<SecretKey>,
+    /// Kept, since working it out takes as long as a third of a handshake.
+    public_key: ArcSwap<PublicKey>,
     epoch: Instant,
     run: u32,
     cookies: ArcSwap<Cookies>,
@@ -45,13 +47,16 @@ pub struct SharedTransport {
 impl SharedTransport {
     /// With no key, it draws one.
     pub fn new(now: Instant, config: TransportConfig, key: Option<SecretKey>, random: &mut Random) -> Self {
+        let (run, cookie_secret) = (random.number() as u32, random.bytes());
+        let key = key.unwrap_or_else(|| SecretKey::draw(random));
         Self {
             names: RoomNames::new(config.shards),
             config,
             epoch: now,
-            run: random.number() as u32,
-            cookies: ArcSwap::from_pointee(Cookies::new(now, random.bytes())),
-            key: ArcSwap::from_pointee(key.unwrap_or_else(|| SecretKey::draw(random))),
+            run,
+            cookies: ArcSwap::from_pointee(Cookies::new(now, cookie_secret)),
+            public_key: ArcSwap::from_pointee(key.public()),
+            key: ArcSwap::from_pointee(key),
             connections: Mutex::default(),
         }
     }
@@ -60,13 +65,23 @@ impl SharedTransport {
         &self.config
     }
 
+    /// For a client that wishes for this one, or with zero, for none in particular.
+    pub fn agree_on_timeout(&self, wish: Duration) -> Duration {
+        if wish.is_zero() { self.config.timeout } else { wish.max(SHORTEST_TIMEOUT).min(self.config.timeout) }
+    }
+
     pub fn key(&self) -> Arc<SecretKey> {
         self.key.load_full()
+    }
+
+    pub fn public_key(&self) -> PublicKey {
+        **self.public_key.load()
     }
 
     /// Handshakes use this key from now on. Connections have keys of their own, and live on.
     #[cfg(feature = "server")]
     pub fn set_key(&self, key: SecretKey) {
+        self.public_key.store(Arc::new(key.public()));
         self.key.store(Arc::new(key));
     }
 

@@ -131,6 +131,23 @@ impl Enter {
         }
     }
 
+    /// Turns names as they were typed into names as they go on the wire.
+    pub fn fold_names(&mut self) {
+        (self.game, self.version) = (name::trim(&self.game).into(), name::trim(&self.version).into());
+        // Quick play's room is the server's own word.
+        if !self.spelling.is_empty() || self.intent == Intent::QuickPlay {
+            return;
+        }
+        let (typed, folded) = (name::trim(&self.room).to_owned(), name::fold(&self.room));
+        // The wire's own rule ignores ASCII case, so most names go as they were typed.
+        if folded.eq_ignore_ascii_case(&typed) {
+            self.room = typed;
+        } else {
+            self.room = folded;
+            self.spelling = if name::is_valid(&typed) { typed } else { String::new() };
+        }
+    }
+
     pub fn key(&self) -> RoomKey {
         RoomKey::new(&self.game, &self.version, &self.room)
     }

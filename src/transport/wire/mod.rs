@@ -5,6 +5,7 @@ pub mod enter;
 pub mod frame;
 pub mod packet;
 pub mod redirect;
+pub mod web;
 
 use std::time::Duration;
 

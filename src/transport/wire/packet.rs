@@ -71,11 +71,9 @@ pub struct Header {
 
 impl Header {
     pub const LEN: usize = 16;
-    const DELAY_UNIT_MICROS: u64 = 16;
 
     pub fn encode(&self) -> [u8; Self::LEN] {
-        let units = self.delay.map(|delay| delay.as_micros() / u128::from(Self::DELAY_UNIT_MICROS));
-        let delay = units.and_then(|units| units.try_into().ok()).unwrap_or(u16::MAX);
+        let delay = delay_to_units(self.delay);
         let mut bytes = [0; Self::LEN];
         let mut out = Cursor::new(&mut bytes);
         out.u8(DATA).put(&self.receiver.0).u16(self.number).u16(self.newest).u32(self.earlier).u16(delay);
@@ -84,11 +82,20 @@ impl Header {
 
     fn read(from: &mut Reader) -> Option<Self> {
         let (receiver, number) = (ConnectionId(from.array()?), from.u16()?);
-        let (newest, earlier, units) = (from.u16()?, from.u32()?, from.u16()?);
-        let delay =
-            (units != u16::MAX).then(|| Duration::from_micros(u64::from(units) * Self::DELAY_UNIT_MICROS));
+        let (newest, earlier, delay) = (from.u16()?, from.u32()?, delay_from_units(from.u16()?));
         Some(Self { receiver, number, newest, earlier, delay })
     }
+}
+
+const DELAY_UNIT_MICROS: u64 = 16;
+
+pub(super) fn delay_to_units(delay: Option<Duration>) -> u16 {
+    let units = delay.map(|delay| delay.as_micros() / u128::from(DELAY_UNIT_MICROS));
+    units.and_then(|units| units.try_into().ok()).unwrap_or(u16::MAX)
+}
+
+pub(super) fn delay_from_units(units: u16) -> Option<Duration> {
+    (units != u16::MAX).then(|| Duration::from_micros(u64::from(units) * DELAY_UNIT_MICROS))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,63 @@
+//! Which shard a WebSocket is for. UDP has the kernel steer each datagram, and a socket is placed once, by its first packet.
+
+use std::net::SocketAddr;
+use std::time::Instant;
+
+use super::names::Reception;
+use super::shared::SharedTransport;
+use super::sockets::{Greeting, Wish};
+use crate::transport::Reason;
+use crate::transport::name::RoomHash;
+use crate::transport::wire::control::Control;
+use crate::transport::wire::web::WebPacket;
+
+pub enum Destination {
+    Shard(u8, Box<Greeting>),
+    /// The other process on the port has its room or its connection, if there is one. If not, it is told this.
+    OtherProcess(WebPacket<'static>),
+    Refused(Reason),
+}
+
+/// `None` if the packet is no greeting. A client that names no room goes to `any_shard`.
+pub fn route_socket(
+    shared: &SharedTransport,
+    now: Instant,
+    from: SocketAddr,
+    packet: &[u8],
+    any_shard: u8,
+) -> Option<Destination> {
+    let (names, shards) = (shared.names(), shared.config().shards);
+    let (shard, wish) = match WebPacket::decode(packet)? {
+        WebPacket::OtherVersion(_) => return Some(Destination::Refused(Reason::WrongVersion)),
+        WebPacket::Hello { .. } if !shared.config().is_serving => {
+            return Some(Destination::Refused(Reason::WrongGame));
+        }
+        WebPacket::Hello { client, timeout, enter } => {
+            let (enter, room) = fold_names(enter);
+            let shard = room.shard(shards).unwrap_or(any_shard);
+            match names.receive(now, shard, shared.owner(from), room) {
+                Reception::Here(promise) => (shard, Wish::Join { client, timeout, enter, promise }),
+                Reception::Elsewhere(_) => {
+                    let refusal = WebPacket::refusal(&Reason::Unavailable(String::new()));
+                    return Some(Destination::OtherProcess(refusal));
+                }
+            }
+        }
+        WebPacket::Resume { session, newest } => match session.id.0[0].checked_sub(names.own_number(0)) {
+            Some(shard) if usize::from(shard) < shards => (shard, Wish::Resume { session, newest }),
+            _ => return Some(Destination::OtherProcess(WebPacket::Unknown { run: shared.run() })),
+        },
+        _ => return None,
+    };
+    Some(Destination::Shard(shard, Box::new(Greeting { from, wish })))
+}
+
+/// A web client gives names as they were typed. What is no Enter goes on as it is, for a shard to say so.
+fn fold_names(message: &[u8]) -> (Vec<u8>, RoomHash) {
+    let Some(Control::Enter(mut enter)) = Control::decode(message) else {
+        return (message.into(), RoomHash::ANYWHERE);
+    };
+    enter.fold_names();
+    let room = enter.key().hash();
+    (Control::Enter(enter).encode(), room)
+}
