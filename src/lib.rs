@@ -47,6 +47,8 @@ mod rooms;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod tally;
 mod transport;
+#[cfg(feature = "web")]
+mod web;
 
 /// For the targets in `fuzz/`. No other build has it.
 #[cfg(fuzzing)]

@@ -7,7 +7,6 @@ use crate::datagram::{DropReason, Outbox, Path, Protocol, TURN};
 use crate::rooms::{Connections, Limits, Platform, RoomHost, Settings, SharedRooms};
 use crate::tally::ShardTally;
 use crate::transport::random::Random;
-#[cfg(any(test, fuzzing, feature = "web"))]
 use crate::transport::server::sockets::{Batch, SocketEvent, SocketOrder};
 use crate::transport::server::{Gate, SharedTransport, Slot, TransportConfig};
 use crate::transport::tally::LinkTally;
@@ -98,13 +97,15 @@ impl Endpoint {
     }
 
     /// Takes what has happened on the shard's WebSockets. A poll must follow.
-    #[cfg(any(test, fuzzing, feature = "web"))]
+    #[cfg_attr(not(feature = "web"), allow(dead_code))]
     pub fn handle_sockets(&mut self, now: Instant, events: &mut Batch<SocketEvent>) {
         self.host.set_time(now);
         let now = self.host.moment();
         events.drain(|socket, event, packet| {
             let slot = match event {
-                SocketEvent::Opened(greeting) => self.gate.greet(now, socket, *greeting, &mut self.connections),
+                SocketEvent::Opened(greeting) => {
+                    self.gate.greet(now, socket, *greeting, &mut self.connections)
+                }
                 event => self.connections.sockets().slot_of(socket).inspect(|&slot| match event {
                     SocketEvent::Packet => self.read_from_socket(slot, packet),
                     SocketEvent::Alive => self.connections[slot].excuse_silence(now),
@@ -117,7 +118,6 @@ impl Endpoint {
         });
     }
 
-    #[cfg(any(test, fuzzing, feature = "web"))]
     fn read_from_socket(&mut self, slot: Slot, packet: &[u8]) {
         let started = self.host.times_reading(&self.connections, slot).then(|| self.host.stopwatch());
         self.connections.receive_from_socket(self.host.moment(), slot, packet);
@@ -127,7 +127,7 @@ impl Endpoint {
     }
 
     /// What is to be done with the WebSockets. The caller empties it.
-    #[cfg(any(test, fuzzing, feature = "web"))]
+    #[cfg_attr(not(feature = "web"), allow(dead_code))]
     pub fn socket_orders(&mut self) -> &mut Batch<SocketOrder> {
         self.connections.sockets().orders()
     }
@@ -304,7 +304,7 @@ impl Protocol for Endpoint {
     fn close(&mut self, out: &mut Outbox) {
         self.host.close_every_room(&mut self.connections);
         let now = self.host.moment();
-        for slot in self.connections.slots().take(Outbox::CAPACITY).collect::<Vec<_>>() {
+        for slot in self.connections.slots().collect::<Vec<_>>() {
             if !self.connections.say_farewell(now, slot, out) {
                 return;
             }

@@ -9,10 +9,12 @@ use rustix::io::Errno;
 use tracing::{info, warn};
 
 use super::placement::Placement;
+use super::web::Web;
 use super::{Error, Settings};
 use crate::expose::http::HttpServer;
 use crate::net::{self, Socket, Steering};
 use crate::os;
+use crate::transport::random::Random;
 use crate::transport::wire::packet::REQUEST;
 
 /// A server that was killed keeps its port for some 10 ms, while the kernel takes its rings down.
@@ -27,6 +29,35 @@ pub struct Ports {
     pub own: Range<usize>,
     pub http: Option<TcpListener>,
     pub http_address: Option<SocketAddr>,
+    pub web: Option<WebPort>,
+}
+
+#[cfg_attr(not(all(feature = "web", target_os = "linux")), allow(dead_code))]
+pub struct WebPort {
+    pub listener: TcpListener,
+    /// As the settings have it, and with the port that was picked.
+    pub wanted: SocketAddr,
+    pub address: SocketAddr,
+    /// The Unix socket on which a process that takes this one over passes web clients on to it.
+    pub passage: String,
+    /// That of the process which this one has taken over.
+    pub old_passage: Option<String>,
+}
+
+impl WebPort {
+    /// Binds it, unless the old process has passed it on.
+    pub fn open(
+        settings: &Settings,
+        inherited: Option<TcpListener>,
+        old_passage: Option<String>,
+    ) -> Result<Option<Self>, Error> {
+        let Some(wanted) = Web::listen_address(settings) else { return Ok(None) };
+        let flag = "--web-listen";
+        let listener = inherited.map_or_else(|| bind(flag, wanted, HttpServer::listen), Ok)?;
+        let address = listener.local_addr().map_err(|cause| Error::Bind { flag, address: wanted, cause })?;
+        let passage = format!("nodestrike/web/{:032x}", u128::from_le_bytes(Random::from_system().bytes()));
+        Ok(Some(Self { listener, wanted, address, passage, old_passage }))
+    }
 }
 
 impl Ports {
@@ -35,11 +66,12 @@ impl Ports {
         group: Vec<Socket>,
         own: Range<usize>,
         http: Option<TcpListener>,
+        web: Option<WebPort>,
     ) -> io::Result<Self> {
         let avoids_fragmentation = !settings.risks_fragmentation() && !settings.is_portable();
         group[own.clone()].iter().for_each(|socket| socket.set_avoids_fragmentation(avoids_fragmentation));
         let http_address = http.as_ref().map(TcpListener::local_addr).transpose()?;
-        Ok(Self { address: group[0].local_addr()?, group, own, http, http_address })
+        Ok(Self { address: group[0].local_addr()?, group, own, http, http_address, web })
     }
 
     pub fn own_sockets(&self) -> &[Socket] {
@@ -69,7 +101,8 @@ pub fn ports(settings: &Settings, placement: &mut Placement) -> Result<Ports, Er
     }
     let http = settings.metrics_listen.map(|address| bind("--metrics-listen", address, HttpServer::listen));
     let own = 0..group.len();
-    Ports::new(settings, group, own, http.transpose()?).map_err(|cause| Error::Bind {
+    let web = WebPort::open(settings, None, None)?;
+    Ports::new(settings, group, own, http.transpose()?, web).map_err(|cause| Error::Bind {
         flag: "--listen",
         address: settings.listen,
         cause,

@@ -57,6 +57,8 @@ mod systemd;
 mod threads;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod vitals;
+#[cfg_attr(not(feature = "web"), path = "no_web.rs")]
+mod web;
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -72,6 +74,8 @@ pub use self::keys::Keys;
 pub(crate) use self::placement::usable_cores;
 pub use self::settings::{AdminSocket, Cores, Io, Settings, TakeOver};
 pub use self::threads::Stopper;
+#[cfg(feature = "web")]
+pub use crate::web::{WebSecurity, WebSettings};
 
 use self::agones::Agones;
 use self::census::Census;
@@ -89,6 +93,7 @@ use self::refusal_log::RefusalLog;
 use self::shard::Shard;
 use self::threads::Threads;
 use self::vitals::{Role, Vitals};
+use self::web::Web;
 use crate::datagram::Outbox;
 use crate::link::PublicKey;
 use crate::link::endpoint::Endpoint;
@@ -107,6 +112,7 @@ pub struct Server {
     _sockets: Vec<Socket>,
     address: SocketAddr,
     metrics_address: Option<SocketAddr>,
+    web_address: Option<SocketAddr>,
     io: Io,
     keys: Keys,
 }
@@ -124,6 +130,7 @@ impl Server {
         let (start, ports) = Start::open_ports(&mut settings, &mut placement)?;
         let (address, metrics_address, sockets) =
             (ports.address, ports.http_address, ports.own_sockets().to_vec());
+        let web_address = ports.web.as_ref().map(|port| port.address);
 
         let vitals = Arc::new(Vitals::new(settings.stop_timeout));
         vitals.set_role(if start.is_take_over() { Role::Starting } else { Role::Live });
@@ -143,10 +150,9 @@ impl Server {
         let key = link.transport().key().public();
         let keys = Keys::new(link.clone(), vitals.clone(), settings.link.token_key.clone());
         let refusals = RefusalLog::new(now);
-        let protocols = slices
-            .into_iter()
-            .zip(endpoints)
-            .map(|(classic, link)| Protocols::new(classic, refusals.clone(), link));
+        let (web, web_ends) = Web::start(&settings, &ports, (&link, &vitals), &wakers, &mut threads)?;
+        let protocols = (slices.into_iter().zip(endpoints).zip(web_ends))
+            .map(|((classic, link), web)| Protocols::new(classic, refusals.clone(), link, web));
 
         let fleet = Membership::start(&settings, address, start.is_take_over(), &link, &mut threads)?;
         let census = Census::new(&settings, tallies.clone(), classic, link, fleet);
@@ -162,8 +168,13 @@ impl Server {
         })?;
         let mut metrics = None;
         if let Some(http) = ports.http_server()? {
-            let page =
-                metrics.insert(Arc::new(Mutex::new(Metrics::new(&settings, io, census.clone(), &sockets))));
+            let page = metrics.insert(Arc::new(Mutex::new(Metrics::new(
+                &settings,
+                io,
+                census.clone(),
+                web.clone(),
+                &sockets,
+            ))));
             let (page, vitals, lineage) = (page.clone(), vitals.clone(), census.lineage.clone());
             threads.spawn("http", move || routes::serve(http, &page, vitals, &lineage))?;
         }
@@ -203,7 +214,7 @@ impl Server {
             .filter(|names| !names.is_empty())
             .unwrap_or("none".into());
         let version = env!("CARGO_PKG_VERSION");
-        info!(listen = %address, %metrics, %io, shards = sockets.len(), %cores, %version, classic = settings.classic, %games, %key, "listening");
+        info!(listen = %address, web = %web.url(), %metrics, %io, shards = sockets.len(), %cores, %version, classic = settings.classic, %games, %key, "listening");
         let agones_hold = settings.agones_hold;
         Ok(Self {
             threads,
@@ -214,6 +225,7 @@ impl Server {
             _sockets: sockets,
             address,
             metrics_address,
+            web_address,
             io,
             keys,
         })
@@ -250,6 +262,11 @@ impl Server {
     /// The HTTP address, likewise.
     pub fn metrics_address(&self) -> Option<SocketAddr> {
         self.metrics_address
+    }
+
+    /// The WebSocket address, likewise.
+    pub fn web_address(&self) -> Option<SocketAddr> {
+        self.web_address
     }
 
     /// The back end in use, which is never [`Io::Auto`].

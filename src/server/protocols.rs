@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use super::classic::Classic;
 use super::refusal_log::{self, RefusalLog};
+use super::web::WebEnd;
 use crate::datagram::{DropReason, Outbox, Path, Protocol};
 use crate::link::endpoint::Endpoint;
 use crate::transport::wire::packet::REQUEST;
@@ -12,12 +13,13 @@ pub struct Protocols {
     classic: Classic,
     refusals: RefusalLog,
     link: Endpoint,
+    web: WebEnd,
     is_links_turn: bool,
 }
 
 impl Protocols {
-    pub fn new(classic: Classic, refusals: RefusalLog, link: Endpoint) -> Self {
-        Self { classic, refusals, link, is_links_turn: false }
+    pub fn new(classic: Classic, refusals: RefusalLog, link: Endpoint, web: WebEnd) -> Self {
+        Self { classic, refusals, link, web, is_links_turn: false }
     }
 }
 
@@ -45,6 +47,7 @@ impl Protocol for Protocols {
 
     /// When the outbox fills they take turns, so that an overload of one does not silence the other.
     fn poll(&mut self, now: Instant, out: &mut Outbox) {
+        self.web.deliver_to(now, &mut self.link);
         if self.is_links_turn {
             self.link.poll(now, out);
             self.classic.poll(now, out);
@@ -52,6 +55,7 @@ impl Protocol for Protocols {
             self.classic.poll(now, out);
             self.link.poll(now, out);
         }
+        self.web.collect_from(&mut self.link);
         self.is_links_turn = out.is_full() && !self.is_links_turn;
     }
 
@@ -89,5 +93,6 @@ impl Protocol for Protocols {
     fn close(&mut self, out: &mut Outbox) {
         self.classic.close(out);
         self.link.close(out);
+        self.web.collect_from(&mut self.link);
     }
 }

@@ -132,6 +132,9 @@ pub struct Settings {
     /// Makes it one of a fleet, whose servers share their rooms' names, lists and quick play.
     #[cfg(feature = "fleet")]
     pub fleet: Option<super::FleetSettings>,
+    /// Lets players in over WebSocket too. By default they cannot.
+    #[cfg(feature = "web")]
+    pub web: Option<super::WebSettings>,
 }
 
 impl Default for Settings {
@@ -159,6 +162,8 @@ impl Default for Settings {
             link: link::Settings::default(),
             #[cfg(feature = "fleet")]
             fleet: None,
+            #[cfg(feature = "web")]
+            web: None,
         }
     }
 }
@@ -237,6 +242,14 @@ impl Settings {
         }
         #[cfg(feature = "fleet")]
         self.fleet.iter().try_for_each(|fleet| fleet.check(self))?;
+        #[cfg(feature = "web")]
+        if let Some(web) = &self.web {
+            web.check().map_err(|(flag, problem)| Error::Setting { flag, problem })?;
+            if self.link.games.is_empty() {
+                let problem = "WebSocket carries only Link, and with no games that is off".into();
+                return Err(Error::Setting { flag: "--web-listen", problem });
+            }
+        }
         within("--stop-timeout", self.stop_timeout, Self::STOP_TIMEOUT)?;
         within("--drain", self.drain, Self::DRAIN)?;
         within("--linger", self.linger, Self::LINGER)?;

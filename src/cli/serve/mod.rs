@@ -8,6 +8,8 @@ mod key_files;
 mod link;
 mod operator;
 mod take_over;
+#[cfg(feature = "web")]
+mod web;
 
 use std::net::SocketAddr;
 use std::time::Duration;
@@ -126,6 +128,10 @@ pub struct Args {
     #[command(flatten)]
     link: LinkArgs,
 
+    #[cfg(feature = "web")]
+    #[command(flatten)]
+    web: web::WebArgs,
+
     #[cfg(feature = "fleet")]
     #[command(flatten)]
     fleet: fleet::FleetArgs,
@@ -200,6 +206,8 @@ impl Args {
             link: self.link.settings(offer)?,
             #[cfg(feature = "fleet")]
             fleet: self.fleet.settings()?,
+            #[cfg(feature = "web")]
+            web: self.web.settings()?,
             state_dir: self.operator.state_dir(),
             admin_socket: self.operator.admin_socket,
             listen: self.listen,

@@ -90,7 +90,8 @@ pub fn hand_over(
     door: &Door,
     request: &Request,
 ) -> Result<Terms, String> {
-    make_offer(caller, process, door).map_err(|cause| format!("the sockets cannot be shared: {cause}"))?;
+    make_offer(caller, process, door, request)
+        .map_err(|cause| format!("the sockets cannot be shared: {cause}"))?;
     let Message::Ready = hear(caller, process, START_PATIENCE)? else { return Err(out_of_turn()) };
 
     let mut terms = Terms::new(Instant::now() + request.linger);
@@ -114,11 +115,19 @@ pub fn hand_over(
     Ok(terms)
 }
 
-fn make_offer(caller: &mut Channel, process: &mut Process, door: &Door) -> std::io::Result<()> {
+fn make_offer(
+    caller: &mut Channel,
+    process: &mut Process,
+    door: &Door,
+    request: &Request,
+) -> std::io::Result<()> {
+    let has_web_listener = (process.web_port().zip(request.web_listen))
+        .is_some_and(|(web, its)| [web.wanted, web.address].contains(&its));
     let pid = std::process::id() as i32;
     let own_process = channel::open_process(pid);
     let pidfd = own_process.iter().map(AsFd::as_fd).collect();
-    caller.send_files(&[vec![door.as_fd()], process.files_to_hand_over()?, pidfd].concat())?;
+    caller
+        .send_files(&[vec![door.as_fd()], process.files_to_hand_over(has_web_listener)?, pidfd].concat())?;
     let transport = process.link().transport();
     let (cookie_epoch, cookie_secret) = transport.cookies().recipe();
     let ended = process.lineage().ended.clone();
@@ -132,6 +141,8 @@ fn make_offer(caller: &mut Channel, process: &mut Process, door: &Door) -> std::
         watchdog: process.watchdog(),
         ended,
         guesses: process.link().rooms().guesses().export(Instant::now()),
+        has_web_listener,
+        web_passage: process.web_port().map(|web| web.passage.clone()),
     }));
     Ok(())
 }

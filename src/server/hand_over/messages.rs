@@ -83,6 +83,7 @@ pub enum Message {
 pub struct Request {
     pub shards: usize,
     pub metrics_listen: Option<SocketAddr>,
+    pub web_listen: Option<SocketAddr>,
     pub linger: Duration,
     pub requires_tokens: bool,
     /// Its directory and what it advertises there, if it is in a fleet.
@@ -93,8 +94,8 @@ pub struct Request {
     pub unit_main_pid: Option<u32>,
 }
 
-/// These files come just before it: the door, the HTTP listener if there is one, both sets of game sockets, and the
-/// old process's pidfd if it could open one.
+/// These files come just before it: the door, the HTTP listener if there is one, the web listener if it says so,
+/// both sets of game sockets, and the old process's pidfd if it could open one.
 #[derive(Serialize, Deserialize)]
 pub struct Offer {
     pub pid: i32,
@@ -108,6 +109,11 @@ pub struct Offer {
     /// The last counts of the processes before the old one.
     pub ended: Samples,
     pub guesses: Vec<WrongGuesses>,
+    /// It is passed on only if both have the same `--web-listen`.
+    #[serde(default)]
+    pub has_web_listener: bool,
+    /// Where web clients are passed on to the old process, if it has any.
+    pub web_passage: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -14,6 +14,7 @@ use crate::expose::page::Samples;
 use crate::link::endpoint::Shared;
 use crate::net::{self, Steering};
 use crate::os;
+use crate::server::bind::WebPort;
 use crate::server::census::Headcount;
 use crate::server::lineage::{Records, Unit};
 use crate::server::operator::Operator;
@@ -124,8 +125,12 @@ impl Process {
         self.shards() - self.parts.ports.own.start
     }
 
-    /// The HTTP listener, and both sets of game sockets. The second is bound when it is first needed.
-    pub fn files_to_hand_over(&mut self) -> io::Result<Vec<BorrowedFd<'_>>> {
+    pub fn web_port(&self) -> Option<&WebPort> {
+        self.parts.ports.web.as_ref()
+    }
+
+    /// The listeners, and both sets of game sockets. The second is bound when it is first needed.
+    pub fn files_to_hand_over(&mut self, with_web: bool) -> io::Result<Vec<BorrowedFd<'_>>> {
         while self.parts.ports.group.len() < 2 * self.shards() {
             let socket = self.parts.ports.group[0].bind_another()?;
             self.parts.ports.group.push(socket);
@@ -136,7 +141,9 @@ impl Process {
             }
         }
         let ports = &self.parts.ports;
-        Ok(ports.http.iter().map(AsFd::as_fd).chain(ports.group.iter().map(AsFd::as_fd)).collect())
+        let listeners =
+            ports.http.iter().chain(ports.web.iter().filter(|_| with_web).map(|web| &web.listener));
+        Ok(listeners.map(AsFd::as_fd).chain(ports.group.iter().map(AsFd::as_fd)).collect())
     }
 
     /// Sends newcomers and classic datagrams to the other process.

@@ -1,6 +1,5 @@
 //! The hand-over, as the new process sees it. If the old one dies at any step, this one goes on alone.
 
-use std::io;
 use std::time::{Duration, Instant};
 
 use tracing::{info, warn};
@@ -11,9 +10,10 @@ use super::predecessor::{self, Predecessor};
 use super::process::Process;
 use crate::link::SecretKey;
 use crate::net::Socket;
-use crate::server::bind::Ports;
+use crate::server::bind::{Ports, WebPort};
 use crate::server::fleet::Membership;
 use crate::server::vitals::Role;
+use crate::server::web::Web;
 use crate::server::{Error, Settings, TakeOver, systemd};
 
 /// The old process answers at once, unless it is dealing with another new one.
@@ -46,6 +46,7 @@ impl Taking {
         channel.send(&Message::Request(Request {
             shards,
             metrics_listen: settings.metrics_listen,
+            web_listen: Web::listen_address(settings),
             linger: settings.linger,
             requires_tokens: settings.link.token_key.is_some(),
             fleet: Membership::place_for(settings),
@@ -59,7 +60,7 @@ impl Taking {
             None => return Ok(None),
         };
         let cookie_epoch = Instant::now() - offer.cookie_age;
-        let (door, ports) = inherit_files(&mut channel, settings, &offer, shards).map_err(failed)?;
+        let (door, ports) = inherit_files(&mut channel, settings, &offer, shards)?;
         let old_key: SecretKey = offer.key.parse().map_err(failed)?;
         if *settings.link.key.get_or_insert_with(|| old_key.clone()) != old_key {
             warn!(old_key = %old_key.public(), "the key changes, so clients that pin the old one will be refused");
@@ -104,18 +105,22 @@ impl Taking {
 fn inherit_files(
     channel: &mut Channel,
     settings: &Settings,
-    &Offer { pid, first_socket, .. }: &Offer,
+    offer: &Offer,
     shards: usize,
-) -> io::Result<(Door, Ports)> {
+) -> Result<(Door, Ports), Error> {
+    let Offer { pid, first_socket, .. } = *offer;
     let mut files = channel.take_files().into_iter();
     let door = files.next().map(Door::inherit);
     let http = settings.metrics_listen.and_then(|_| files.next());
+    let web = offer.has_web_listener.then(|| files.next()).flatten();
     let group: Vec<Socket> = files.by_ref().take(2 * shards).map(Socket::inherit).collect();
     channel.identify(pid, files.next());
     let Some(door) = door.filter(|_| group.len() == 2 * shards && [0, shards].contains(&first_socket)) else {
-        return Err(io::Error::other("the running server sent the wrong sockets"));
+        return Err(failed("the running server sent the wrong sockets"));
     };
-    Ok((door, Ports::new(settings, group, first_socket..first_socket + shards, http.map(Into::into))?))
+    let web = WebPort::open(settings, web.map(Into::into), offer.web_passage.clone())?;
+    let ports = Ports::new(settings, group, first_socket..first_socket + shards, http.map(Into::into), web);
+    Ok((door, ports.map_err(failed)?))
 }
 
 /// `None` if the old process has ended.

@@ -9,6 +9,7 @@ use metrics::Label;
 
 use super::census::Census;
 use super::vitals::Vitals;
+use super::web::Web;
 use super::{Io, Settings};
 use crate::datagram::{Detour, DropReason};
 use crate::expose::page::{Labels, Page, Samples};
@@ -56,6 +57,7 @@ const OF_THIS_PROCESS_ALONE: [&str; 10] = [
 
 pub struct Metrics {
     census: Census,
+    web: Web,
     sockets: Vec<(Socket, KernelDrops)>,
     io: Io,
     max_clients: u32,
@@ -64,7 +66,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(settings: &Settings, io: Io, census: Census, sockets: &[Socket]) -> Self {
+    pub fn new(settings: &Settings, io: Io, census: Census, web: Web, sockets: &[Socket]) -> Self {
         let follow = |socket: &Socket| {
             // Those of an inherited socket were an earlier process's to count.
             let mut drops = KernelDrops::default();
@@ -73,6 +75,7 @@ impl Metrics {
         };
         Self {
             census,
+            web,
             sockets: sockets.iter().map(follow).collect(),
             io,
             max_clients: settings.max_clients,
@@ -100,6 +103,7 @@ impl Metrics {
         link::write(&mut page, self.census.link.tallies());
         world::write(&mut page, self.census.link.tallies());
         self.census.fleet.write_metrics(&mut page, &self.census.link);
+        self.web.write_metrics(&mut page, self.census.link.tallies());
         process::write(&mut page, self.started);
         page
     }

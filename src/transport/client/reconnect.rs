@@ -50,7 +50,13 @@ impl Reconnector {
     /// Starts another handshake, as the same client.
     pub fn dial(&mut self, now: Instant, join: Join) -> Dial {
         let next = Sha256::digest(self.ephemeral).into();
-        Dial::start(now, join, self.id, Ephemeral(std::mem::replace(&mut self.ephemeral, next)), self.is_on_web)
+        Dial::start(
+            now,
+            join,
+            self.id,
+            Ephemeral(std::mem::replace(&mut self.ephemeral, next)),
+            self.is_on_web,
+        )
     }
 
     /// Dials again if that is called for, and returns whether it did.

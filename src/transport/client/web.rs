@@ -88,7 +88,13 @@ pub struct Greeter {
 impl Greeter {
     pub fn new(now: Instant, join: Join, id: ConnectionId) -> Self {
         let give_up = now + join.connect_timeout.min(join.first_answer_timeout);
-        Self { id, give_up, give_up_on_slow_server: now + join.connect_timeout, join, redial: Redial::new(now) }
+        Self {
+            id,
+            give_up,
+            give_up_on_slow_server: now + join.connect_timeout,
+            join,
+            redial: Redial::new(now),
+        }
     }
 
     pub fn hello(&mut self) -> Vec<u8> {

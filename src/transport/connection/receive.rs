@@ -35,7 +35,10 @@ pub struct Authentic<'a> {
 enum Acknowledgement {
     InHeader(Header),
     /// A stream's, of every packet up to that one.
-    UpTo { newest: u64, delay: Option<Duration> },
+    UpTo {
+        newest: u64,
+        delay: Option<Duration>,
+    },
 }
 
 impl<'a> Authentic<'a> {
@@ -148,7 +151,9 @@ impl Connection {
             }
         }
         // Once ended it answers only a CLOSE, so that an end which missed ours times out.
-        if self.may_acknowledge(now, may_acknowledge) && (farewell.is_some() || !matches!(self.phase, Phase::Ended(_))) {
+        if self.may_acknowledge(now, may_acknowledge)
+            && (farewell.is_some() || !matches!(self.phase, Phase::Ended(_)))
+        {
             self.acks.acknowledge(now, datagram.number, ack_within);
         }
         // An older datagram's acknowledgements are stale, and their low bits could be misread.
@@ -232,7 +237,9 @@ impl Connection {
         };
         match *acknowledgement {
             Acknowledgement::InHeader(ref header) => self.history.acknowledge(now, header, older, arrived),
-            Acknowledgement::UpTo { newest, delay } => self.history.acknowledge_up_to(now, newest, delay, arrived),
+            Acknowledgement::UpTo { newest, delay } => {
+                self.history.acknowledge_up_to(now, newest, delay, arrived)
+            }
         }
         if is_close_acknowledged && let Phase::Closing { reason, .. } = &self.phase {
             self.end(reason.clone());

@@ -95,7 +95,12 @@ impl Connection {
     }
 
     /// Puts the header before frames that were written where a datagram has them. Returns the packet's length.
-    pub(super) fn finish_stream_packet(&self, now: Moment, frames_len: usize, packet: &mut Datagram) -> usize {
+    pub(super) fn finish_stream_packet(
+        &self,
+        now: Moment,
+        frames_len: usize,
+        packet: &mut Datagram,
+    ) -> usize {
         let (number, delay) = (self.history.next_number() as u32, Some(self.acks.delay(now)));
         WebHeader { number, newest: self.newest_received(), delay }.write(&mut Cursor::new(packet));
         packet.copy_within(Header::LEN..Header::LEN + frames_len, WebHeader::LEN);

@@ -19,7 +19,8 @@ impl Connection {
     pub fn run_timers(&mut self, now: Moment) {
         if self.loss_deadline().is_some_and(|deadline| deadline <= now) {
             let Self { history, reliable_out, unreliable_out, inbox, phase, .. } = self;
-            history.detect_losses(now, |cargo| make_up_for(cargo, reliable_out, unreliable_out, inbox, phase));
+            history
+                .detect_losses(now, |cargo| make_up_for(cargo, reliable_out, unreliable_out, inbox, phase));
         }
         if self.chores_due <= now {
             self.do_chores(now);
@@ -50,8 +51,7 @@ impl Connection {
         if self.is_dormant(now) {
             return Some(limit);
         }
-        let timers =
-            [self.loss_deadline(), self.control_due(now), self.data_due(now), self.mtu.due()];
+        let timers = [self.loss_deadline(), self.control_due(now), self.data_due(now), self.mtu.due()];
         Some(timers.into_iter().flatten().fold(limit.min(self.chores_due + CHORES_SLACK), Moment::min))
     }
 

@@ -120,7 +120,8 @@ impl Connection {
     /// These always fit. Returns how soon they ask to be acknowledged.
     fn write_control(&mut self, now: Moment, out: &mut Cursor) -> Option<Span> {
         if !self.is_on_stream()
- && let Some(bits) = self.acks.older(&mut [0; _]) {
+            && let Some(bits) = self.acks.older(&mut [0; _])
+        {
             Frame::OlderAcks(bits).write(out);
         }
         match &mut self.phase {

@@ -213,17 +213,30 @@ impl<A: Default> Connections<A> {
         }
     }
 
+    /// A client that has sent no Data may have missed its Accept. It would then ask again, and find itself in its own way.
     pub fn let_socket_go(&mut self, slot: Slot) {
-        self.slots[slot].peer.let_socket_go(&mut self.sockets);
+        let peer = &mut self.slots[slot].peer;
+        peer.let_socket_go(&mut self.sockets);
+        if peer.connection().stats().bytes_received == 0 {
+            peer.connection_mut().end(Reason::Left);
+        }
     }
 
     /// Moves a connection to a new socket, and tells the client where its stream has got to.
-    pub(super) fn resume(&mut self, now: Moment, slot: Slot, socket: SocketId, from: SocketAddr, newest: u32) {
-        self.let_socket_go(slot);
-        self.sockets.attach(socket, slot);
+    pub(super) fn resume(
+        &mut self,
+        now: Moment,
+        slot: Slot,
+        socket: SocketId,
+        from: SocketAddr,
+        newest: u32,
+    ) {
         let peer = &mut self.slots[slot].peer;
+        peer.let_socket_go(&mut self.sockets);
+        self.sockets.attach(socket, slot);
         peer.resume(now, socket, from, newest);
-        self.sockets.send(socket, &WebPacket::Resumed { newest: peer.connection().newest_received() }.encode());
+        self.sockets
+            .send(socket, &WebPacket::Resumed { newest: peer.connection().newest_received() }.encode());
         self.tally.web_resumes.add(1);
     }
 

@@ -263,13 +263,7 @@ impl Gate {
         let handshake = noise::respond(&hello.request, &self.shared.key(), &hello.noise, ephemeral, answer);
         let ((cipher, answer), terms) = handshake.zip(agreed).ok_or(DropReason::NotAuthentic)?;
         let now = Moment::from(now);
-        let connection = Connection::new(
-            now,
-            self.role(),
-            cipher,
-            hello.request.client,
-            terms,
-        );
+        let connection = Connection::new(now, self.role(), cipher, hello.request.client, terms);
         let bypass = if self.shared.config().has_bypass {
             Bypass::Unproven { next_trial: now }
         } else {
@@ -298,7 +292,8 @@ impl Gate {
                 }
                 WebPacket::Unknown { run: self.shared.run() }
             }
-            Wish::Join { client, timeout, enter, promise } => match self.id_for_web_client(from, connections) {
+            Wish::Join { client, timeout, enter, promise } => match self.id_for_web_client(from, connections)
+            {
                 Ok(id) => {
                     let (timeout, role) = (self.shared.agree_on_timeout(timeout), self.role());
                     let mut connection = Connection::on_stream(now, role, client, timeout);
@@ -309,7 +304,9 @@ impl Gate {
                     let slot = connections.insert(now, peer.on_socket(socket, session.secret));
                     let (run, key) = (self.shared.run(), self.shared.public_key());
                     connections.sockets().attach(socket, slot);
-                    connections.sockets().send(socket, &WebPacket::Accept { session, timeout, run, key }.encode());
+                    connections
+                        .sockets()
+                        .send(socket, &WebPacket::Accept { session, timeout, run, key }.encode());
                     self.newcomers.push_back(id);
                     self.tally.handshakes.add(1);
                     return Some(slot);

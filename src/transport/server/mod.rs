@@ -11,7 +11,7 @@ mod inquiries;
 mod names;
 mod peer;
 mod route;
-#[cfg(any(test, fuzzing, feature = "web"))]
+#[cfg_attr(not(feature = "web"), allow(dead_code))]
 pub mod routing;
 #[cfg_attr(not(all(feature = "server", target_os = "linux")), allow(dead_code))]
 mod shared;

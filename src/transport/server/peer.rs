@@ -105,7 +105,8 @@ impl Peer {
 
     /// As [`transmit`](Self::transmit), for a web client.
     pub fn transmit_on_socket(&mut self, now: Moment, most: u32, sockets: &mut Sockets) -> u32 {
-        let (socket, mut buffer, mut sent) = (self.web.as_ref().and_then(|web| web.socket), [0; MAX_PAYLOAD], 0);
+        let (socket, mut buffer, mut sent) =
+            (self.web.as_ref().and_then(|web| web.socket), [0; MAX_PAYLOAD], 0);
         while sent < most
             && let Some(len) = self.connection.transmit(now, &mut buffer)
         {

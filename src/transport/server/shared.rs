@@ -11,9 +11,9 @@ use ipnet::IpNet;
 
 use super::cookie::Cookies;
 use super::names::RoomNames;
-use crate::transport::{PublicKey, SecretKey};
 use crate::transport::random::Random;
 use crate::transport::shares::{Owner, subscriber};
+use crate::transport::{PublicKey, SecretKey};
 
 /// No client may ask for a shorter timeout.
 pub const SHORTEST_TIMEOUT: Duration = Duration::from_secs(1);
