@@ -12,7 +12,7 @@ pub mod classic {
 
 #[cfg(feature = "fleet")]
 pub mod fleet {
-    pub use crate::fleet::rig::{Answered, LobbyRig, Occupancy, SimulatedServer, TokenSeat};
+    pub use crate::fleet::rig::{Answered, LobbyRig, Occupancy, SimulatedServer, TokenSeat, VERSION};
 }
 
 pub mod positions {

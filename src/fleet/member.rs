@@ -167,6 +167,7 @@ impl Member {
         let step = Step::Renew {
             keys: keys::describe(&self.standing),
             offers: self.standing.offers.clone(),
+            web_address: self.standing.web_address.clone(),
             earlier_ids: self.earlier_ids.clone(),
             is_refilling,
             is_full: self.standing.is_full,
@@ -249,8 +250,9 @@ impl Member {
 
     fn read_answer(&self, words: &[&str], question: Question) -> Answer {
         match (words, question) {
-            (["claimed"], Question::Locate(claim, _)) => Answer::Claimed(claim.granted()),
-            (&["owner", server], _) => Answer::Owner(server.into()),
+            (["claimed"], Question::Locate { claim, .. }) => Answer::Claimed(claim.granted()),
+            (&["owner", server], _) => Answer::Owner(Some(server.into())),
+            (["owner"], _) => Answer::Owner(None),
             (&["open_at", server], _) => Answer::OpenAt(server.into()),
             (&["seat", server, room], _) => Answer::Seat { server: server.into(), room: room.into() },
             (["turn"], Question::QuickPlay(request, _)) => {

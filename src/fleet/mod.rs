@@ -55,6 +55,8 @@ pub struct Standing {
     pub load: f64,
     /// The games that it takes new rooms of: each one's name, with a tab and the version if it serves only one.
     pub offers: Vec<String>,
+    /// The URL that web clients are sent on to.
+    pub web_address: Option<String>,
     pub is_draining: bool,
     pub is_full: bool,
 }

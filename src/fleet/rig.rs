@@ -1,4 +1,4 @@
-//! For the benchmarks: a lobby, and a fleet's servers, with no shards or clients.
+//! For the benchmarks and tests: a lobby, and a fleet's servers, with no shards or clients.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -16,7 +16,8 @@ use crate::transport::wire::packet::ConnectionId;
 use crate::transport::{Filter, Listing, MemberId, Properties, SecretKey};
 
 const GAME: &str = "relay";
-const VERSION: &str = "gd1 space chess 1.0";
+/// The version of the relay that its rooms have.
+pub const VERSION: &str = "gd1 space chess 1.0";
 const NO_ROOM: RoomId = RoomId { slot: 0, serial: 0 };
 
 /// How a room stands.
@@ -80,6 +81,8 @@ pub struct Answered {
     pub rooms: Option<usize>,
     /// The room that quick play chose.
     pub chosen: Option<String>,
+    /// The address of the other server that the client is sent on to.
+    pub sent_to: Option<String>,
 }
 
 struct Stand {
@@ -95,6 +98,7 @@ impl LocalServer for Stand {
             token_key: None,
             load: 0.5,
             offers: vec![GAME.into()],
+            web_address: None,
             is_draining: false,
             is_full: false,
         }
@@ -106,15 +110,17 @@ impl LocalServer for Stand {
 
     fn post(&self, _: u8, notice: Notice) {
         let Notice::Answer(ConnectionId([_, question @ ..]), answer) = notice else { return };
-        let (rooms, chosen) = match answer {
-            Answer::Unavailable(_) => (None, None),
-            Answer::Page(rooms) => (Some(rooms.len()), None),
-            Answer::Seat { room, .. } => (Some(1), Some(room)),
-            Answer::Owner(_) | Answer::Claimed(_) => (Some(1), None),
-            Answer::OpenAt(_) | Answer::Nowhere | Answer::Turn(_) => (Some(0), None),
+        let (rooms, chosen, sent_to) = match answer {
+            Answer::Unavailable(_) => (None, None, None),
+            Answer::Page(rooms) => (Some(rooms.len()), None, None),
+            Answer::Seat { room, server } => (Some(1), Some(room), Some(server).filter(|it| !it.is_empty())),
+            Answer::Owner(server) => (Some(1), None, server),
+            Answer::Claimed(_) => (Some(1), None, None),
+            Answer::OpenAt(server) => (Some(0), None, Some(server)),
+            Answer::Nowhere | Answer::Turn(_) => (Some(0), None, None),
         };
         let question = u32::from_le_bytes(question);
-        let _ = self.answers.send(Answered { question, time: Instant::now(), rooms, chosen });
+        let _ = self.answers.send(Answered { question, time: Instant::now(), rooms, chosen, sent_to });
     }
 }
 
@@ -123,6 +129,8 @@ pub struct SimulatedServer {
     fleet: Arc<Fleet>,
     rooms: Vec<NameClaim>,
     token_key: TokenKey,
+    /// Whether its questions are for web clients. It has no web address itself.
+    pub is_asking_for_web: bool,
     has_stopped: Arc<AtomicBool>,
 }
 
@@ -138,7 +146,13 @@ impl SimulatedServer {
         let (fleet, threads) =
             Fleet::join(location, address.into(), stand, false).expect("joining the fleet");
         threads.into_iter().for_each(|(_, work)| _ = std::thread::spawn(work));
-        Self { fleet, rooms: Vec::new(), token_key: TokenKey::generate(), has_stopped }
+        Self {
+            fleet,
+            rooms: Vec::new(),
+            token_key: TokenKey::generate(),
+            is_asking_for_web: false,
+            has_stopped,
+        }
     }
 
     /// Changes its room with this index, or opens the next. Each is for four players.
@@ -168,16 +182,16 @@ impl SimulatedServer {
 
     /// Asks where a room is.
     pub fn locate(&self, question: u32, name: &str) {
-        let (key, sites) = (RoomKey::new(GAME, VERSION, name), Sites { here: true, elsewhere: false });
-        self.fleet
-            .directory
-            .ask(asker(question), Question::Locate(self.fleet.directory.hold_name(key), sites));
+        let claim = self.fleet.directory.hold_name(RoomKey::new(GAME, VERSION, name));
+        let (sites, is_web) = (Sites { here: true, elsewhere: false }, self.is_asking_for_web);
+        self.fleet.directory.ask(asker(question), Question::Locate { claim, sites, is_web });
     }
 
     /// Asks for a seat.
     pub fn quick_play(&self, question: u32, filter: &Filter) {
-        let (request, sites) =
-            (Box::new(request(Intent::QuickPlay, filter)), Sites { here: true, elsewhere: true });
+        let mut request = Box::new(request(Intent::QuickPlay, filter));
+        request.search.is_web = self.is_asking_for_web;
+        let sites = Sites { here: true, elsewhere: true };
         self.fleet.directory.ask(asker(question), Question::QuickPlay(request, sites));
     }
 

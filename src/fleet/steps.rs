@@ -22,6 +22,8 @@ pub enum Step {
         keys: String,
         /// The games that it takes new rooms of.
         offers: Vec<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        web_address: Option<String>,
         earlier_ids: Vec<String>,
         is_refilling: bool,
         is_full: bool,
@@ -71,6 +73,7 @@ pub enum Step {
 pub struct Placement {
     here: bool,
     elsewhere: bool,
+    is_web: bool,
     /// What a server of this version may offer, and one of any version.
     offers: [String; 2],
     /// Chooses among servers that are as light as each other.
@@ -146,9 +149,12 @@ impl Step {
             },
             Update::FreeSeat(key) => Self::FreeSeat { key: key.clone() },
             Update::EndTurn(wish) => Self::EndTurn { wish: wish.clone() },
-            Update::Question(_, Question::Locate(claim, sites)) => {
+            Update::Question(_, Question::Locate { claim, sites, is_web }) => {
                 let key = claim.key();
-                Self::Locate { key: name_of(key), placement: Placement::new(key, *sites, circumstances) }
+                Self::Locate {
+                    key: name_of(key),
+                    placement: Placement::new(key, *sites, *is_web, circumstances),
+                }
             }
             Update::Question(_, Question::QuickPlay(request, sites)) => {
                 Self::QuickPlay(QuickPlay::new(request, *sites, circumstances))
@@ -162,8 +168,15 @@ fn name_of(key: &RoomKey) -> String {
 }
 
 impl Placement {
-    fn new(key: &RoomKey, Sites { here, elsewhere }: Sites, circumstances: &Circumstances) -> Self {
-        Self { here, elsewhere, offers: [key.game_and_version(), key.game.clone()], luck: circumstances.luck }
+    fn new(key: &RoomKey, sites: Sites, is_web: bool, circumstances: &Circumstances) -> Self {
+        let Sites { here, elsewhere } = sites;
+        Self {
+            here,
+            elsewhere,
+            is_web,
+            offers: [key.game_and_version(), key.game.clone()],
+            luck: circumstances.luck,
+        }
     }
 }
 
@@ -201,7 +214,7 @@ impl QuickPlay {
             most_examined: lobby::MOST_EXAMINED,
             enough_matches: lobby::ENOUGH_MATCHES,
             reservation: lobby::RESERVATION.as_millis(),
-            placement: Placement::new(&key, sites, circumstances),
+            placement: Placement::new(&key, sites, search.is_web, circumstances),
         }
     }
 }

@@ -331,7 +331,7 @@ fn seek_lost_seat(
     let asker = opening::asker(rooms, connections, slot);
     match locating::locate(rooms.services(), asker, application, &key, Sites::NONE)? {
         Whereabouts::Unknown => Ok(Progress::Waiting),
-        Whereabouts::Owner(server) => Err(locating::send_on(&application.enter, &server)),
+        Whereabouts::Owner(server) => Err(locating::send_on(&application.enter, server.as_deref())),
         _ => Err(Reason::SeatLost),
     }
 }

@@ -15,8 +15,8 @@ pub enum Whereabouts {
     Here,
     /// There is no such room, and none is to be opened.
     Nowhere,
-    /// The room is on the server at this address.
-    Owner(String),
+    /// The room is on the server at this address, or with `None`, on one that this web client cannot reach.
+    Owner(Option<String>),
     /// There is no such room, and the server at this address should open it.
     OpenAt(String),
 }
@@ -39,11 +39,12 @@ pub fn locate(
     let Some(directory) = directory else {
         return Ok(if sites.here { Whereabouts::Here } else { Whereabouts::Nowhere });
     };
-    let answer = application.consult(services.now(), |_| {
+    let answer = application.consult(services.now(), |enter| {
         if !directory.is_reachable() {
             return Err(Reason::Unavailable(CUT_OFF.into()));
         }
-        directory.ask(asker, Question::Locate(directory.hold_name(key.clone()), sites));
+        let claim = directory.hold_name(key.clone());
+        directory.ask(asker, Question::Locate { claim, sites, is_web: enter.search.is_web });
         Ok(())
     })?;
     Ok(match answer {
@@ -63,12 +64,30 @@ pub fn locate(
 }
 
 /// The refusal that takes a client to another server, or tells one that cannot go why it cannot stay.
-pub fn send_on(enter: &Enter, server: &str) -> Reason {
-    match enter.intent {
-        _ if enter.search.can_change_server => Redirect { server, ..Redirect::default() }.into(),
-        Intent::Create => Reason::RoomExists,
-        _ => Reason::Refused(format!(
+pub fn send_on(enter: &Enter, server: Option<&str>) -> Reason {
+    match server {
+        Some(server) if enter.search.can_change_server => Redirect { server, ..Redirect::default() }.into(),
+        _ if enter.intent == Intent::Create => Reason::RoomExists,
+        Some(server) => Reason::Refused(format!(
             "the room is on another server, {server}; connect there, or update the game"
         )),
+        None => Reason::Refused(
+            "the room is on another server, which has no web address; its operator can give it --advertise-web".into(),
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_web_client_is_told_that_its_room_s_server_has_no_web_address() {
+        let mut enter = Enter::new(Intent::JoinOrCreate, "relay", "1", "attic");
+        enter.search.can_change_server = true;
+        assert_eq!(send_on(&enter, Some("wss://eu1")), Reason::SentOn("wss://eu1\n\n".into()));
+        assert!(matches!(send_on(&enter, None), Reason::Refused(text) if text.contains("no web address")));
+        enter.intent = Intent::Create;
+        assert_eq!(send_on(&enter, None), Reason::RoomExists);
     }
 }

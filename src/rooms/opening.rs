@@ -99,9 +99,9 @@ impl RoomOpener {
                         Guess::new(&key, &[]),
                     );
                 }
-                Err(locating::send_on(enter, &server))
+                Err(locating::send_on(enter, server.as_deref()))
             }
-            Whereabouts::OpenAt(server) => Err(locating::send_on(&application.enter, &server)),
+            Whereabouts::OpenAt(server) => Err(locating::send_on(&application.enter, Some(&server))),
             Whereabouts::Here => self.open(rooms, connections, newcomer, application, key),
             Whereabouts::Nowhere => Err(refusal),
         }

@@ -30,12 +30,14 @@ pub struct FleetSettings {
     pub password: Option<String>,
     /// The `HOST:PORT` at which players reach this very server. The port is by default the one that it listens on.
     pub advertise: String,
+    /// The `ws://` or `wss://` URL at which web clients reach this very server. Without one, none is sent here.
+    pub advertise_web: Option<String>,
 }
 
 impl FleetSettings {
-    /// With no password but the URL's.
+    /// With no password but the URL's, and no web address.
     pub fn new(directory: &str, advertise: &str) -> Self {
-        Self { directory: directory.into(), password: None, advertise: advertise.into() }
+        Self { directory: directory.into(), password: None, advertise: advertise.into(), advertise_web: None }
     }
 
     fn location(&self) -> Result<Location, Error> {
@@ -66,9 +68,15 @@ impl FleetSettings {
         Ok(address)
     }
 
+    fn web_address(&self) -> Result<Option<String>, Error> {
+        let url = self.advertise_web.as_deref().map(web_url).transpose();
+        url.map_err(|problem| Error::Setting { flag: "--advertise-web", problem })
+    }
+
     pub(super) fn check(&self, settings: &Settings) -> Result<(), Error> {
         self.location()?;
         self.address(Settings::DEFAULT_PORT)?;
+        self.web_address()?;
         let problem = match &settings.link {
             link if link.games.is_empty() => "a fleet shares Link's rooms, and this server has no games",
             link if link.key.is_none() => {
@@ -80,10 +88,41 @@ impl FleetSettings {
     }
 }
 
+/// Refuses what a browser would not dial. The path is the operator's own, as behind a proxy.
+fn web_url(typed: &str) -> Result<String, String> {
+    const EXAMPLE: &str = "such as wss://eu1.example.com";
+    let (scheme, rest) = name::trim(typed).split_once("://").unwrap_or_default();
+    let scheme = scheme.to_ascii_lowercase();
+    if scheme != "ws" && scheme != "wss" {
+        return Err(format!("give a URL that starts with ws:// or wss://, {EXAMPLE}"));
+    }
+    let url = format!("{scheme}://{rest}");
+    if url.len() > MAX_SERVER_ADDRESS {
+        return Err(format!("a URL has at most {MAX_SERVER_ADDRESS} bytes, and this one has {}", url.len()));
+    }
+    if url.contains(|it: char| it.is_control() || it.is_whitespace() || it == '#') {
+        return Err("a WebSocket's URL has no space and no #".into());
+    }
+    let host = rest.split(['/', '?']).next().unwrap_or_default();
+    let can_be_dialled = match parse::place(host, 443) {
+        Ok(Place::Ip(address)) => !address.ip().is_unspecified() && address.port() != 0,
+        Ok(Place::Name(_, port)) => port != 0,
+        _ => false,
+    };
+    let is_bare_ipv6 = !host.starts_with('[') && host.matches(':').count() > 1;
+    if !can_be_dialled || is_bare_ipv6 || host.contains('@') {
+        return Err(format!("give the host that players reach, {EXAMPLE} or ws://[2001:db8::1]:8080"));
+    }
+    Ok(url)
+}
+
 /// Leaves out the directory, whose URL may hold a password.
 impl fmt::Debug for FleetSettings {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("FleetSettings").field("advertise", &self.advertise).finish_non_exhaustive()
+        f.debug_struct("FleetSettings")
+            .field("advertise", &self.advertise)
+            .field("advertise_web", &self.advertise_web)
+            .finish_non_exhaustive()
     }
 }
 
@@ -91,6 +130,7 @@ struct ThisServer {
     link: Arc<Shared>,
     vitals: Arc<Vitals>,
     offers: Vec<String>,
+    web_address: Option<String>,
 }
 
 impl LocalServer for ThisServer {
@@ -106,6 +146,7 @@ impl LocalServer for ThisServer {
             token_key: rooms.token_key(),
             load: f64::from(seats) / f64::from(capacity),
             offers: if takes_rooms { self.offers.clone() } else { Vec::new() },
+            web_address: self.web_address.clone(),
             is_draining,
             is_full,
         }
@@ -139,6 +180,7 @@ impl Membership {
             link: link.clone(),
             vitals: threads.vitals().clone(),
             offers: settings.link.games.offers(),
+            web_address: asked.web_address()?,
         };
         let failure =
             |cause: JoinError| Error::Fleet { directory: location.to_string(), problem: cause.to_string() };
@@ -219,6 +261,27 @@ mod tests {
         assert_eq!(address("2001:DB8::1").as_deref(), Some("[2001:db8::1]:9000"));
         for typed in ["", "7777", ":7777", "0.0.0.0:7777", "[::]:7777", "a:0", "a\tb", &"x".repeat(120)] {
             assert_eq!(address(typed), None, "{typed:?}");
+        }
+    }
+
+    #[test]
+    fn a_web_address_is_a_websocket_url_that_fits_in_a_redirect() {
+        let longest = format!("wss://eu1.example.com/{}", "x".repeat(98));
+        for url in ["ws://127.0.0.1:8080", "wss://[2001:db8::1]", "wss://example.com/Eu1?a=b", &longest] {
+            assert_eq!(web_url(url).as_deref(), Ok(url));
+        }
+        assert_eq!(web_url(" WSS://eu1.example.com\r").as_deref(), Ok("wss://eu1.example.com"));
+        for (typed, cause) in [
+            ("eu1.example.com:443", "starts with ws://"),
+            ("https://eu1.example.com", "starts with ws://"),
+            (&format!("{longest}x"), "this one has 121"),
+            ("wss://eu1.example.com/a\nb", "no space"),
+            ("wss://eu1.example.com/#a", "no #"),
+        ] {
+            assert!(web_url(typed).is_err_and(|it| it.contains(cause)), "{typed:?}");
+        }
+        for host in ["", "/path", ":443", "0.0.0.0", "a:0", "a:port", "2001:db8::1", "me@a"] {
+            assert!(web_url(&format!("ws://{host}")).is_err_and(|it| it.contains("the host")), "{host:?}");
         }
     }
 }

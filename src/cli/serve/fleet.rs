@@ -24,6 +24,10 @@ pub struct FleetArgs {
     /// Where players reach this very server, when another sends them here [default port: that of --listen]
     #[arg(long, env = "NODESTRIKE_ADVERTISE", value_name = "HOST:PORT")]
     advertise: Option<String>,
+
+    /// The same for players who come over WebSocket, such as wss://eu1.example.com
+    #[arg(long, env = "NODESTRIKE_ADVERTISE_WEB", value_name = "URL")]
+    advertise_web: Option<String>,
 }
 
 impl FleetArgs {
@@ -35,6 +39,9 @@ impl FleetArgs {
                     "--directory needs --advertise, the HOST:PORT at which players reach this server".into(),
                 );
             }
+            (None, _) if self.advertise_web.is_some() => {
+                return Err("--advertise-web is for a fleet, which needs --directory".into());
+            }
             (None, None) if self.directory_password_file.is_none() => return Ok(None),
             (None, _) => {
                 return Err(
@@ -44,7 +51,8 @@ impl FleetArgs {
             }
         };
         let password = self.directory_password_file.as_deref().map(read_password).transpose()?;
-        Ok(Some(FleetSettings { password, ..FleetSettings::new(directory, advertise) }))
+        let advertise_web = self.advertise_web.clone();
+        Ok(Some(FleetSettings { password, advertise_web, ..FleetSettings::new(directory, advertise) }))
     }
 }
 

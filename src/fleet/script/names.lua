@@ -8,11 +8,11 @@ local MARGIN = 0.1
 local function lightest_servers(step)
   local servers, least = {}, math.huge
   for _, offer in ipairs(step.offers) do
-    local found = call('ZRANGE', PREFIX .. 'loads:' .. offer, 0, 7, 'WITHSCORES')
+    local found = call('ZRANGE', PREFIX .. (step.is_web and 'web_loads:' or 'loads:') .. offer, 0, 7, 'WITHSCORES')
     for index = 1, #found, 2 do
       local server, load = found[index], tonumber(found[index + 1])
       if is_rival(server) and lease_of(server) > now + LEASE / 2 then
-        table.insert(servers, { address = address_of(server), load = load })
+        table.insert(servers, { address = address_for(step, server), load = load })
         least = math.min(least, load)
       end
     end
@@ -25,10 +25,12 @@ local function other_site(step)
   if step.elsewhere then
     local servers, least = lightest_servers(step)
     local is_heavier = batch.load - least > MARGIN * math.max(0, 1 - batch.load)
-    if #servers > 0 and (is_heavier or not step.here) then
+    -- A web client's friends could not be sent to a room on a server with no web address.
+    local should_leave = not step.here or not address_for(step, me)
+    if #servers > 0 and (is_heavier or should_leave) then
       local choices = {}
       for _, server in ipairs(servers) do
-        if server.load <= least + MARGIN / 2 and (server.load < batch.load or not step.here) then
+        if server.load <= least + MARGIN / 2 and (server.load < batch.load or should_leave) then
           table.insert(choices, server.address)
         end
       end
@@ -60,7 +62,7 @@ end
 
 function steps.locate(step)
   local owner = owner_of_name(step.key)
-  if is_rival(owner) then return { 'owner', address_of(owner) } end
+  if is_rival(owner) then return { 'owner', address_for(step, owner) } end
   local is_ours = is_alive(owner)
   if not is_ours and is_filling() then return { 'filling' } end
   if is_ours and step.here then step.elsewhere = false end

@@ -25,6 +25,7 @@ local function suits(room, step)
   for _, span in ipairs(step.spans) do
     if not is_in_span(room.terms, span) then return false end
   end
+  if step.is_web and is_rival(room.owner) and not web_address_of(room.owner) then return false end
   return is_alive(room.owner) and call('SISMEMBER', PREFIX .. 'full', room.owner) == 0
 end
 
@@ -81,7 +82,7 @@ function steps.quick_play(step)
     local key = step.game .. '\t' .. room.name
     set_reserved(key, room, room.reserved + 1)
     call('ZADD', PREFIX .. 'reservations', now + step.reservation, key)
-    return { 'seat', is_rival(room.owner) and address_of(room.owner) or '', room.name }
+    return { 'seat', is_rival(room.owner) and address_for(step, room.owner) or '', room.name }
   end
   if is_filling() then return { 'filling' } end
   local turns = PREFIX .. 'turns:' .. step.wish

@@ -19,6 +19,7 @@ end
 local function stop_offering(server)
   for _, offer in ipairs(record_of(server).offers) do
     call('ZREM', PREFIX .. 'loads:' .. offer, server)
+    call('ZREM', PREFIX .. 'web_loads:' .. offer, server)
   end
 end
 
@@ -77,7 +78,9 @@ function steps.renew(step)
   call('HSET', PREFIX .. 'servers', me, cjson.encode({ keys = step.keys, offers = step.offers }))
   for _, offer in ipairs(step.offers) do
     call('ZADD', PREFIX .. 'loads:' .. offer, batch.load, me)
+    if step.web_address then call('ZADD', PREFIX .. 'web_loads:' .. offer, batch.load, me) end
   end
+  if step.web_address then call('HSET', PREFIX .. 'web_addresses', me, step.web_address) end
   call(step.is_full and 'SADD' or 'SREM', PREFIX .. 'full', me)
   local living = call('ZCOUNT', PREFIX .. 'leases', '(' .. now, '+inf')
   call('ZADD', PREFIX .. 'keys', now + LEASE / 2, step.keys)
@@ -102,6 +105,7 @@ function steps.sweep()
   if #names < SWEEP and #seats < SWEEP then
     call('ZREM', PREFIX .. 'leases', server)
     call('HDEL', PREFIX .. 'servers', server)
+    call('HDEL', PREFIX .. 'web_addresses', server)
     call('SREM', PREFIX .. 'full', server)
     call('UNLINK', PREFIX .. 'doubts:' .. server)
   end

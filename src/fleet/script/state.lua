@@ -36,6 +36,16 @@ local function is_rival(server)
   return is_alive(server) and address_of(server) ~= address_of(me)
 end
 
+local function web_address_of(server)
+  return call('HGET', PREFIX .. 'web_addresses', server) or nil
+end
+
+-- Where to send this step's client. It gives nothing if that is a web client, and the server has no web address.
+local function address_for(step, server)
+  if step.is_web then return web_address_of(server) end
+  return address_of(server)
+end
+
 -- A directory that has lost its data knows of no name until the servers have said which they have.
 local function is_filling()
   return tonumber(call('HGET', FLEET, 'filling_until')) > now

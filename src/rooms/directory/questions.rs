@@ -29,15 +29,20 @@ impl Sites {
 
 pub enum Question {
     /// Which server has the room. If none has, the name is claimed, or a server is suggested.
-    Locate(super::NameClaim, Sites),
+    Locate {
+        claim: super::NameClaim,
+        sites: Sites,
+        is_web: bool,
+    },
     QuickPlay(Box<Enter>, Sites),
 }
 
+/// An address is the one for this client, so a URL for a web client.
 pub enum Answer {
     /// The name is this server's.
     Claimed(super::NameClaim),
-    /// The room is on the server at this address.
-    Owner(String),
+    /// The room is on the server at this address. `None` is for a web client, if that server has no web address.
+    Owner(Option<String>),
     /// There is no room, and this server is the place for one.
     OpenAt(String),
     /// There is no room, and nowhere to open one.

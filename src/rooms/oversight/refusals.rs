@@ -50,9 +50,10 @@ pub fn note_silent_server(rooms: &mut OpenRooms, enter: &Enter) {
         && rooms.services().shared().directory().is_some()
         && rooms.services_mut().is_warning_due(Warning::SilentServer)
     {
+        let flag = if enter.search.is_web { "--advertise-web" } else { "--advertise" };
         warn!(
             server,
-            "a client says that it was sent on to a server that did not answer; check that one's --advertise and firewall"
+            "a client says that it was sent on to a server that did not answer; check that one's {flag} and firewall"
         );
     }
 }

@@ -73,6 +73,8 @@ pub struct Search {
     pub refused_by: Vec<String>,
     /// The start of the address that it was last sent on to, if that did not answer.
     pub silent_server: String,
+    /// Whether it came over WebSocket, and so can be sent only to a web address. The server sets it: it is never on the wire.
+    pub is_web: bool,
 }
 
 impl Search {
@@ -89,6 +91,7 @@ impl Search {
             filter: Filter::read(from)?,
             refused_by: (0..from.u8()?).map(|_| from.text().map(String::from)).collect::<Option<_>>()?,
             silent_server: later(from, Reader::text).into(),
+            is_web: false,
         })
     }
 

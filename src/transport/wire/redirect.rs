@@ -8,7 +8,7 @@ pub const MAX_SERVER_ADDRESS: usize = 120;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Redirect<'a> {
-    /// `HOST:PORT`, or empty for the server that says this.
+    /// `HOST:PORT`, a URL for a web client, or empty for the server that says this.
     pub server: &'a str,
     /// For quick play, the room to ask for, or empty to have one chosen again.
     pub room: &'a str,

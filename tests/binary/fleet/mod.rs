@@ -4,6 +4,7 @@ mod failures;
 mod operating;
 mod rig;
 mod starting;
+mod web;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant, SystemTime};

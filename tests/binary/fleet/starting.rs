@@ -22,6 +22,8 @@ fn flags_that_cannot_make_a_fleet_are_refused_by_name() {
     for (flags, cause) in [
         (vec![&*nobody, &key], "needs --advertise"),
         (vec!["--advertise=eu1", &key], "needs --directory"),
+        (vec!["--advertise-web=wss://eu1", &key], "--advertise-web is for a fleet"),
+        (vec![&nobody, "--advertise=eu1", "--advertise-web=eu1", &key], "invalid value for --advertise-web"),
         (vec![&nobody, "--advertise=eu1"], "pass --key-file"),
         (vec![&nobody, "--advertise=7777", &key], "invalid value for --advertise"),
         (vec!["--directory=http://:s3cret@db", "--advertise=eu1", &key], "invalid value for --directory"),
