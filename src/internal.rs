@@ -15,6 +15,11 @@ pub mod fleet {
     pub use crate::fleet::rig::{Answered, LobbyRig, Occupancy, SimulatedServer, TokenSeat, VERSION};
 }
 
+#[cfg(feature = "web")]
+pub mod web {
+    pub use crate::web::dial::{ClientSocket, Trust};
+}
+
 pub mod positions {
     pub use crate::games::positions::*;
 }

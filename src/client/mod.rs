@@ -28,6 +28,8 @@ mod lookup;
 mod sockets;
 mod unloading;
 mod waker;
+mod web;
+mod web_address;
 
 use std::fmt;
 use std::io;
@@ -36,6 +38,10 @@ use std::ops::{Deref, DerefMut};
 use std::time::{Duration, Instant};
 
 pub use self::waker::Waker;
+#[doc(hidden)]
+pub use self::web::{OpenSocket, SocketState, WebRoute, WebSocket};
+#[doc(hidden)]
+pub use self::web_address::WebAddress;
 
 use self::lookup::Lookup;
 use self::sockets::Sockets;
@@ -50,6 +56,9 @@ const MOST_DATAGRAMS: usize = 1024;
 
 /// A phone may close a sleeping game's socket, and a NAT may lose its mapping. So one that is away tries new ones.
 const REBIND_INTERVAL: Duration = Duration::from_secs(3);
+
+/// A client that has a web address too waits this long for UDP. That is eight tries.
+const UDP_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Why a client could not begin to connect. What goes wrong later is an [`Event::Closed`](crate::link::Event).
 #[derive(Debug, thiserror::Error)]
@@ -78,6 +87,16 @@ pub struct Client {
     impairment: Impairment,
     waker: Option<Waker>,
     next_rebind: Option<Instant>,
+    /// Until UDP has answered, or been given up.
+    fallback: Option<Box<Fallback>>,
+    /// In place of the sockets.
+    web: Option<Box<WebRoute>>,
+}
+
+struct Fallback {
+    due: Instant,
+    route: WebRoute,
+    join: Join,
 }
 
 impl Client {
@@ -87,21 +106,73 @@ impl Client {
     /// the shared library that holds this code stays in memory for good, so that unloading it is safe.
     pub fn connect(address: &str, join: Join) -> Result<Self, Error> {
         let end = ClientEnd::new(Instant::now(), left_rooms::add_ticket(join).can_change_server())?;
-        let mut client = Self {
-            end,
-            first_server: address.into(),
-            lookup: Some(Lookup::start(address)?),
-            sockets: Sockets::default(),
-            impairment: Impairment::default(),
-            waker: None,
-            next_rebind: None,
-        };
+        let mut client = Self::with_end(end, address);
+        client.lookup = Some(Lookup::start(address)?);
         client.finish_lookup()?;
         Ok(client)
     }
 
+    /// Connects over WebSocket alone. A certificate takes the place of the pin.
+    #[doc(hidden)]
+    pub fn connect_on_web(route: WebRoute, join: Join) -> Result<Self, Error> {
+        let address = route.first_address();
+        if join.needs_proof() && !address.is_secure && !address.is_loopback() {
+            return Err(
+                JoinError("an impostor could answer on ws://, where no pin is checked; use wss://").into()
+            );
+        }
+        let end = ClientEnd::on_web(Instant::now(), left_rooms::add_ticket(join).can_change_server())?;
+        let mut client = Self::with_end(end, "");
+        client.web = Some(Box::new(route));
+        Ok(client)
+    }
+
+    /// As [`connect`](Self::connect), and goes over WebSocket if UDP is blocked or its path is too narrow. With a pin or
+    /// a token, it never goes over `ws://`.
+    #[doc(hidden)]
+    pub fn connect_with_fallback(address: &str, route: WebRoute, join: Join) -> Result<Self, Error> {
+        if (join.needs_proof() || join.has_token()) && !route.first_address().is_secure {
+            return Self::connect(address, join);
+        }
+        let mut client = Self::connect(address, join.clone().with_wide_handshake())?;
+        client.fallback = Some(Box::new(Fallback { due: Instant::now() + UDP_PATIENCE, route, join }));
+        Ok(client)
+    }
+
+    /// Whether it is on WebSocket, and not UDP.
+    #[doc(hidden)]
+    pub fn is_on_web(&self) -> bool {
+        self.web.is_some()
+    }
+
+    fn with_end(end: ClientEnd, first_server: &str) -> Self {
+        Self {
+            end,
+            first_server: first_server.into(),
+            lookup: None,
+            sockets: Sockets::default(),
+            impairment: Impairment::default(),
+            waker: None,
+            next_rebind: None,
+            fallback: None,
+            web: None,
+        }
+    }
+
     /// Receives what has arrived, and sends what is due. Call it every frame, and then take the events.
     pub fn poll(&mut self) {
+        let was_closed = self.end.close_reason().is_some();
+        match &mut self.web {
+            Some(web) => web.receive(Instant::now(), &mut self.end),
+            None => self.receive_datagrams(),
+        }
+        if !was_closed && let Some(Reason::Banned(_)) = self.end.close_reason() {
+            left_rooms::remember(&self.end);
+        }
+        self.flush();
+    }
+
+    fn receive_datagrams(&mut self) {
         if self.finish_lookup().is_err() {
             self.end.give_up(Reason::NoAnswer);
         }
@@ -116,15 +187,32 @@ impl Client {
         while let Some(datagram) = self.impairment.receive_delayed(now) {
             self.end.handle(now, &datagram);
         }
-        if let Some(Reason::Banned(_)) = self.end.close_reason() {
-            left_rooms::remember(&self.end);
-        }
         self.rebind_while_away(now);
-        self.flush();
     }
 
     /// Sends what has been queued, so that it does not wait for the next [`poll`](Self::poll).
     pub fn flush(&mut self) {
+        self.fall_back_if_due();
+        if self.web.is_none() {
+            self.send_datagrams();
+            self.fall_back_if_due();
+        }
+        if let Some(web) = &mut self.web {
+            web.transmit(Instant::now(), &mut self.end);
+        }
+    }
+
+    fn fall_back_if_due(&mut self) {
+        self.fallback.take_if(|_| self.end.has_had_answer());
+        let is_due = |it: &mut Box<Fallback>| it.due <= Instant::now() || self.end.close_reason().is_some();
+        let Some(fallback) = self.fallback.take_if(is_due) else { return };
+        let join = left_rooms::add_ticket(fallback.join).can_change_server();
+        self.end = ClientEnd::on_web(Instant::now(), join).expect("UDP took the same join");
+        (self.lookup, self.sockets, self.impairment) = Default::default();
+        self.web = Some(Box::new(fallback.route));
+    }
+
+    fn send_datagrams(&mut self) {
         let (now, mut buffer) = (Instant::now(), [0; MAX_DATAGRAM]);
         // A request that went nowhere would not be repeated for a while, so it waits for the address.
         if self.lookup.is_some() {
@@ -138,7 +226,7 @@ impl Client {
             if self.change_server(next).is_err() {
                 self.end.give_up(Reason::NoAnswer);
             }
-            self.flush();
+            self.send_datagrams();
         }
     }
 
@@ -159,7 +247,8 @@ impl Client {
     pub fn wait(&mut self, longest: Duration) {
         self.flush();
         let deadline = self.end.deadline().filter(|_| self.lookup.is_none());
-        let due = deadline.into_iter().chain(self.impairment.next_arrival()).min();
+        let due =
+            deadline.into_iter().chain(self.impairment.next_arrival().filter(|_| self.web.is_none())).min();
         let timeout = due.map_or(longest, |due| longest.min(due - Instant::now()));
         if !timeout.is_zero() {
             self.sockets.wait(timeout, self.waker.as_ref());
@@ -238,6 +327,7 @@ impl DerefMut for Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
+        self.fallback = None;
         left_rooms::remember(&self.end);
         self.impairment.release(|datagram| self.sockets.send(datagram));
         self.flush();

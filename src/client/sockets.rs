@@ -20,7 +20,7 @@ const ADDRESSES_AT_ONCE: usize = 4;
 /// Linux's default. Windows gives 64 KiB, which a long message can overflow between two frames.
 const LEAST_RECEIVE_BUFFER: usize = 208 << 10;
 
-/// A name lookup cannot be waited on, so it is looked at this often.
+/// A name lookup or a WebSocket cannot be waited on, so it is looked at this often.
 const LOOKUP_WAIT: Duration = Duration::from_millis(2);
 
 /// They are not connected, so the system may send from a new address when the network changes.

@@ -8,7 +8,7 @@ use crate::rooms::{Connections, Limits, Platform, RoomHost, Settings, SharedRoom
 use crate::tally::ShardTally;
 use crate::transport::random::Random;
 use crate::transport::server::sockets::{Batch, SocketEvent, SocketOrder};
-use crate::transport::server::{Gate, SharedTransport, Slot, TransportConfig};
+use crate::transport::server::{Gate, SharedTransport, Slot, TransportConfig, WebGate};
 use crate::transport::tally::LinkTally;
 use crate::transport::time::Moment;
 use crate::transport::wire::packet::Packet;
@@ -41,6 +41,7 @@ impl Shared {
 
 pub struct Endpoint {
     gate: Gate,
+    web_gate: WebGate,
     connections: Connections,
     host: RoomHost,
     /// Whether the last poll filled the outbox.
@@ -75,6 +76,7 @@ impl Endpoint {
             let games = settings.games.clone();
             Self {
                 gate: Gate::new(now, shard, transport.clone(), tally.clone()),
+                web_gate: WebGate::new(transport.clone()),
                 host: RoomHost::new(now, shard, games, rooms.clone(), tally.clone(), random.sibling()),
                 connections: Connections::new(now.into(), transport.clone(), tally.clone(), random),
                 is_behind: false,
@@ -104,7 +106,10 @@ impl Endpoint {
         events.drain(|socket, event, packet| {
             let slot = match event {
                 SocketEvent::Opened(greeting) => {
-                    self.gate.greet(now, socket, *greeting, &mut self.connections)
+                    if let Some(earlier) = self.web_gate.end_earlier_try(&greeting, &mut self.connections) {
+                        self.follow_up(earlier);
+                    }
+                    self.web_gate.greet(now, (socket, *greeting), &mut self.gate, &mut self.connections)
                 }
                 event => self.connections.sockets().slot_of(socket).inspect(|&slot| match event {
                     SocketEvent::Packet => self.read_from_socket(slot, packet),

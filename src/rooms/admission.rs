@@ -48,19 +48,24 @@ impl Admission {
         while let Some(message) = connections[slot].take_control() {
             match Control::decode(message.bytes()) {
                 _ if !connections[slot].is_open() => {}
-                Some(Control::Enter(enter)) => match connections.peer_mut(slot).take_promise() {
-                    None => connections[slot].accuse(now.into(), Violation::BadControl),
-                    Some(_) if enter.check().is_err() => {
-                        connections[slot].accuse(now.into(), Violation::BadEnter)
+                Some(Control::Enter(mut enter)) => {
+                    match (connections.peer_mut(slot).take_promise(), enter.check()) {
+                        (None, _) => connections[slot].accuse(now.into(), Violation::BadControl),
+                        // A web client cannot know what folding makes of the name that its player typed.
+                        (_, Err(rule)) if connections[slot].is_on_stream() => {
+                            connections[slot].hang_up(now.into(), Reason::Refused(rule.into()))
+                        }
+                        (_, Err(_)) => connections[slot].accuse(now.into(), Violation::BadEnter),
+                        (Some(promise), _) if enter.key().hash() != promise.room() => {
+                            connections[slot].accuse(now.into(), Violation::WrongRoom)
+                        }
+                        (Some(promise), _) => {
+                            enter.search.is_web = connections[slot].is_on_stream();
+                            refusals::note_silent_server(rooms, &enter);
+                            connections.attachment_mut(slot).apply(enter, promise)
+                        }
                     }
-                    Some(promise) if enter.key().hash() != promise.room() => {
-                        connections[slot].accuse(now.into(), Violation::WrongRoom)
-                    }
-                    Some(promise) => {
-                        refusals::note_silent_server(rooms, &enter);
-                        connections.attachment_mut(slot).apply(enter, promise)
-                    }
-                },
+                }
                 _ => connections[slot].accuse(now.into(), Violation::BadControl),
             }
         }

@@ -25,7 +25,7 @@
 // Imports only `datagram`, `impairment` and `link`; no I/O.
 
 mod network;
-mod server;
+pub(crate) mod server;
 
 #[cfg(test)]
 mod probes;

@@ -19,8 +19,8 @@ pub fn date(start: Instant, now: Instant) -> SystemTime {
 }
 
 /// Time stands still while code runs, and slow work is done on the spot.
-struct SimulatedPlatform {
-    start: Instant,
+pub struct SimulatedPlatform {
+    pub start: Instant,
 }
 
 impl Platform for SimulatedPlatform {

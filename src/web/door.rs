@@ -135,7 +135,7 @@ impl Accepter {
         let reception = self.reception.clone();
         self.waiting.add(Instant::now(), owner, |number| {
             self.visits.spawn(async move {
-                visit::receive(&reception, stream, peer, number).await;
+                visit::receive(&reception, stream, peer).await;
                 number
             })
         });

@@ -173,7 +173,7 @@ mod tests {
         assert_eq!(forwarded("192.0.2.1", &["198.51.100.1"]), upgraded("192.0.2.1"));
         assert_eq!(forwarded("127.0.0.1", &["nonsense"]), upgraded("127.0.0.1"));
         assert_eq!(forwarded("10.0.0.1", &[]), upgraded("10.0.0.1"));
-        assert_eq!(forwarded("10.0.0.1", &["é, 127.0.0.1, 192.0.2.7 , 10.0.0.2"]), upgraded("192.0.2.7"));
+        assert_eq!(forwarded("10.0.0.1", &["junk, 127.0.0.1, 192.0.2.7 , 10.0.0.2"]), upgraded("192.0.2.7"));
         assert_eq!(forwarded("10.0.0.1", &["127.0.0.1", "[2001:db8::1]:9"]), upgraded("2001:db8::1"));
         assert_eq!(forwarded("10.0.0.1", &["::ffff:192.0.2.7"]), upgraded("192.0.2.7"));
         assert_eq!(forwarded("10.0.0.1", &["unknown"]), Outcome::Refused(Dismissal::Http));

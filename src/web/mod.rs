@@ -15,8 +15,10 @@
 //! | `passage` | Passing a socket on to the old process, after a take-over |
 //! | `pump`, `socket`, `exchange` | Moving packets between sockets and a shard |
 //! | `codec` | TLS records and WebSocket frames, with no I/O |
+//! | `dial` | A client's socket, for the bots and the tests |
 
 pub mod codec;
+pub mod dial;
 mod door;
 mod exchange;
 mod http;

@@ -39,9 +39,9 @@ impl Passage {
     pub fn serve(self, reception: Arc<Reception>) -> io::Result<impl Future<Output = ()>> {
         let listener = UnixListener::from_std(self.0)?;
         Ok(async move {
-            for number in 0.. {
+            loop {
                 match listener.accept().await.and_then(|(stream, _)| of_same_user(stream)) {
-                    Ok(stream) => drop(tokio::spawn(take_over_socket(reception.clone(), stream, number))),
+                    Ok(stream) => drop(tokio::spawn(take_over_socket(reception.clone(), stream))),
                     // With no file to spare, the listener stays ready.
                     Err(_) => tokio::time::sleep(std::time::Duration::from_millis(1)).await,
                 }
@@ -50,12 +50,12 @@ impl Passage {
     }
 }
 
-async fn take_over_socket(reception: Arc<Reception>, mut stream: UnixStream, number: u64) -> io::Result<()> {
+async fn take_over_socket(reception: Arc<Reception>, mut stream: UnixStream) -> io::Result<()> {
     let mut json = vec![0; stream.read_u16_le().await?.into()];
     stream.read_exact(&mut json).await?;
     let Introduction { from, packet } = serde_json::from_slice(&json)?;
     // The new process has read that packet, and found no fault with it.
-    let _ = visit::send_to_shard(&reception, stream, Codec::new(Role::Server), (from, &packet), number).await;
+    let _ = visit::send_to_shard(&reception, stream, Codec::new(Role::Server), (from, &packet)).await;
     Ok(())
 }
 

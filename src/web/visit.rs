@@ -56,8 +56,7 @@ impl Stream for Box<TlsStream<TcpStream>> {
     }
 }
 
-/// `number` spreads the clients that name no room over the shards.
-pub async fn receive(reception: &Reception, stream: TcpStream, peer: SocketAddr, number: u64) {
+pub async fn receive(reception: &Reception, stream: TcpStream, peer: SocketAddr) {
     let steps = async {
         // A socket that has said nothing costs no more than this.
         if stream.peek(&mut [0]).await.unwrap_or(0) == 0 {
@@ -67,9 +66,9 @@ pub async fn receive(reception: &Reception, stream: TcpStream, peer: SocketAddr,
         let _ = stream.set_nodelay(true);
         let _ = socket2::SockRef::from(&stream).set_send_buffer_size(KERNEL_SEND_BUFFER);
         match &reception.tls {
-            None => Box::pin(greet(reception, stream, peer, number)).await,
+            None => Box::pin(greet(reception, stream, peer)).await,
             Some(tls) => match Box::pin(tls.accept(stream)).await.map_err(|_| Dismissal::Tls)? {
-                Some(stream) => Box::pin(greet(reception, Box::new(stream), peer, number)).await,
+                Some(stream) => Box::pin(greet(reception, Box::new(stream), peer)).await,
                 None => Ok(()),
             },
         }
@@ -79,18 +78,13 @@ pub async fn receive(reception: &Reception, stream: TcpStream, peer: SocketAddr,
     }
 }
 
-async fn greet(
-    reception: &Reception,
-    stream: impl Stream,
-    peer: SocketAddr,
-    number: u64,
-) -> Result<(), Dismissal> {
+async fn greet(reception: &Reception, stream: impl Stream, peer: SocketAddr) -> Result<(), Dismissal> {
     let Some((mut stream, early_bytes, from)) = http::upgrade(&reception.policy, stream, peer).await? else {
         return Ok(());
     };
     let mut codec = Codec::new(Role::Server);
     match first_packet(&mut stream, &mut codec, &early_bytes).await? {
-        Some(packet) => send_to_shard(reception, stream, codec, (from, &packet), number).await,
+        Some(packet) => send_to_shard(reception, stream, codec, (from, &packet)).await,
         None => Ok(()),
     }
 }
@@ -127,12 +121,10 @@ pub async fn send_to_shard(
     mut stream: impl Stream,
     codec: Codec,
     (from, packet): (SocketAddr, &[u8]),
-    number: u64,
 ) -> Result<(), Dismissal> {
-    let any_shard = (number % reception.pumps.len() as u64) as u8;
     let mut old_passage = reception.old_passage.as_deref();
     let last_word = loop {
-        let destination = route_socket(reception.host.transport(), Instant::now(), from, packet, any_shard);
+        let destination = route_socket(reception.host.transport(), Instant::now(), from, packet);
         match destination.ok_or(Dismissal::BadFrame)? {
             Destination::Shard(shard, greeting) => {
                 if let Ok(socket) = stream.into_socket(codec) {

@@ -83,5 +83,7 @@ mod stopping;
 mod systemd;
 #[cfg(target_os = "linux")]
 mod take_over;
+#[cfg(all(target_os = "linux", feature = "web"))]
+mod web;
 #[cfg(target_os = "linux")]
 mod xdp;

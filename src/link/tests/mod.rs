@@ -24,6 +24,8 @@ mod shares;
 mod stopping;
 mod tokens;
 pub(crate) mod vectors;
+mod web;
+mod web_rig;
 mod yielding;
 
 use std::sync::{Arc, Mutex};

@@ -224,6 +224,21 @@ impl Join {
         self
     }
 
+    /// Has a narrow path show itself as silence, before a seat is taken.
+    pub(crate) fn with_wide_handshake(mut self) -> Self {
+        self.features |= Terms::WIDE;
+        self
+    }
+
+    /// Whether it may only meet a server that proves who it is.
+    pub(crate) fn needs_proof(&self) -> bool {
+        self.pin.is_some() || (!self.enter.token.is_empty() && !self.may_show_token_unpinned)
+    }
+
+    pub(crate) fn has_token(&self) -> bool {
+        !self.enter.token.is_empty()
+    }
+
     /// For playing a client that does not fold names, or that lies.
     #[cfg(test)]
     pub(crate) fn altered(mut self, change: impl FnOnce(&mut Enter)) -> Self {

@@ -243,6 +243,14 @@ impl ClientEnd {
         self.dial.is_out_of_patience(now)
     }
 
+    /// Whether the server that it first dialled has answered its Hello, or refused it.
+    pub(crate) fn has_had_answer(&self) -> bool {
+        match self.dial.outcome() {
+            Some(Reason::NoAnswer | Reason::UnknownHost | Reason::LookupFailed) => false,
+            _ => !matches!(self.dial, Dial::Shaking(_)),
+        }
+    }
+
     /// Ends a handshake that is under way.
     pub(crate) fn give_up(&mut self, reason: Reason) {
         if matches!(self.dial, Dial::Shaking(_) | Dial::Greeting(_)) {
@@ -353,8 +361,16 @@ impl ClientEnd {
 impl ClientEnd {
     /// Its pin is not checked. The caller knows the server by its certificate, or must not give it a token.
     pub fn on_web(now: Instant, join: Join) -> Result<Self, JoinError> {
+        Self::on_web_with_random(now, join, &mut Random::from_system())
+    }
+
+    pub(crate) fn on_web_with_random(
+        now: Instant,
+        join: Join,
+        random: &mut Random,
+    ) -> Result<Self, JoinError> {
         join.enter.check().map_err(JoinError)?;
-        Ok(Self::start(now, join, &mut Random::from_system(), true))
+        Ok(Self::start(now, join, random, true))
     }
 
     /// Call it after [`take_next_server`](Self::take_next_server). If it is true, close any socket and open a new one.

@@ -87,7 +87,8 @@ impl Pair {
         let number = sender.history.next_number();
         let header = alter(sender.acks.header(self.now, sender.remote, number)).encode();
         let mut datagram = [&header, frames, &[0; TAG_LEN]].concat();
-        sender.cipher.seal(number, &header, &mut datagram[Header::LEN..]);
+        let Carrier::Datagrams(cipher) = &sender.carrier else { unreachable!() };
+        cipher.seal(number, &header, &mut datagram[Header::LEN..]);
         sender.history.record(self.now, datagram.len(), None);
         self.deliver(1, &datagram);
     }

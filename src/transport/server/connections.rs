@@ -213,13 +213,8 @@ impl<A: Default> Connections<A> {
         }
     }
 
-    /// A client that has sent no Data may have missed its Accept. It would then ask again, and find itself in its own way.
     pub fn let_socket_go(&mut self, slot: Slot) {
-        let peer = &mut self.slots[slot].peer;
-        peer.let_socket_go(&mut self.sockets);
-        if peer.connection().stats().bytes_received == 0 {
-            peer.connection_mut().end(Reason::Left);
-        }
+        self.slots[slot].peer.let_socket_go(&mut self.sockets);
     }
 
     /// Moves a connection to a new socket, and tells the client where its stream has got to.

@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 use sha2::{Digest, Sha256};
 
 use super::bypass::Bypass;
-use super::connections::{Connections, Slot};
+use super::connections::Connections;
 use super::cookie;
 use super::names::{Promise, Reception};
 use super::peer::Peer;
 use super::shared::SharedTransport;
-use super::sockets::{Greeting, SocketId, Wish};
 use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path, Way};
 use crate::transport::connection::{Connection, DATAGRAM_RATE, Role};
 use crate::transport::pace::{Pace, Rate};
@@ -21,7 +20,6 @@ use crate::transport::shares::Holdings;
 use crate::transport::tally::LinkTally;
 use crate::transport::time::Moment;
 use crate::transport::wire::packet::{ConnectionId, Cookie, Packet, Request, Terms};
-use crate::transport::wire::web::{SessionKey, WebPacket};
 use crate::transport::wire::{Reader, VERSION};
 use crate::transport::{Reason, noise};
 
@@ -246,95 +244,57 @@ impl Gate {
         promise: Promise,
         connections: &mut Connections<A>,
     ) -> Result<Vec<u8>, DropReason> {
-        self.make_way_for_newcomer(connections);
-        let id = connections.next_id(self.number()).ok_or(DropReason::HandshakeBacklog)?;
+        let id = self.make_way(connections).ok_or(DropReason::HandshakeBacklog)?;
         let mut agreed = None;
-        let answer = |offer: &[u8]| {
-            let offer = Terms::read(&mut Reader(offer))?;
+        let answer = |payload: &[u8]| {
+            let offer = Terms::read(&mut Reader(payload))?;
             let terms = Terms {
-                features: offer.features & (Terms::RECONNECT | Terms::LOBBIES),
+                features: offer.features & (Terms::RECONNECT | Terms::LOBBIES | Terms::WIDE),
                 timeout: self.shared.agree_on_timeout(offer.timeout),
                 ..offer
             };
             agreed = Some(terms);
-            Some(Terms { datagram_rate: DATAGRAM_RATE, ..terms }.answer(id, self.shared.run()))
+            let mut answer = Terms { datagram_rate: DATAGRAM_RATE, ..terms }.answer(id, self.shared.run());
+            if terms.features & Terms::WIDE != 0 {
+                Terms::pad_answer(&mut answer, payload);
+            }
+            Some(answer)
         };
         let ephemeral = noise::Ephemeral(connections.random().bytes());
         let handshake = noise::respond(&hello.request, &self.shared.key(), &hello.noise, ephemeral, answer);
         let ((cipher, answer), terms) = handshake.zip(agreed).ok_or(DropReason::NotAuthentic)?;
         let now = Moment::from(now);
-        let connection = Connection::new(now, self.role(), cipher, hello.request.client, terms);
+        let connection = Connection::new(
+            now,
+            Role::Server(self.shared.epoch().into()),
+            cipher,
+            hello.request.client,
+            terms,
+        );
         let bypass = if self.shared.config().has_bypass {
             Bypass::Unproven { next_trial: now }
         } else {
             Bypass::Absent
         };
         connections.insert(now, Peer::new(now, id, connection, hello.from, promise, bypass));
-        self.newcomers.push_back(id);
-        self.tally.handshakes.add(1);
+        self.count_newcomer(id);
         Ok(answer)
     }
 
-    /// Answers a WebSocket's first packet. Gives the connection that it now carries, unless it is turned away.
-    pub fn greet<A: Default>(
-        &mut self,
-        now: Moment,
-        socket: SocketId,
-        Greeting { from, wish }: Greeting,
-        connections: &mut Connections<A>,
-    ) -> Option<Slot> {
-        let last_word = match wish {
-            Wish::Resume { session, newest } => {
-                let is_its_own = |&slot: &Slot| connections.peer(slot).has_secret(&session.secret);
-                if let Some(slot) = connections.find(session.id).filter(is_its_own) {
-                    connections.resume(now, slot, socket, from, newest);
-                    return Some(slot);
-                }
-                WebPacket::Unknown { run: self.shared.run() }
-            }
-            Wish::Join { client, timeout, enter, promise } => match self.id_for_web_client(from, connections)
-            {
-                Ok(id) => {
-                    let (timeout, role) = (self.shared.agree_on_timeout(timeout), self.role());
-                    let mut connection = Connection::on_stream(now, role, client, timeout);
-                    connection.receive_enter(connections.pool().copy(&enter));
-                    let session = SessionKey { id, secret: connections.random().bytes() };
-                    let path = Path { remote: from, local: None };
-                    let peer = Peer::new(now, id, connection, path, promise, Bypass::Absent);
-                    let slot = connections.insert(now, peer.on_socket(socket, session.secret));
-                    let (run, key) = (self.shared.run(), self.shared.public_key());
-                    connections.sockets().attach(socket, slot);
-                    connections
-                        .sockets()
-                        .send(socket, &WebPacket::Accept { session, timeout, run, key }.encode());
-                    self.newcomers.push_back(id);
-                    self.tally.handshakes.add(1);
-                    return Some(slot);
-                }
-                Err(reason) => {
-                    self.tally.refusals(&reason).add(1);
-                    WebPacket::refusal(&self.last_refusal.insert((from, reason)).1)
-                }
-            },
-        };
-        connections.sockets().send(socket, &last_word.encode());
-        connections.sockets().close(socket);
-        None
-    }
-
-    /// Counts the connection against its address.
-    fn id_for_web_client<A: Default>(
-        &mut self,
-        from: SocketAddr,
-        connections: &mut Connections<A>,
-    ) -> Result<ConnectionId, Reason> {
+    /// The id for a connection that is about to be inserted.
+    pub(super) fn make_way<A: Default>(&mut self, connections: &mut Connections<A>) -> Option<ConnectionId> {
         self.make_way_for_newcomer(connections);
-        let id = connections.next_id(self.number()).ok_or(Reason::Full)?;
-        self.shared.count_connection(from).then_some(id).ok_or(Reason::RateLimited)
+        connections.next_id(self.number())
     }
 
-    fn role(&self) -> Role {
-        Role::Server(self.shared.epoch().into())
+    pub(super) fn count_newcomer(&mut self, id: ConnectionId) {
+        self.newcomers.push_back(id);
+        self.tally.handshakes.add(1);
+    }
+
+    pub(super) fn count_refusal(&mut self, client: SocketAddr, reason: Reason) {
+        self.tally.refusals(&reason).add(1);
+        self.last_refusal = Some((client, reason));
     }
 
     /// At the cap, forgets the oldest recent connection, unless it has been admitted.
@@ -356,9 +316,8 @@ impl Gate {
     }
 
     fn refuse(&mut self, to: Path, request: Request, reason: Reason, out: &mut Outbox) {
-        self.tally.refusals(&reason).add(1);
         send(out, to, Packet::refusal(request.client, reason.code()));
-        self.last_refusal = Some((to.remote, reason));
+        self.count_refusal(to.remote, reason);
     }
 }
 

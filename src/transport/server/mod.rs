@@ -17,6 +17,7 @@ pub mod routing;
 mod shared;
 #[cfg_attr(not(feature = "web"), allow(dead_code))]
 pub mod sockets;
+mod web_gate;
 
 pub use self::connections::{Connections, QueuePlace, Slot};
 pub use self::gate::Gate;
@@ -27,3 +28,4 @@ pub use self::peer::Peer;
 #[cfg(feature = "server")]
 pub use self::shared::SHORTEST_TIMEOUT;
 pub use self::shared::{SharedTransport, TransportConfig};
+pub use self::web_gate::WebGate;

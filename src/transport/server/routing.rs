@@ -5,10 +5,11 @@ use std::time::Instant;
 
 use super::names::Reception;
 use super::shared::SharedTransport;
-use super::sockets::{Greeting, Wish};
+use super::sockets::{Greeting, Hello, Wish};
 use crate::transport::Reason;
 use crate::transport::name::RoomHash;
 use crate::transport::wire::control::Control;
+use crate::transport::wire::enter::Enter;
 use crate::transport::wire::web::WebPacket;
 
 pub enum Destination {
@@ -18,13 +19,12 @@ pub enum Destination {
     Refused(Reason),
 }
 
-/// `None` if the packet is no greeting. A client that names no room goes to `any_shard`.
+/// `None` if the packet is no greeting.
 pub fn route_socket(
     shared: &SharedTransport,
     now: Instant,
     from: SocketAddr,
     packet: &[u8],
-    any_shard: u8,
 ) -> Option<Destination> {
     let (names, shards) = (shared.names(), shared.config().shards);
     let (shard, wish) = match WebPacket::decode(packet)? {
@@ -33,10 +33,17 @@ pub fn route_socket(
             return Some(Destination::Refused(Reason::WrongGame));
         }
         WebPacket::Hello { client, timeout, enter } => {
-            let (enter, room) = fold_names(enter);
-            let shard = room.shard(shards).unwrap_or(any_shard);
+            let folded = fold_names(enter);
+            let room = folded.as_ref().map_or(RoomHash::ANYWHERE, |it| it.key().hash());
+            let has_identity = folded.as_ref().is_some_and(|it| it.ticket.is_some() || !it.token.is_empty());
+            // What is no Enter goes on as it is, for a shard to say so.
+            let enter = folded.map_or_else(|| enter.into(), |it| Control::Enter(it).encode());
+            // A repeated Hello must reach the same shard.
+            let shard = room.shard(shards).unwrap_or((usize::from(client.0[0]) % shards) as u8);
             match names.receive(now, shard, shared.owner(from), room) {
-                Reception::Here(promise) => (shard, Wish::Join { client, timeout, enter, promise }),
+                Reception::Here(promise) => {
+                    (shard, Wish::Join(Hello { client, timeout, enter, has_identity, promise }))
+                }
                 Reception::Elsewhere(_) => {
                     let refusal = WebPacket::refusal(&Reason::Unavailable(String::new()));
                     return Some(Destination::OtherProcess(refusal));
@@ -52,12 +59,9 @@ pub fn route_socket(
     Some(Destination::Shard(shard, Box::new(Greeting { from, wish })))
 }
 
-/// A web client gives names as they were typed. What is no Enter goes on as it is, for a shard to say so.
-fn fold_names(message: &[u8]) -> (Vec<u8>, RoomHash) {
-    let Some(Control::Enter(mut enter)) = Control::decode(message) else {
-        return (message.into(), RoomHash::ANYWHERE);
-    };
+/// A web client gives names as they were typed.
+fn fold_names(message: &[u8]) -> Option<Enter> {
+    let Control::Enter(mut enter) = Control::decode(message)? else { return None };
     enter.fold_names();
-    let room = enter.key().hash();
-    (Control::Enter(enter).encode(), room)
+    Some(enter)
 }

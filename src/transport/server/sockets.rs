@@ -35,8 +35,18 @@ pub struct Greeting {
 }
 
 pub enum Wish {
-    Join { client: ConnectionId, timeout: Duration, enter: Vec<u8>, promise: Promise },
+    Join(Hello),
     Resume { session: SessionKey, newest: u32 },
+}
+
+pub struct Hello {
+    pub client: ConnectionId,
+    pub timeout: Duration,
+    /// With its names folded.
+    pub enter: Vec<u8>,
+    /// Whether it shows a ticket or a token, by which a room knows its own seat.
+    pub has_identity: bool,
+    pub promise: Promise,
 }
 
 /// Events or orders, each with its bytes. It keeps its memory when it is emptied.

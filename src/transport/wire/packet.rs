@@ -225,12 +225,19 @@ impl Terms {
     /// The feature of properties, filters and quick play, which a client offers only if it needs them.
     pub const LOBBIES: u32 = 2;
 
+    /// The feature of a handshake in the longest datagrams both ways, which a narrow path does not let through.
+    pub const WIDE: u32 = 4;
+
+    /// How much longer an Accept is than a Hello with as long a payload.
+    const ACCEPT_EXCESS: usize = (6 + 32 + 48 + 16) - (40 + 32);
+
     /// What is left of a Hello after its fields and the ephemeral key.
     const CLIENT_PAYLOAD_LEN: usize = HELLO_LEN - 40 - 32;
 
     pub fn offer(&self) -> Vec<u8> {
         let mut payload = self.encode();
-        payload.resize(Self::CLIENT_PAYLOAD_LEN, 0);
+        let padding = if self.features & Self::WIDE == 0 { 0 } else { MAX_PAYLOAD - HELLO_LEN };
+        payload.resize(Self::CLIENT_PAYLOAD_LEN + padding, 0);
         payload
     }
 
@@ -238,6 +245,11 @@ impl Terms {
         let mut payload = self.encode();
         payload.put(&server.0).u32(run);
         payload
+    }
+
+    /// Makes an Accept as long as the Hello that had this offer.
+    pub fn pad_answer(answer: &mut Vec<u8>, offer: &[u8]) {
+        answer.resize(answer.len().max(offer.len().saturating_sub(Self::ACCEPT_EXCESS)), 0);
     }
 
     pub fn read(from: &mut Reader) -> Option<Self> {

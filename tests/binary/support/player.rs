@@ -29,10 +29,11 @@ impl Player {
     }
 
     pub fn attempt(address: &str, join: Join) -> Result<Self, Reason> {
-        let mut player = Self {
-            client: Client::connect(address, join.connect_timeout(super::PATIENCE)).unwrap(),
-            session: Session::new(),
-        };
+        Self::once_answered(Client::connect(address, join.connect_timeout(super::PATIENCE)).unwrap())
+    }
+
+    pub fn once_answered(client: Client) -> Result<Self, Reason> {
+        let mut player = Self { client, session: Session::new() };
         match player.next_event() {
             Event::Closed(reason) => Err(reason),
             _ => Ok(player),
