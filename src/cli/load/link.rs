@@ -11,7 +11,8 @@ use crate::games::{positions, relay};
 use crate::impairment::Conditions;
 use crate::link::PublicKey;
 use crate::load::{self, LinkSettings, PositionsBot, RelayBot, Settings, Swarm, WorldBot};
-use crate::parse;
+use crate::parse::{self, ParseError};
+use crate::transport::name;
 use crate::world::{self, Game as _};
 
 const ROUND_TRIP: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(2);
@@ -26,6 +27,10 @@ pub struct LinkArgs {
     /// How many bots share a room [default: 128 for positions, 4 for relay, 32 for the others]
     #[arg(long, value_name = "N", value_parser = |text: &str| parse::count(text, Settings::CLIENTS, "16"))]
     room_size: Option<u32>,
+
+    /// The first room's name, such as lobby. Later ones are NAME-1 and so on [default: new names for each run]
+    #[arg(long, value_name = "NAME", value_parser = room_name)]
+    room: Option<String>,
 
     /// The server's public key, as it logs it. Bots refuse a server that has any other
     #[arg(long, value_name = "KEY", requires = "address", allow_hyphen_values = true)]
@@ -88,6 +93,14 @@ impl Game {
     }
 }
 
+/// An empty name would ask the server for a new join code, and so a room for each bot.
+fn room_name(text: &str) -> Result<String, ParseError> {
+    match name::trim(text) {
+        "" => Err(ParseError::new("the name is blank", "lobby")),
+        name => Ok(name.into()),
+    }
+}
+
 impl LinkArgs {
     pub fn is_used(&self) -> bool {
         *self != Self::default()
@@ -112,6 +125,7 @@ impl LinkArgs {
             return Err("an impostor could steal the bots' tokens; pass --server-key too".into());
         }
         Ok(LinkSettings {
+            room_name: self.room.clone(),
             server_key: self.server_key,
             token_key: self.token_key_file.as_deref().map(keys::read).transpose()?,
             conditions: Conditions::round_trip(self.added_round_trip()),

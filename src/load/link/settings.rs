@@ -19,6 +19,8 @@ pub struct LinkSettings {
     /// What the rooms' names start with. It is random by default, so that swarms keep apart. Swarms with
     /// the same prefix and different [`first_player`](crate::load::Settings::first_player)s fill rooms together.
     pub room_prefix: String,
+    /// The first room's exact name, in place of the prefix, so that bots can meet people there.
+    pub(crate) room_name: Option<String>,
     /// The server's public key. Bots refuse a server that has any other.
     pub server_key: Option<PublicKey>,
     /// With this, each bot brings a token of its own. It needs `server_key`.
@@ -35,6 +37,7 @@ impl LinkSettings {
         Self {
             room_size,
             room_prefix: format!("load-{:08x}", Random::from_system().number() as u32),
+            room_name: None,
             server_key: None,
             token_key: None,
             conditions: Conditions::default(),
@@ -56,7 +59,10 @@ impl LinkSettings {
 
     /// A player's request for its room, with its credentials.
     pub(super) fn join(&self, player: u32, request: impl FnOnce(&str) -> Join) -> Join {
-        let room = format!("{}-{}", self.room_prefix, player / self.room_size);
+        let room = match (&self.room_name, player / self.room_size) {
+            (Some(name), 0) => name.clone(),
+            (name, number) => format!("{}-{number}", name.as_ref().unwrap_or(&self.room_prefix)),
+        };
         let mut join = request(&room);
         if let Some(key) = self.server_key {
             join = join.pin(key);

@@ -6,12 +6,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
 
 use nix::sys::signal::Signal;
+use nodestrike::client::Client;
 use nodestrike::games::nodes::Nodes;
 use nodestrike::link::{
     self, Delivery, Event, Games, Join, MemberId, Message, Reason, Room, SecretKey, TokenKey,
 };
 use nodestrike::load::{self, Bot, Context, LinkSettings, Swarm, WorldBot};
 use nodestrike::server::{self, Cores, Server};
+use nodestrike::world::Game as _;
 use serde_json::{Value, json};
 
 use super::{load, report};
@@ -46,6 +48,25 @@ fn two_loads_keep_to_their_own_rooms() {
     let _loads = [(); 2].map(|()| Process::spawn(&mut nodestrike(&arguments)));
     wait_until("all have joined", || server.metric("nodestrike_link_clients") == 6.0);
     wait_until("there are two rooms", || server.metric("nodestrike_link_rooms") == 2.0);
+}
+
+#[test]
+fn the_first_room_has_the_name_that_is_given_and_later_ones_a_number() {
+    let server = Setup::ANY.start(&[]);
+    let address = server.address.to_string();
+    let arguments = ["load", &address, "--game=nodes", "--room= Lobby", "--room-size=2", "-c3", "-d10m"];
+    let _load = Process::spawn(&mut nodestrike(&arguments));
+    wait_until("all have joined", || server.metric("nodestrike_link_clients") == 3.0);
+    for room in ["lobby", "lobby-1"] {
+        let mut client =
+            Client::connect(&address, Join::existing(Nodes::NAME, Nodes::VERSION, room)).unwrap();
+        wait_until("it is answered", || {
+            client.poll();
+            client.member().is_some() || client.close_reason().is_some()
+        });
+        assert_eq!(client.close_reason(), None, "{room}");
+    }
+    assert!(stderr(&load(address, &["--room", " "])).contains("the name is blank"));
 }
 
 #[test]
