@@ -22,7 +22,8 @@ pub struct WebAddress {
 impl WebAddress {
     /// Whether some text is meant as one, well-formed or not.
     pub fn is_meant(text: &str) -> bool {
-        scheme_and_rest(&parse::plain_address(text)).is_some()
+        let text = parse::plain_address(text).to_ascii_lowercase();
+        text.starts_with("ws://") || text.starts_with("wss://")
     }
 
     /// Whether it leads to this machine.
@@ -45,7 +46,11 @@ impl FromStr for WebAddress {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Self, String> {
-        let fail = || format!("{typed:?} is not a web address; try wss://example.com or ws://localhost:8080");
+        let fail = || {
+            format!(
+                "{typed:?} is not a server's address on the web; try wss://example.com or ws://localhost:8080"
+            )
+        };
         let text = parse::plain_address(typed);
         let (is_secure, rest) = scheme_and_rest(&text).ok_or_else(fail)?;
         let (place, path) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));

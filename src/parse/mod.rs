@@ -10,8 +10,9 @@ mod quantity;
 mod text;
 
 pub use self::address::*;
+pub use self::text::plain_address;
 #[cfg(feature = "server")]
-pub use self::{list::*, quantity::*, text::*};
+pub use self::{list::*, quantity::*, text::visible};
 
 /// What was wrong with a value, and an example of a good one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

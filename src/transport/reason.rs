@@ -64,7 +64,9 @@ pub enum Reason {
     RateLimited,
     #[error("one end broke the protocol")]
     ProtocolViolation,
-    #[error("the server did not answer; check its address, and that UDP reaches it")]
+    #[error(
+        "the server did not answer; check its address, and that UDP reaches it, or on WebSocket, its certificate"
+    )]
     NoAnswer,
     #[error("the server's key is not the pinned one")]
     WrongKey,

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
+use nodestrike::client::{Client, WebAddress};
 use nodestrike::internal::{fold_name, is_join_code, trim_name};
 use nodestrike::link::{Join, Stats, Ticket};
 use nodestrike::sim::Conditions;
 
 use crate::connection::{Connection, Destination, Event};
 use crate::failure::{BadCall, Failure, within};
+use crate::web_socket::{self, Trust};
 
 /// The properties that say how to meet a server.
 #[derive(Clone, Default)]
@@ -17,16 +19,43 @@ pub struct Access {
     pub trust_any_key: bool,
     pub connect_timeout: f64,
     pub ticket: Option<Ticket>,
+    pub web_address: String,
+    pub trust: Trust,
 }
 
 impl Access {
-    pub fn apply(&self, join: Join) -> Result<Join, BadCall> {
+    /// Starts to connect. A web address in the place of `address`, or none, means WebSocket alone.
+    pub fn connect(&self, address: &str, join: Join) -> Result<Client, BadCall> {
+        let web_address = match trim_name(&self.web_address) {
+            "" if WebAddress::is_meant(address) => address,
+            "" => return Ok(Client::connect(address, join)?),
+            web_address => web_address,
+        };
+        let web_address = web_address.parse().map_err(BadCall::Argument)?;
+        if self.trust.is_for_a_server() {
+            return Err(BadCall::Argument(
+                "tls_options is a server's; make it with TLSOptions.client()".into(),
+            ));
+        }
+        let route = web_socket::route(web_address, self.trust.clone());
+        Ok(match self.is_for_web_alone(address) {
+            true => Client::connect_on_web(route, join)?,
+            false => Client::connect_with_fallback(address, route, join)?,
+        })
+    }
+
+    fn is_for_web_alone(&self, address: &str) -> bool {
+        WebAddress::is_meant(address)
+            || (trim_name(address).is_empty() && !trim_name(&self.web_address).is_empty())
+    }
+
+    pub fn apply(&self, address: &str, join: Join) -> Result<Join, BadCall> {
         let join = self.ticket.clone().into_iter().fold(join, Join::ticket);
         let timeout = within("connect_timeout", self.connect_timeout, 0.001..=3600.0)?;
         let join = join.connect_timeout(Duration::from_secs_f64(timeout)).token(&self.token);
         match trim_name(&self.server_key) {
             "" if self.trust_any_key => Ok(join.trust_any_key()),
-            "" if trim_name(&self.token).is_empty() => Ok(join),
+            "" if trim_name(&self.token).is_empty() || self.is_for_web_alone(address) => Ok(join),
             "" => Err(BadCall::Argument(
                 "an impostor could steal this token; set server_key, or trust_any_key".into(),
             )),
@@ -123,6 +152,10 @@ impl Dialer {
         self.conditions = Some(conditions);
         self.connection.iter().for_each(|connection| connection.set_conditions(conditions));
         Ok(())
+    }
+
+    pub fn is_on_web(&self) -> bool {
+        self.connection.as_ref().is_some_and(Connection::is_on_web)
     }
 
     pub fn stats(&self) -> Stats {

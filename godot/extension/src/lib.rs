@@ -1,6 +1,6 @@
 //! The Godot addon's classes, around NodeStrike's Rust client.
 //!
-//! Only `classes` and the entry point know of the engine. `connection` runs a client on a thread,
+//! Only `classes`, `web_socket` and the entry point know of the engine. `connection` runs a client on a thread,
 //! `party` makes a relay room behave as Godot's ENet peer does, and `dialer` checks what scripts pass.
 //! `membership` joins the three for a peer. `search` paces its attempts until a room has taken it, and `outage` those
 //! after a server's restart. `host_ticket` brings a room's name back to its host.
@@ -14,6 +14,7 @@ mod membership;
 mod outage;
 mod party;
 mod search;
+mod web_socket;
 
 // Godot loads a library only through an `unsafe impl`, which its macro repeats.
 #[allow(unsafe_code)]
@@ -23,7 +24,7 @@ mod entry {
 
     struct NodeStrike;
 
-    // SAFETY: the library calls Godot only through the `godot` crate, on the thread that called it.
+    // SAFETY: the library calls Godot only through the `godot` crate. Only `web_socket` does so from another thread.
     #[gdextension]
     unsafe impl ExtensionLibrary for NodeStrike {
         fn on_stage_init(stage: InitStage) {

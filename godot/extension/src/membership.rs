@@ -89,7 +89,7 @@ impl Membership {
         &'a self,
         request: &Request,
         room: &'a str,
-        access: &Access,
+        access: &'a Access,
     ) -> Result<Destination<'a>, BadCall> {
         let Route { address, version, .. } = &self.route;
         let as_host =
@@ -105,10 +105,10 @@ impl Membership {
         };
         // A room's creator gets the host's id, whichever it asks for.
         let is_creator = *request == Request::Host;
-        let join = access.apply(if is_creator { join } else { join.member_id(self.party.id) })?;
+        let join = access.apply(address, if is_creator { join } else { join.member_id(self.party.id) })?;
         // A guest needs it too, since it may become the host.
         let host_ticket = Some(self.route.host_ticket());
-        Ok(Destination { address, room, join, dialect: Dialect::relay(), host_ticket, is_creator })
+        Ok(Destination { address, access, room, join, dialect: Dialect::relay(), host_ticket, is_creator })
     }
 
     fn send_late_label(&mut self) {

@@ -4,6 +4,7 @@ extends "suite.gd"
 const ACCESS := {
 	"token": "t",
 	"server_key": "k",
+	"web_address": "wss://example.com",
 	"trust_any_key": true,
 	"connect_timeout": 3.0,
 	"ticket": "t",
@@ -53,8 +54,8 @@ func await_commands(host: NodeStrikePeer, players: int) -> void:
 
 func test_these_tests_know_every_property() -> void:
 	var known := {
-		"NodeStrikePeer": ACCESS.keys() + ROOM.keys() + PEER.keys(),
-		"NodeStrikeClient": ACCESS.keys() + ["join_mode", "room_properties"],
+		"NodeStrikePeer": ACCESS.keys() + ROOM.keys() + PEER.keys() + ["tls_options"],
+		"NodeStrikeClient": ACCESS.keys() + ["join_mode", "room_properties", "tls_options"],
 	}
 	for type: String in known:
 		var properties := ClassDB.class_get_property_list(type, true)

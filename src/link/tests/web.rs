@@ -78,8 +78,7 @@ fn behind_one_megabit_a_small_message_passes_a_large_one() {
         rig.run(200 * MS);
         assert_eq!(messages(rig.take_events()).len(), 1, "it took longer than {:?}", rig.now - sent_at);
     }
-    rig.run(20 * SECOND);
-    eprintln!("{:?}", rig.events.iter().map(|it| rig.now - it.0).collect::<Vec<_>>());
+    rig.run(SECOND);
     assert_eq!(messages(rig.take_events())[0].bytes().len(), 1 << 20);
 }
 

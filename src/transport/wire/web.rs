@@ -17,6 +17,7 @@ const UNKNOWN: u8 = 0x95;
 const REFUSAL: u8 = 0x96;
 
 /// The longest Hello, with room for a later release's fields. No other packet comes near it.
+#[cfg(feature = "web")]
 pub const MAX_WEB_PACKET: usize = MAX_ENTER + 512;
 
 /// Names a connection, and proves that it is the client's own.

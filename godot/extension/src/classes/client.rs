@@ -1,6 +1,7 @@
 //! `NodeStrikeClient`.
 
 use godot::builtin::AnyDictionary;
+use godot::classes::TlsOptions;
 use godot::classes::node::ProcessMode;
 use godot::global::Error;
 use godot::prelude::*;
@@ -47,6 +48,14 @@ pub struct NodeStrikeClient {
     #[export]
     #[var(set)]
     trust_any_key: bool,
+    /// The server's `wss://` address. If UDP is blocked or its path is too narrow, it connects there instead, and
+    /// trusts that name's certificate in place of `server_key`. With a `server_key` or a `token`, it never falls back to `ws://`.
+    #[export]
+    #[var(set)]
+    web_address: GString,
+    /// For a `web_address` whose certificate no public authority has signed: `TLSOptions.client(authority)`.
+    #[var(set)]
+    tls_options: Option<Gd<TlsOptions>>,
     /// How many seconds to wait for the server's answer.
     #[export]
     #[var(set)]
@@ -79,6 +88,8 @@ impl INode for NodeStrikeClient {
             token: GString::new(),
             server_key: GString::new(),
             trust_any_key: false,
+            web_address: GString::new(),
+            tls_options: None,
             connect_timeout: 10.0,
             wait_for_room: WAIT_FOR_ROOM,
             room_properties: PhantomVar::default(),
@@ -334,6 +345,16 @@ impl NodeStrikeClient {
     }
 
     #[func]
+    fn set_web_address(&mut self, value: GString) {
+        set_while_closed(&mut self.dialer, "web_address", &mut self.web_address, value);
+    }
+
+    #[func]
+    fn set_tls_options(&mut self, value: Option<Gd<TlsOptions>>) {
+        set_while_closed(&mut self.dialer, "tls_options", &mut self.tls_options, value);
+    }
+
+    #[func]
     fn set_trust_any_key(&mut self, value: bool) {
         set_while_closed(&mut self.dialer, "trust_any_key", &mut self.trust_any_key, value);
     }
@@ -378,10 +399,10 @@ impl NodeStrikeClient {
         join: Join,
         host_ticket: Option<HostTicket>,
     ) -> Result<(), BadCall> {
-        let join =
-            self.access_with_ticket()?.apply(join.wait_for_room(room_wait(self.wait_for_room, room)?))?;
+        let access = &self.access_with_ticket()?;
+        let join = access.apply(address, join.wait_for_room(room_wait(self.wait_for_room, room)?))?;
         let (dialect, is_creator) = (Dialect::Plain, host_ticket.is_some());
-        self.dialer.dial(Destination { address, room, join, dialect, host_ticket, is_creator })
+        self.dialer.dial(Destination { address, access, room, join, dialect, host_ticket, is_creator })
     }
 
     fn try_send(&self, channel: i64, bytes: &[u8], mode: i64) -> Result<(), BadCall> {

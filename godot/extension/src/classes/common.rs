@@ -12,6 +12,8 @@ macro_rules! common_members {
                     trust_any_key: self.trust_any_key,
                     connect_timeout: self.connect_timeout,
                     ticket: None,
+                    web_address: self.web_address.to_string(),
+                    trust: $crate::web_socket::Trust::new(self.tls_options.clone()),
                 }
             }
 
@@ -26,8 +28,14 @@ macro_rules! common_members {
                 join: nodestrike::link::Join,
                 page: Option<$crate::classes::listing::Page>,
             ) -> Result<(), BadCall> {
-                let (join, this) = (self.access().apply(join)?, self.to_gd());
-                self.listings.start(&this, &self.dialer, address, join, page)
+                let (access, this) = (self.access(), self.to_gd());
+                self.listings.start(
+                    &this,
+                    &self.dialer,
+                    (address, &access),
+                    access.apply(address, join)?,
+                    page,
+                )
             }
         }
 
@@ -152,6 +160,12 @@ macro_rules! common_members {
             #[func]
             fn has_returned(&self) -> bool {
                 self.dialer.has_returned()
+            }
+
+            /// Whether the connection is on WebSocket, as it is once it has fallen back to `web_address`.
+            #[func]
+            fn is_on_websocket(&self) -> bool {
+                self.dialer.is_on_web()
             }
 
             /// The round trip to the NodeStrike server in milliseconds, or 0 without a connection.

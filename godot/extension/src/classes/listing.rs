@@ -11,7 +11,7 @@ use nodestrike::link::{Join, Listing, Reason};
 use super::properties::to_dictionary;
 use super::text;
 use crate::connection::{Connection, Destination, Dialect, Event};
-use crate::dialer::Dialer;
+use crate::dialer::{Access, Dialer};
 use crate::failure::{BadCall, Failure};
 
 /// Each has a thread and a socket.
@@ -64,7 +64,7 @@ impl Listings {
         &mut self,
         lister: &Gd<T>,
         dialer: &Dialer,
-        address: &str,
+        (address, access): (&str, &Access),
         join: Join,
         page: Option<Page>,
     ) -> Result<(), BadCall> {
@@ -74,6 +74,7 @@ impl Listings {
         let (room, dialect) = ("", Dialect::Plain);
         let connection = dialer.open(Destination {
             address,
+            access,
             room,
             join,
             dialect,

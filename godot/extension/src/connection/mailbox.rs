@@ -40,6 +40,7 @@ pub struct Mailbox {
     pub state: Option<Vec<u8>>,
     pub conditions: Option<Conditions>,
     pub stats: Stats,
+    pub is_on_web: bool,
     pub server_time: Option<(Instant, Duration)>,
     /// Set once the game has let go: when to stop delivering.
     pub close_by: Option<Instant>,

@@ -12,7 +12,7 @@ mod worker;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nodestrike::client::{Client, Waker};
+use nodestrike::client::Waker;
 use nodestrike::link::{Join, Stats, Ticket};
 use nodestrike::sim::Conditions;
 
@@ -22,6 +22,7 @@ pub use self::threads::end_all_threads;
 
 use self::mailbox::Mailbox;
 use self::worker::Worker;
+use crate::dialer::Access;
 use crate::failure::BadCall;
 use crate::host_ticket::HostTicket;
 
@@ -31,6 +32,7 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(30);
 /// What a connection is opened with.
 pub struct Destination<'a> {
     pub address: &'a str,
+    pub access: &'a Access,
     pub room: &'a str,
     pub join: Join,
     pub dialect: Dialect,
@@ -80,14 +82,15 @@ pub struct Connection(Arc<Shared>);
 
 impl Connection {
     pub fn open(destination: Destination, conditions: Option<Conditions>) -> Result<Self, BadCall> {
-        let Destination { address, room, join, dialect, host_ticket, is_creator } = destination;
+        let Destination { address, access, room, join, dialect, host_ticket, is_creator } = destination;
         let left_behind = host_ticket.as_ref().filter(|_| is_creator).and_then(|file| file.left_behind(room));
         let left_behind: Option<Ticket> = left_behind.and_then(|ticket| ticket.parse().ok());
         let waits_for_leavers = left_behind.is_none();
-        let mut client = Client::connect(address, left_behind.into_iter().fold(join, Join::ticket))?;
+        let mut client = access.connect(address, left_behind.into_iter().fold(join, Join::ticket))?;
         let (mailbox, host_ticket) = (Mutex::default(), host_ticket.map(Mutex::new));
         let shared = Arc::new(Shared { mailbox, waker: client.waker()?, host_ticket });
         shared.lock().conditions = conditions;
+        shared.lock().is_on_web = client.is_on_web();
         let worker = Worker::new(client, dialect, shared.clone());
         threads::spawn(room, waits_for_leavers, &shared, || worker.run())
             .map_err(|cause| BadCall::System(format!("cannot start a thread: {cause}")))?;
@@ -120,6 +123,10 @@ impl Connection {
 
     pub fn set_conditions(&self, conditions: Conditions) {
         self.0.post(|mailbox| mailbox.conditions = Some(conditions));
+    }
+
+    pub fn is_on_web(&self) -> bool {
+        self.0.lock().is_on_web
     }
 
     pub fn stats(&self) -> Stats {

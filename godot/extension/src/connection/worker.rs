@@ -90,6 +90,7 @@ impl Worker {
             self.client.announce_leaving();
         }
         let now = Instant::now();
+        mailbox.is_on_web = self.client.is_on_web();
         mailbox.stats = self.client.stats();
         mailbox.server_time = self.client.server_time(now).map(|time| (now, time));
         mailbox.close_by

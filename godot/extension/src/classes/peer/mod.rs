@@ -9,6 +9,7 @@ mod signals;
 use std::time::Duration;
 
 use godot::classes::MultiplayerPeerExtension;
+use godot::classes::TlsOptions;
 use godot::global::Error;
 use godot::prelude::*;
 use nodestrike::games::relay::{HOST, Limit};
@@ -74,6 +75,13 @@ pub struct NodeStrikePeer {
     /// Shows `token` to a server whose key is not known. An impostor could then use the token.
     #[var(set)]
     trust_any_key: bool,
+    /// The server's `wss://` address. If UDP is blocked or its path is too narrow, it connects there instead, and
+    /// trusts that name's certificate in place of `server_key`. With a `server_key` or a `token`, it never falls back to `ws://`.
+    #[var(set)]
+    web_address: GString,
+    /// For a `web_address` whose certificate no public authority has signed: `TLSOptions.client(authority)`.
+    #[var(set)]
+    tls_options: Option<Gd<TlsOptions>>,
     /// How many seconds to wait for the server's answer.
     #[var(set)]
     #[init(val = 10.0)]
@@ -265,6 +273,16 @@ impl NodeStrikePeer {
     #[func]
     fn set_server_key(&mut self, value: GString) {
         set_while_closed(&mut self.dialer, "server_key", &mut self.server_key, value);
+    }
+
+    #[func]
+    fn set_web_address(&mut self, value: GString) {
+        set_while_closed(&mut self.dialer, "web_address", &mut self.web_address, value);
+    }
+
+    #[func]
+    fn set_tls_options(&mut self, value: Option<Gd<TlsOptions>>) {
+        set_while_closed(&mut self.dialer, "tls_options", &mut self.tls_options, value);
     }
 
     #[func]
