@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
 use nodestrike::fuzzing::{
-    Count, Endpoint, Limits, LinkTally, Outbox, Packet, Path, Platform, Protocol, Random, Shared,
+    Batch, Count, Endpoint, Limits, LinkTally, Outbox, Packet, Path, Platform, Protocol, Random, Shared,
+    SocketEvent, SocketOrder,
 };
 use nodestrike::link::{Reason, Settings};
 
@@ -67,6 +68,17 @@ impl Server {
         let replied: usize = self.out.iter().map(|(_, reply)| reply.len()).sum();
         assert!(replied <= datagram.len(), "{} bytes got {replied} back", datagram.len());
         self.flush(0);
+    }
+
+    /// Gives a socket's news to the shard that has it.
+    pub fn tell_of_socket(&mut self, (shard, socket): (usize, usize), event: SocketEvent, packet: &[u8]) {
+        let mut events = Batch::default();
+        events.push(socket, event, packet);
+        self.shards[shard].handle_sockets(self.now, &mut events);
+    }
+
+    pub fn take_socket_orders(&mut self, mut obey: impl FnMut(usize, SocketOrder, &[u8])) {
+        self.shards.iter_mut().for_each(|shard| shard.socket_orders().drain(&mut obey));
     }
 
     /// Does all that is due.
@@ -134,6 +146,7 @@ impl Server {
         let gauges: [fn(&LinkTally) -> &Count; _] = [
             |it| &it.members,
             |it| &it.away_members,
+            |it| &it.web_members,
             |it| &it.connections,
             |it| &it.rooms,
             |it| &it.empty_rooms,

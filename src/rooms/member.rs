@@ -61,6 +61,10 @@ impl<'a> Member<'a> {
         self.seat.player().secret.is_some()
     }
 
+    pub(crate) fn is_on_web(self) -> bool {
+        self.peer.is_some_and(Peer::is_on_web)
+    }
+
     /// Where it is now, or was last.
     pub fn address(self) -> SocketAddr {
         self.peer.map_or_else(|| self.seat.last_seen().address, Peer::address)

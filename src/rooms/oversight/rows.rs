@@ -38,6 +38,7 @@ pub struct MemberRow {
     pub address: Option<IpAddr>,
     pub port: Option<u16>,
     pub away: bool,
+    pub websocket: bool,
     pub round_trip_ms: f64,
     pub loss: f64,
     /// As the server sees it: what is sent goes to the member.
@@ -74,6 +75,7 @@ impl MemberRow {
             address: Some(member.address().ip()),
             port: Some(member.address().port()),
             away: member.is_away(),
+            websocket: member.is_on_web(),
             round_trip_ms: round_trip_ms(&stats),
             loss: loss(&stats),
             sent_bytes_per_s: stats.send_rate as u64,
