@@ -5,6 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use crate::link::KeyError;
+use crate::parse;
 
 /// No file of keys is near this long, and `/dev/zero` is endless.
 const LONGEST: u64 = 64 << 10;
@@ -20,15 +21,6 @@ pub fn read_text(path: &Path) -> Result<String, String> {
     if read.map_err(|cause| cause.to_string())? as u64 > LONGEST {
         return Err("it is too long to be a key".into());
     }
-    decode(&bytes).ok_or_else(|| "it is not text; a key is one line, as `keygen` writes it".into())
-}
-
-/// PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes.into()).ok(),
-    };
-    char::decode_utf16(bytes.as_chunks().0.iter().map(|&pair| unit(pair))).collect::<Result<_, _>>().ok()
+    parse::decode_text(&bytes)
+        .ok_or_else(|| "it is not text; a key is one line, as `keygen` writes it".into())
 }

@@ -98,9 +98,9 @@ impl Signals {
 
 fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Failure> {
     let thread = std::thread::Builder::new().name(name.into()).spawn(|| {
-        // The log's thread starts before the server has given that up. A sandbox that forbids it leaves no choice.
+        // The log's thread starts before the server has given those up. A sandbox that forbids it leaves no choice.
         #[cfg(target_os = "linux")]
-        let _ = crate::os::give_up_raw_sockets();
+        let _ = (crate::os::give_up_raw_sockets(), crate::os::give_back_low_ports());
         work()
     });
     Ok(thread.map(drop).map_err(|cause| format!("cannot start a thread: {cause}"))?)

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use rustix::io::Errno;
 
 #[cfg(target_os = "linux")]
-pub use self::capability::{give_up_raw_sockets, was_lent_raw_sockets};
+pub use self::capability::{give_back_low_ports, give_up_raw_sockets, was_lent_raw_sockets};
 pub use self::family::*;
 #[cfg(target_os = "linux")]
 pub use self::memory::{conserve_address_space, spare_memory};

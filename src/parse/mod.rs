@@ -12,7 +12,7 @@ mod text;
 pub use self::address::*;
 pub use self::text::plain_address;
 #[cfg(feature = "server")]
-pub use self::{list::*, quantity::*, text::visible};
+pub use self::{list::*, quantity::*, text::decode_text, text::visible};
 
 /// What was wrong with a value, and an example of a good one.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -16,3 +16,13 @@ pub fn plain_address(text: &str) -> String {
     // Host names take the ideographic full stop for a dot (RFC 3490, section 3.1), though NFKC keeps it.
     ComposingNormalizerBorrowed::new_nfkc().normalize(&visible(text)).replace('。', ".")
 }
+
+/// A file's text, in UTF-8 or in the UTF-16 that PowerShell's `>` writes. A byte-order mark stays in it.
+pub fn decode_text(bytes: &[u8]) -> Option<String> {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8(bytes.into()).ok(),
+    };
+    char::decode_utf16(bytes.as_chunks().0.iter().map(|&pair| unit(pair))).collect::<Result<_, _>>().ok()
+}

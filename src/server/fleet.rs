@@ -8,6 +8,7 @@ use tracing::info;
 
 use super::threads::Threads;
 use super::vitals::Vitals;
+use super::web::Web;
 use super::{Error, Settings};
 use crate::expose::page::{Labels, Page};
 use crate::fleet::{Fleet, JoinError, LocalServer, Location, Standing};
@@ -30,7 +31,8 @@ pub struct FleetSettings {
     pub password: Option<String>,
     /// The `HOST:PORT` at which players reach this very server. The port is by default the one that it listens on.
     pub advertise: String,
-    /// The `ws://` or `wss://` URL at which web clients reach this very server. Without one, none is sent here.
+    /// The `ws://` or `wss://` URL at which web clients reach this very server. By default it is that of a
+    /// domain whose certificate comes by ACME. Without one, no web client is sent here.
     pub advertise_web: Option<String>,
 }
 
@@ -68,15 +70,16 @@ impl FleetSettings {
         Ok(address)
     }
 
-    fn web_address(&self) -> Result<Option<String>, Error> {
-        let url = self.advertise_web.as_deref().map(web_url).transpose();
+    fn web_address(&self, settings: &Settings) -> Result<Option<String>, Error> {
+        let url = self.advertise_web.clone().or_else(|| Web::public_url(settings));
+        let url = url.as_deref().map(web_url).transpose();
         url.map_err(|problem| Error::Setting { flag: "--advertise-web", problem })
     }
 
     pub(super) fn check(&self, settings: &Settings) -> Result<(), Error> {
         self.location()?;
         self.address(Settings::DEFAULT_PORT)?;
-        self.web_address()?;
+        self.web_address(settings)?;
         let problem = match &settings.link {
             link if link.games.is_empty() => "a fleet shares Link's rooms, and this server has no games",
             link if link.key.is_none() => {
@@ -180,7 +183,7 @@ impl Membership {
             link: link.clone(),
             vitals: threads.vitals().clone(),
             offers: settings.link.games.offers(),
-            web_address: asked.web_address()?,
+            web_address: asked.web_address(settings)?,
         };
         let failure =
             |cause: JoinError| Error::Fleet { directory: location.to_string(), problem: cause.to_string() };
@@ -261,6 +264,25 @@ mod tests {
         assert_eq!(address("2001:DB8::1").as_deref(), Some("[2001:db8::1]:9000"));
         for typed in ["", "7777", ":7777", "0.0.0.0:7777", "[::]:7777", "a:0", "a\tb", &"x".repeat(120)] {
             assert_eq!(address(typed), None, "{typed:?}");
+        }
+    }
+
+    #[test]
+    #[cfg(feature = "web")]
+    fn a_server_with_a_domain_advertises_it_unless_it_is_given_a_web_address() {
+        use crate::server::{AcmeSettings, WebSecurity, WebSettings};
+
+        for (port, given, expected) in [
+            (443, None, "wss://eu1.example.com"),
+            (8443, None, "wss://eu1.example.com:8443"),
+            (8443, Some("wss://eu1.example.com"), "wss://eu1.example.com"),
+        ] {
+            let security = WebSecurity::Acme(AcmeSettings::new("eu1.example.com"));
+            let web = WebSettings { security, ..WebSettings::new(([0; 4], port).into()) };
+            let settings = Settings { web: Some(web), ..Settings::default() };
+            let mut fleet = FleetSettings::new("redis://10.0.0.5", "eu1.example.com");
+            fleet.advertise_web = given.map(String::from);
+            assert_eq!(fleet.web_address(&settings).unwrap().as_deref(), Some(expected));
         }
     }
 

@@ -75,7 +75,7 @@ pub(crate) use self::placement::usable_cores;
 pub use self::settings::{AdminSocket, Cores, Io, Settings, TakeOver};
 pub use self::threads::Stopper;
 #[cfg(feature = "web")]
-pub use crate::web::{WebSecurity, WebSettings};
+pub use crate::web::{AcmeSettings, WebSecurity, WebSettings};
 
 use self::agones::Agones;
 use self::census::Census;
@@ -122,12 +122,18 @@ impl Server {
     ///
     /// On Linux, another server of the same user can later [take over](Settings::take_over). This one then stops by
     /// itself, once its matches are over.
-    pub fn start(mut settings: Settings) -> Result<Self, Error> {
+    pub fn start(settings: Settings) -> Result<Self, Error> {
+        Self::start_with_hook(settings, || {})
+    }
+
+    /// Calls `once_bound` when the ports are bound, and before any thread is started.
+    pub(crate) fn start_with_hook(mut settings: Settings, once_bound: fn()) -> Result<Self, Error> {
         settings.check()?;
         #[cfg(target_os = "linux")]
         crate::os::conserve_address_space();
         let mut placement = Placement::on_this_host(&settings)?;
         let (start, ports) = Start::open_ports(&mut settings, &mut placement)?;
+        once_bound();
         let (address, metrics_address, sockets) =
             (ports.address, ports.http_address, ports.own_sockets().to_vec());
         let web_address = ports.web.as_ref().map(|port| port.address);

@@ -23,6 +23,11 @@ impl Web {
         None
     }
 
+    #[cfg(feature = "fleet")]
+    pub fn public_url(_: &Settings) -> Option<String> {
+        None
+    }
+
     pub fn start(
         _: &Settings,
         _: &Ports,

@@ -125,7 +125,7 @@ pub struct Settings {
     pub classic: bool,
     /// The Unix socket for the operator's commands. By default there is none.
     pub admin_socket: AdminSocket,
-    /// The folder in which bans outlast a restart. By default there is none.
+    /// The folder in which bans, and a certificate from ACME, outlast a restart. By default there is none.
     pub state_dir: Option<PathBuf>,
     /// Link's games and keys. With no games, as by default, Link is off.
     pub link: link::Settings,

@@ -3,7 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, UNIX_EPOCH};
 
 use metrics::Label;
 
@@ -25,6 +25,7 @@ pub struct Web(Option<Arc<Running>>);
 
 struct Running {
     url: String,
+    tls: Option<Tls>,
     door: Arc<WebTally>,
     pumps: Vec<Arc<WebTally>>,
 }
@@ -56,6 +57,11 @@ impl Web {
         settings.web.as_ref().map(|web| web.listen)
     }
 
+    #[cfg(feature = "fleet")]
+    pub fn public_url(settings: &Settings) -> Option<String> {
+        settings.web.as_ref()?.public_url()
+    }
+
     /// Gives an end for each shard.
     pub fn start(
         settings: &Settings,
@@ -68,16 +74,19 @@ impl Web {
             return Ok((Self(None), wakers.iter().map(|_| WebEnd(None)).collect()));
         };
         let failed = |cause: io::Error| Error::Thread { name: "web".into(), cause };
-        let tls = Tls::start(web).map_err(|(flag, problem)| Error::Setting { flag, problem })?;
+        let tls = Tls::start(web, settings.state_dir.as_deref());
+        let tls = tls.map_err(|(flag, problem)| Error::Setting { flag, problem })?;
         crate::os::raise_open_file_limit();
         let pumps = wakers.iter().cloned().map(|waker| Pump::new(move || waker.wake()));
         let (pumps, ends): (Vec<_>, Vec<_>) = pumps.collect::<io::Result<_>>().map_err(failed)?;
         let host = Box::new(ThisServer { link: link.clone(), vitals: vitals.clone() });
         let listener = port.listener.try_clone().map_err(failed)?;
-        let door = Door::new(web, (listener, tls), (&port.passage, port.old_passage.clone()), &pumps, host);
+        let door =
+            Door::new(web, (listener, tls.clone()), (&port.passage, port.old_passage.clone()), &pumps, host);
         let door = door.map_err(failed)?;
         let running = Running {
             url: format!("{}://{}", if web.has_tls() { "wss" } else { "ws" }, port.address),
+            tls,
             door: door.tally(),
             pumps: pumps.iter().map(Pump::tally).collect(),
         };
@@ -94,7 +103,7 @@ impl Web {
     }
 
     pub fn write_metrics(&self, page: &mut Page, shards: &[Arc<LinkTally>]) {
-        let Some(Running { door, pumps, .. }) = self.0.as_deref() else { return };
+        let Some(Running { tls, door, pumps, .. }) = self.0.as_deref() else { return };
         let label = |name, value| vec![Label::new(name, value)];
         let of_pumps =
             |field: fn(&WebTally) -> &Count| pumps.iter().map(|pump| field(pump).get()).sum::<u64>();
@@ -106,6 +115,14 @@ impl Web {
             "Link clients that are on WebSocket.",
             [(Labels::new(), members as f64)],
         );
+        if let Some(tls) = tls {
+            let expiry = tls.expiry().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            page.gauge(
+                "nodestrike_web_certificate_expiry_timestamp_seconds",
+                "When the web port's certificate expires, as a Unix time. It is 0 until there is one.",
+                [(Labels::new(), expiry.unwrap_or_default().as_secs_f64())],
+            );
+        }
         let sockets = [("waiting", door.sockets.get()), ("open", of_pumps(|pump| &pump.sockets))];
         let sockets = sockets.map(|(stage, count)| (label("stage", stage), count as f64));
         page.gauge("nodestrike_web_sockets", "TCP sockets on the web port.", sockets);

@@ -88,7 +88,7 @@ impl From<Instant> for Moment {
 impl From<Moment> for Instant {
     fn from(moment: Moment) -> Self {
         if moment >= AT_REFERENCE {
-            *REFERENCE + (moment - AT_REFERENCE).into()
+            *REFERENCE + Duration::from(moment - AT_REFERENCE)
         } else {
             *REFERENCE - Duration::from(AT_REFERENCE - moment)
         }

@@ -70,8 +70,9 @@ impl Door {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {
             tokio::spawn(self.passage.serve(self.reception.clone())?);
-            if let Some(tls) = &self.reception.tls {
-                tokio::spawn(tls.keep_current());
+            if let Some(tls) = self.reception.tls.clone() {
+                let reception = self.reception.clone();
+                tokio::spawn(tls.keep_current(move || reception.host.is_live()));
             }
             Accepter { reception: self.reception, waiting: Waiting::default(), visits: JoinSet::new() }
                 .run(TcpListener::from_std(self.listener)?)

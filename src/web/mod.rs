@@ -37,4 +37,4 @@ pub use self::exchange::ShardEnd;
 pub use self::pump::Pump;
 pub use self::settings::{WebSecurity, WebSettings, origin};
 pub use self::tally::{Dismissal, WebTally};
-pub use self::tls::Tls;
+pub use self::tls::{AcmeSettings, Tls, domain};

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use hyper::Uri;
 use ipnet::IpNet;
 
+use super::AcmeSettings;
+
 /// The settings of a server's WebSocket port. `docs/settings.md` describes them as flags.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -38,6 +40,8 @@ pub enum WebSecurity {
         /// Its private key.
         key: PathBuf,
     },
+    /// TLS with a certificate that the server gets, stores and renews by itself.
+    Acme(AcmeSettings),
 }
 
 impl WebSettings {
@@ -59,6 +63,9 @@ impl WebSettings {
                            --tls-cert and --tls-key, or behind a proxy that has TLS, --web-plain";
             return Err(("--web-listen", problem.into()));
         }
+        if let WebSecurity::Acme(acme) = &self.security {
+            acme.check()?;
+        }
         if self.proxies.iter().any(|network| network.prefix_len() == 0) {
             let problem = "any player could then claim any address; name the proxy's own";
             return Err(("--web-proxy", problem.into()));
@@ -67,6 +74,17 @@ impl WebSettings {
             .iter()
             .try_for_each(|it| origin(it).map(drop))
             .map_err(|problem| ("--web-origin", problem))
+    }
+
+    /// Where players reach it, if the settings tell.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn public_url(&self) -> Option<String> {
+        let WebSecurity::Acme(AcmeSettings { domain, .. }) = &self.security else { return None };
+        match self.listen.port() {
+            0 => None,
+            443 => Some(format!("wss://{domain}")),
+            port => Some(format!("wss://{domain}:{port}")),
+        }
     }
 
     pub(crate) fn has_tls(&self) -> bool {

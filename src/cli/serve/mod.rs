@@ -239,7 +239,12 @@ pub fn run(args: Args, offer: Offer, matches: &ArgMatches) -> Result<(), Failure
     if settings.io != Io::Xdp && crate::os::was_lent_raw_sockets() {
         crate::os::give_up_raw_sockets().map_err(|cause| format!("cannot give up CAP_NET_RAW: {cause}"))?;
     }
-    let mut server = Server::start(settings)?;
+    let mut server = Server::start_with_hook(settings, || {
+        #[cfg(target_os = "linux")]
+        if let Err(cause) = crate::os::give_back_low_ports() {
+            tracing::warn!("cannot give up CAP_NET_BIND_SERVICE ({cause}); allow capset");
+        }
+    })?;
     server.report_to_supervisors()?;
     let _trimmer = Trimmer::start()?;
     let keys = server.keys();

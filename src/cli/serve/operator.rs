@@ -16,7 +16,7 @@ pub struct OperatorArgs {
     #[arg(value_parser = admin_socket())]
     pub admin_socket: AdminSocket,
 
-    /// The folder in which bans outlast a restart [default: systemd's StateDirectory, if there is one]
+    /// The folder in which bans and the certificate of --web-domain outlast a restart [default: systemd's StateDirectory, if there is one]
     #[arg(long, env = "NODESTRIKE_STATE_DIR", value_name = "FOLDER", value_parser = Trimmed(PathBufValueParser::new()))]
     state_dir: Option<PathBuf>,
 

@@ -3,21 +3,37 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use clap::builder::{BoolishValueParser, PathBufValueParser};
+use clap::builder::{BoolishValueParser, PathBufValueParser, StringValueParser};
 
 use super::Networks;
 use crate::cli::environment::Trimmed;
 use crate::parse::{self, ParseError};
-use crate::server::{WebSecurity, WebSettings};
+use crate::server::{AcmeSettings, WebSecurity, WebSettings};
 
 const HTTPS_PORT: u16 = 443;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Browsers")]
 pub struct WebArgs {
-    /// Serve WebSocket on this TCP address, or `off`. A bare port means every address with TLS or --web-plain, and otherwise loopback
+    /// Serve WebSocket on this TCP address, or `off`. A bare port means every address with TLS or --web-plain, and otherwise loopback [default: off, or 443 with --web-domain]
     #[arg(long, env = "NODESTRIKE_WEB_LISTEN", value_name = "ADDRESS", value_parser = listen)]
     web_listen: Option<Listen>,
+
+    /// Get, store and renew a certificate for this name by ACME, which accepts the authority's terms of service. It needs --state-dir, and public TCP port 443
+    #[arg(long, env = "NODESTRIKE_WEB_DOMAIN", value_name = "NAME", value_parser = crate::web::domain)]
+    web_domain: Option<String>,
+
+    /// The ACME directory of the certificate authority [default: Let's Encrypt's]
+    #[arg(long, env = "NODESTRIKE_ACME_DIRECTORY", value_name = "URL", value_parser = Trimmed(StringValueParser::new()))]
+    acme_directory: Option<String>,
+
+    /// A PEM file with the root certificate of a private authority, to trust for that directory
+    #[arg(long, env = "NODESTRIKE_ACME_CA_FILE", value_name = "FILE", value_parser = Trimmed(PathBufValueParser::new()))]
+    acme_ca_file: Option<PathBuf>,
+
+    /// An email address at which the authority can reach you
+    #[arg(long, env = "NODESTRIKE_ACME_CONTACT", value_name = "EMAIL", value_parser = Trimmed(StringValueParser::new()))]
+    acme_contact: Option<String>,
 
     /// A PEM file with the web port's certificate and its chain. It is read again when it changes
     #[arg(long, env = "NODESTRIKE_TLS_CERT", value_name = "FILE", value_parser = Trimmed(PathBufValueParser::new()))]
@@ -79,7 +95,8 @@ impl WebArgs {
             || self.web_demo
             || !self.web_proxy.is_empty()
             || !self.web_origin.is_empty();
-        let listen = match self.web_listen {
+        let default_listen = self.web_domain.is_some().then_some(Listen::Port(HTTPS_PORT));
+        let listen = match self.web_listen.or(default_listen) {
             None if has_other_flags => {
                 return Err("the --web and --tls flags need --web-listen, such as --web-listen 8080".into());
             }
@@ -100,6 +117,12 @@ impl WebArgs {
     }
 
     fn security(&self) -> Result<WebSecurity, String> {
+        if let Some(acme) = self.acme()? {
+            if self.tls_cert.is_some() || self.tls_key.is_some() || self.web_plain {
+                return Err("--web-domain gets its own certificate; leave it out, or leave out --tls-cert, --tls-key and --web-plain".into());
+            }
+            return Ok(WebSecurity::Acme(acme));
+        }
         match (self.tls_cert.clone(), self.tls_key.clone(), self.web_plain) {
             (None, None, false) => Ok(WebSecurity::Loopback),
             (None, None, true) => Ok(WebSecurity::Plain),
@@ -109,5 +132,20 @@ impl WebArgs {
             }
             _ => Err("--tls-cert and --tls-key go together; if one file holds both, name it twice".into()),
         }
+    }
+
+    fn acme(&self) -> Result<Option<AcmeSettings>, String> {
+        let Some(domain) = &self.web_domain else {
+            if self.acme_directory.is_some() || self.acme_ca_file.is_some() || self.acme_contact.is_some() {
+                return Err("the --acme flags need --web-domain, the name to get a certificate for".into());
+            }
+            return Ok(None);
+        };
+        Ok(Some(AcmeSettings {
+            domain: domain.clone(),
+            directory: self.acme_directory.as_deref().unwrap_or(AcmeSettings::LETS_ENCRYPT).into(),
+            ca_file: self.acme_ca_file.clone(),
+            contact: self.acme_contact.as_ref().map(|it| it.trim_start_matches("mailto:").into()),
+        }))
     }
 }

@@ -291,7 +291,7 @@ impl Session {
     pub fn next_send_time(&self, now: Instant) -> Option<Instant> {
         let path = &self.connection;
         let lead = path.round_trip() - path.least_round_trip() / 2 + 2 * path.jitter();
-        let arrival = self.server_time(now)? + lead.into() + TICK_MARGIN;
+        let arrival = self.server_time(now)? + Duration::from(lead) + TICK_MARGIN;
         Some(now + (self.ticks.after(arrival)? - arrival))
     }
 }

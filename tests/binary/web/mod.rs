@@ -1,6 +1,8 @@
 //! `serve --web-listen`. This file has members at play; the others have strangers, upgrades and falling back.
 
+mod certificates;
 mod fallback;
+mod pebble;
 mod rig;
 mod strangers;
 mod take_over;
