@@ -151,6 +151,16 @@ groups:
           summary: "{{ $labels.instance }} has closed players whose room or address took more than its share."
           runbook: docs/deploy.md#nodestrikeovershare
 
+      # A server that has yet to get its first certificate reports 0, and so fires too.
+      - alert: NodeStrikeCertificateExpiring
+        expr: nodestrike_web_certificate_expiry_timestamp_seconds - time() < 7 * 24 * 3600
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has no certificate for browsers that is good for another week."
+          runbook: docs/deploy.md#nodestrikecertificateexpiring
+
       # Only a server in a fleet has the metrics of the rules from here on.
       - alert: NodeStrikeDirectoryUnreachable
         expr: nodestrike_directory_up == 0

@@ -332,3 +332,23 @@ tests:
     alert_rule_test:
       - { alertname: NodeStrikeJoinFlood, eval_time: 8m, exp_alerts: [] }
       - { alertname: NodeStrikeOverShare, eval_time: 8m, exp_alerts: [] }
+
+  - name: a certificate with under a week left fires, and so does having none, but not while the first is fetched
+    interval: 1m
+    input_series:
+      - { series: 'nodestrike_web_certificate_expiry_timestamp_seconds{instance="stale"}', values: 600000x20 }
+      - { series: 'nodestrike_web_certificate_expiry_timestamp_seconds{instance="bare"}', values: 0x20 }
+      - { series: 'nodestrike_web_certificate_expiry_timestamp_seconds{instance="new"}', values: 0x6 610000x14 }
+    alert_rule_test:
+      - { alertname: NodeStrikeCertificateExpiring, eval_time: 14m, exp_alerts: [] }
+      - alertname: NodeStrikeCertificateExpiring
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { instance: stale, severity: warning }
+            exp_annotations:
+              summary: stale has no certificate for browsers that is good for another week.
+              runbook: docs/deploy.md#nodestrikecertificateexpiring
+          - exp_labels: { instance: bare, severity: warning }
+            exp_annotations:
+              summary: bare has no certificate for browsers that is good for another week.
+              runbook: docs/deploy.md#nodestrikecertificateexpiring

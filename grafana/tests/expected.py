@@ -230,3 +230,12 @@ EXPECTED_OF_DIRECTORY: dict[str, Lines] = {
     "Directory failures": {"stranded": Between(1, 4.5), "*": Between(0, 0.5)},
     "Clients sent on": {"island": Between(0.1, 4), "mainland": 0, "waiting": 0, "stranded": 0},
 }
+
+# plain has three web clients. secure's certificate lasts 30 days, and five sockets a second speak no TLS.
+EXPECTED_OF_WEB: dict[str, Lines] = {
+    "Web clients": {"": 3},
+    "Certificate expires in": {"": about(30 * 24 * 3600, 0.001)},
+    "Web sockets": {"open": 3, "waiting": 0},
+    "Web sockets dropped and resumed": {"tls": about(5, 0.2), "resumed": 0},
+    "Web traffic": {"received": about(3180, 0.15), "sent": about(3060, 0.15)},
+}

@@ -142,6 +142,13 @@ class Lab(ExitStack):
             process, f"--directory redis://127.0.0.1:{port} --advertise 127.0.0.1 --key-file {key.name}"
         )
 
+    def certificate(self, days: int) -> str:
+        """The flags of a web port whose certificate has that long left."""
+        request = f"openssl req -x509 -newkey ed25519 -nodes -subj /CN=localhost -days {days}"
+        files = f"-out {days}.crt -keyout {days}.pem"
+        subprocess.run(f"{request} {files}".split(), cwd=self._folder, check=True, capture_output=True)
+        return f"--web-listen 127.0.0.1:0 --tls-cert {days}.crt --tls-key {days}.pem"
+
     def chatter(self, server: Server, name: str) -> Process:
         """A client of the chat example, who stays in its one room."""
         return self._start(self._programs["chat"], "join", f"127.0.0.1:{server.port}", name)

@@ -91,7 +91,8 @@ def ward(programs: dict[str, str], tmp_path_factory: pytest.TempPathFactory) -> 
     folder = tmp_path_factory.mktemp("alerts")
     with Lab(programs, folder) as lab:
         flags = {
-            "healthy": "",
+            "healthy": lab.certificate(days=8),
+            "expiring": lab.certificate(days=6),
             "mortal": "",
             "on mmsg": "--io mmsg",
             "full": "--max-clients 10",
@@ -123,6 +124,7 @@ def ward(programs: dict[str, str], tmp_path_factory: pytest.TempPathFactory) -> 
 @pytest.mark.parametrize(
     ("alert", "servers"),
     [
+        ("NodeStrikeCertificateExpiring", {"expiring"}),
         ("NodeStrikeOnFallback", {"on mmsg"}),
         ("NodeStrikeNearCapacity", {"full", "full of Link"}),
         ("NodeStrikeRoomPanics", {"faulty"}),

@@ -91,7 +91,8 @@ def test_an_upgrade_shows_how_long_the_old_build_may_linger(watched: Watched) ->
 
 
 def test_a_server_that_is_alone_has_nothing_in_the_row_which_starts_closed(watched: Watched) -> None:
-    [row] = [panel for panel in DASHBOARDS[SERVERS]["panels"] if panel.get("collapsed")]
+    [row] = [panel for panel in DASHBOARDS[SERVERS]["panels"] if panel["title"] == "Is the fleet whole?"]
+    assert row["collapsed"]
     assert {panel["title"] for panel in row["panels"]} == set(EXPECTED_OF_DIRECTORY)
     view = View(watched.fleet.prometheus, SERVERS, instance=watched.fleet.instances["alone"])
     for panel in row["panels"]:

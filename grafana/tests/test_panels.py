@@ -13,6 +13,7 @@ from expected import (
     EXPECTED_OF_DIRECTORY,
     EXPECTED_OF_LINK,
     EXPECTED_OF_SURVIVAL,
+    EXPECTED_OF_WEB,
     EXPECTED_OF_WORLDS,
     Between,
     about,
@@ -25,7 +26,9 @@ from viewer import PANEL_NAMES, PANELS, Json, View
 JOIN, UNKNOWN_TYPE = b"\x01", b"\xff"
 
 # These have fleets of their own.
-SHOWN_ELSEWHERE = EXPECTED_OF_DIRECTORY | EXPECTED_OF_LINK | EXPECTED_OF_SURVIVAL | EXPECTED_OF_WORLDS
+SHOWN_ELSEWHERE = (
+    EXPECTED_OF_DIRECTORY | EXPECTED_OF_LINK | EXPECTED_OF_SURVIVAL | EXPECTED_OF_WEB | EXPECTED_OF_WORLDS
+)
 SHOWN_HERE = {
     name: (uid, panel)
     for name, (uid, panel) in zip(PANEL_NAMES, PANELS, strict=True)

@@ -1,7 +1,7 @@
 """The dashboard for one server or a fleet."""
 
 from parts import Dashboard
-from servers import capacity, cost, directory, health, link, survival, world
+from servers import capacity, cost, directory, health, link, survival, web, world
 from servers.scope import FILTERS
 
 DASHBOARD = Dashboard(
@@ -11,5 +11,5 @@ DASHBOARD = Dashboard(
     span="1h",
     refresh="30s",
     filters=FILTERS,
-    rows=[health.ROW, link.ROW, survival.ROW, world.ROW, capacity.ROW, cost.ROW, directory.ROW],
+    rows=[health.ROW, link.ROW, survival.ROW, world.ROW, capacity.ROW, cost.ROW, directory.ROW, web.ROW],
 )
