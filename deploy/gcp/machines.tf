@@ -66,6 +66,7 @@ locals {
       "EXPERIMENT_SSH_PORT=${local.ports.experiment_ssh}",
       "SERVER_METRICS_PORT=${local.ports.server_metrics}",
       replace(file("${path.module}/startup/common.sh"), "\r", ""),
+      lookup(local.web_scripts, name, []),
       lookup(local.member_scripts, name, []),
       replace(file("${path.module}/startup/${machine.script}.sh"), "\r", ""),
     ]))

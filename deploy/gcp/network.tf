@@ -6,6 +6,7 @@ locals {
   ports = {
     ssh            = 22
     experiment_ssh = 2222
+    web            = 443
     grafana        = 3000
     directory      = 6379
     server_metrics = 9777
@@ -19,6 +20,7 @@ locals {
   possible_rules = {
     game           = { protocol = "udp", port = var.game_port, ranges = var.source_ranges, to = ["server"] }
     game-load      = { protocol = "udp", port = var.game_port, from = "generator", to = ["server"] }
+    web            = { protocol = "tcp", port = local.ports.web, ranges = ["0.0.0.0/0"], to = length(local.web_domains) > 0 ? ["server"] : [] }
     server-metrics = { protocol = "tcp", port = local.ports.server_metrics, from = "monitor", to = local.is_experiment ? [] : ["server"] }
     load-metrics   = { protocol = "tcp", port = local.ports.load_metrics, from = "monitor", to = ["generator"] }
     ssh            = { protocol = "tcp", port = local.ports.ssh, ranges = [local.iap_range], to = keys(local.roles) }

@@ -17,6 +17,11 @@ output "server_addresses" {
   value       = [for key in local.names.server : "${google_compute_address.server[key].address}:${var.game_port}" if !local.is_experiment]
 }
 
+output "web_addresses" {
+  description = "What browsers dial, and the address that each name's A record must have."
+  value       = { for key, domain in local.web_domains : "wss://${domain}" => google_compute_address.server[key].address }
+}
+
 output "public_key" {
   description = "What Link clients pin. Every server has the same."
   value       = local.public_key

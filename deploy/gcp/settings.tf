@@ -23,6 +23,10 @@ locals {
     { for name, value in local.fleet_settings : name => value if var.fleet },
   )
 
+  # The servers share one settings file, so each adds its own name to it as it starts.
+  web_domains = { for index, domain in var.web_domains : "server-${index + 1}" => domain if !local.is_experiment }
+  web_scripts = { for name, domain in local.web_domains : name => ["echo 'NODESTRIKE_WEB_DOMAIN=\"${domain}\"' >>\"$files/settings\""] }
+
   # Quoted as systemd's EnvironmentFile and the shell both read it.
   settings_file = join("", concat(
     ["# Written at every boot from the GCP module's `settings`. Change them there.\n"],

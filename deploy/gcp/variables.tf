@@ -70,6 +70,11 @@ variable "settings" {
     error_message = "The module sets both listen addresses to match its firewall. Use game_port to move the game."
   }
 
+  validation {
+    condition     = !contains(keys(var.settings), "NODESTRIKE_WEB_DOMAIN")
+    error_message = "Name the servers in web_domains, which also opens their port 443."
+  }
+
   # A server refuses any misspelt name as it starts. These need not get that far.
   validation {
     condition     = !anytrue([for name in keys(var.settings) : can(regex("^(NODESTRIKE)?(TOKEN)?KEYFILE$", replace(name, "_", "")))])
@@ -108,6 +113,33 @@ variable "game_port" {
   validation {
     condition     = var.game_port >= 1024 && var.game_port <= 65535 && floor(var.game_port) == var.game_port
     error_message = "Give a port from 1024 to 65535; the server has no privilege to bind a lower one."
+  }
+}
+
+variable "web_domains" {
+  description = "A name for each server, at which browsers reach it. It opens TCP port 443 to everyone, and accepts Let's Encrypt's terms of service."
+  type        = list(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition     = alltrue([for name in var.web_domains : can(regex("^([a-z0-9-]+\\.)+[a-z][a-z0-9-]*$", name))])
+    error_message = "Give bare names in lower case, such as play.example.com."
+  }
+
+  validation {
+    condition     = length(var.web_domains) == 0 || (length(var.web_domains) == var.server_count && length(distinct(var.web_domains)) == var.server_count)
+    error_message = "Give each server a name of its own: as many as server_count."
+  }
+
+  validation {
+    condition     = length(var.web_domains) == 0 || contains(var.source_ranges, "0.0.0.0/0") || var.token_key_file != null
+    error_message = "Let's Encrypt needs port 443 open to everyone, so anyone could join past source_ranges. Add 0.0.0.0/0 to those, or set token_key_file."
+  }
+
+  validation {
+    condition     = length(var.web_domains) == 0 || !contains(keys(var.settings), "NODESTRIKE_WEB_LISTEN")
+    error_message = "The firewall opens port 443. Take NODESTRIKE_WEB_LISTEN out of settings."
   }
 }
 
