@@ -1066,7 +1066,13 @@ var Flight = class {
     return this.#bytes < this.#allowance + EXTRA_FOR_SHORT_MESSAGES;
   }
   add(now, bytes, reliablePieces) {
-    this.#packets.push({ number: ++this.#lastNumber, sentAt: now, bytes, reliablePieces });
+    this.#packets.push({
+      number: ++this.#lastNumber,
+      sentAt: now,
+      bytes,
+      reliablePieces,
+      allowance: this.#allowance
+    });
     this.#bytes += bytes;
   }
   /** Takes an acknowledgement of the number with these low 32 bits, and gives the pieces that it covers. */
@@ -1083,6 +1089,7 @@ var Flight = class {
       pieces.push(...sent.reliablePieces);
       if (sent.number === number && number >= this.#firstTimedNumber && delay < Infinity) {
         sample = Math.max(now - sent.sentAt - delay, 0);
+        if (sent.allowance === LEAST_ALLOWANCE) this.#leastRoundTrip = sample;
       }
     }
     if (sample !== void 0) this.measure(sample);

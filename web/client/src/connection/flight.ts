@@ -20,6 +20,8 @@ interface Sent {
   /** 0 for a packet that only acknowledges. */
   bytes: number;
   reliablePieces: Piece[];
+  /** The allowance when it was sent. */
+  allowance: number;
 }
 
 export class Flight {
@@ -66,7 +68,13 @@ export class Flight {
   }
 
   add(now: number, bytes: number, reliablePieces: Piece[]): void {
-    this.#packets.push({ number: ++this.#lastNumber, sentAt: now, bytes, reliablePieces });
+    this.#packets.push({
+      number: ++this.#lastNumber,
+      sentAt: now,
+      bytes,
+      reliablePieces,
+      allowance: this.#allowance,
+    });
     this.#bytes += bytes;
   }
 
@@ -84,6 +92,8 @@ export class Flight {
       pieces.push(...sent.reliablePieces);
       if (sent.number === number && number >= this.#firstTimedNumber && delay < Infinity) {
         sample = Math.max(now - sent.sentAt - delay, 0);
+        // With so little in flight, a delay is the path's own. Otherwise a path that has slowed would stay throttled.
+        if (sent.allowance === LEAST_ALLOWANCE) this.#leastRoundTrip = sample;
       }
     }
     if (sample !== undefined) this.measure(sample);
