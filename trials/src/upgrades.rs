@@ -20,6 +20,9 @@ const SHARDS: usize = 2;
 const WAVES_AT_ONCE: u32 = 5;
 const ROOM_SIZE: u32 = 8;
 
+/// A wave's handshakes fill two cores. Real players take none of the server's time, so the bots give way to it.
+const BOTS_NICENESS: i32 = 10;
+
 /// What one wave of bots met, or several.
 #[derive(Default)]
 struct Experience {
@@ -51,7 +54,13 @@ pub fn run(program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
     let bots_host = if server.metrics()?.is_on_xdp() { &network.clients } else { &network.server };
     let (is_over, mut watch) = (AtomicBool::new(false), Watch::default());
     let link = thread::scope(|scope| {
-        let arrivals = scope.spawn(|| send_waves(bots_host, bots / WAVES_AT_ONCE, stay, &is_over));
+        let arrivals = scope.spawn(|| {
+            if size == Size::Full {
+                // On Linux this holds for one thread, and those that it starts.
+                rustix::process::nice(BOTS_NICENESS)?;
+            }
+            send_waves(bots_host, bots / WAVES_AT_ONCE, stay, &is_over)
+        });
         thread::sleep(stay);
         let outcome = (0..upgrades).try_for_each(|_| upgrade(&mut server, &mut watch));
         is_over.store(true, Relaxed);
