@@ -62,12 +62,13 @@ mod unix {
             }
         }
         println!("{rooms} rooms. Ticks were at most this late, in ms, as the metric's buckets have it");
-        println!("              ticks      p50      p99    p99.9");
+        println!("              ticks      p50      p99    p99.9  over 5 ms");
         for (name, buckets) in ["no command", "commands"].iter().zip(&sums) {
             let ticks = buckets.last().unwrap().1;
             let [p50, p99, p999] = [0.5, 0.99, 0.999]
                 .map(|part| 1000.0 * buckets.iter().find(|bucket| bucket.1 >= part * ticks).unwrap().0);
-            println!("{name:<10} {ticks:>8} {p50:>8.2} {p99:>8.2} {p999:>8.2}");
+            let over_5_ms = 1.0 - buckets.iter().find(|bucket| bucket.0 >= 0.005).unwrap().1 / ticks;
+            println!("{name:<10} {ticks:>8} {p50:>8.2} {p99:>8.2} {p999:>8.2} {:>9.2}%", 100.0 * over_5_ms);
         }
         for (command, times) in COMMANDS.iter().zip(&mut times) {
             times.sort();

@@ -34,6 +34,13 @@ pub fn spare_memory() -> Option<usize> {
     None
 }
 
+/// Makes this thread, and any that it starts, take only a tenth of a core that another thread wants. A sandbox may refuse,
+/// and then nothing changes. Only Linux is asked, since elsewhere a priority is the whole process's.
+pub fn lower_thread_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
 /// The first of the folders that a variable such as `STATE_DIRECTORY` lists.
 pub fn folder_from_systemd(variable: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os(variable)?).next().filter(|folder| folder.is_absolute())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::protocol::{Reply, Request};
 use super::{Operator, now_ms};
 use crate::fleet::{Fleet, KEYS_DIFFER, Reconnecting, Response, SharedBans};
+use crate::os;
 use crate::server::Error;
 use crate::server::threads::Threads;
 
@@ -47,6 +48,7 @@ impl Operator {
         let Some(fleet) = self.census.fleet.get().cloned() else { return Ok(()) };
         let operator = self.clone();
         threads.spawn("fleet-operator", move || {
+            os::lower_thread_priority();
             operator.follow(&fleet);
             Ok(())
         })

@@ -16,6 +16,9 @@ const MOST_ERRANDS: usize = 32;
 /// For the next slice from any shard.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+/// Findings gather for this long. A thread that waited for each would be woken by every slice, often on the shard's core.
+const GATHERING: Duration = Duration::from_millis(2);
+
 pub struct Shards {
     link: Arc<Shared>,
     vitals: Arc<Vitals>,
@@ -46,9 +49,14 @@ impl Shards {
         while !unfinished.is_empty() && last_heard.elapsed() < PATIENCE {
             match findings.recv_timeout(self.vitals.longest_sleep()) {
                 Ok(found) => {
-                    rooms.extend(found.rooms);
-                    unfinished.retain(|&shard| !found.is_last || shard != usize::from(found.shard));
+                    for found in std::iter::once(found).chain(findings.try_iter()) {
+                        rooms.extend(found.rooms);
+                        unfinished.retain(|&shard| !found.is_last || shard != usize::from(found.shard));
+                    }
                     last_heard = Instant::now();
+                    if !unfinished.is_empty() {
+                        std::thread::sleep(GATHERING);
+                    }
                 }
                 // The shards have ended, and their rooms with them.
                 Err(_) if self.vitals.is_stopping() && self.link.open_rooms() == 0 => unfinished.clear(),

@@ -14,6 +14,7 @@ use tracing::warn;
 
 use super::protocol::{Ban, Event, Reply, Request};
 use super::{Operator, now_ms};
+use crate::os;
 
 /// Longer than it waits for a shard of its own.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -163,6 +164,7 @@ impl Operator {
         let (operator, permit, post_later) = (self.clone(), self.sibling.answering.clone(), post.clone());
         let is_free = Arc::strong_count(&permit) <= MOST_QUESTIONS;
         let work = move || {
+            os::lower_thread_priority();
             post_later(operator.answer(&request));
             drop(permit);
         };

@@ -124,3 +124,17 @@ fn only_the_servers_user_and_root_are_served_and_only_a_socket_in_its_users_own_
             .success()
     );
 }
+
+#[test]
+fn a_command_runs_at_a_lower_priority_than_the_shards() {
+    let machine = Machine::new();
+    let server = machine.serve(&["--admin-socket=my.sock"]);
+    let niceness = |name: &str| {
+        let thread = server.threads(name).first()?.0;
+        rustix::process::getpriority_process(rustix::process::Pid::from_raw(thread.as_raw())).ok()
+    };
+    let _unfinished = UnixStream::connect(machine.path("my.sock")).unwrap();
+    let own = rustix::process::getpriority_process(None).unwrap();
+    wait_until("its thread gives way", || niceness("command") == Some((own + 10).min(19)));
+    assert_eq!(niceness("shard-0"), Some(own));
+}

@@ -220,6 +220,7 @@ fn attend_to(stream: UnixStream, operator: &Arc<Operator>, permit: &Arc<()>) {
     } else {
         let (operator, permit) = (operator.clone(), permit.clone());
         let _ = std::thread::Builder::new().name("command".into()).spawn(move || {
+            os::lower_thread_priority();
             let _ = answer(&stream, &operator);
             drop(permit);
         });
