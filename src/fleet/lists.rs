@@ -9,6 +9,7 @@ use redis::{Commands, RedisResult};
 
 use super::Fleet;
 use super::connection::{Connection, Reconnecting, key};
+use super::sketch::Sieve;
 use crate::rooms::Notice;
 use crate::rooms::directory::{Answer, CUT_OFF};
 use crate::rooms::lobby::Page;
@@ -20,11 +21,14 @@ use crate::transport::swept::SweptTable;
 use crate::transport::wire::enter::Enter;
 
 /// The entries of an index, and the rooms, that one command reads.
-const ENTRIES_AT_ONCE: isize = 2000;
+const ENTRIES_AT_ONCE: usize = 2000;
 const ROOMS_AT_ONCE: usize = 250;
 
-/// Reading a room costs about as much as reading so many entries of an index.
-const ENTRIES_PER_ROOM: usize = 6;
+/// It reads entries for a few more rooms than it needs, which mostly saves a second round trip.
+const SPARE_MATCHES: usize = 20;
+
+/// In an entry, between the room's place and its sketch. It sorts before all that a place has, so it changes no order.
+pub const BEFORE_SKETCH: char = '\u{8}';
 
 /// A list that has waited this long is refused, so that a queue of them clears.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
@@ -86,45 +90,65 @@ struct Reader<'a> {
     began: Instant,
     index: String,
     listings: String,
+    spans: Vec<Span>,
+    sieve: Sieve,
     page: Page,
     is_overdue: bool,
 }
 
 impl<'a> Reader<'a> {
     fn new(connection: &'a mut Connection, live: &'a mut LiveServers, request: &'a Enter) -> Self {
-        let game = request.key().game_and_version();
-        let (index, listings) = (key(&format!("places:{game}")), key(&format!("listings:{game}")));
+        let (game, filter) = (request.key().game_and_version(), &request.search.filter);
+        let index = if filter.is_joinable_only() { "joinable" } else { "places" };
+        let spans = terms::spans(filter);
         Self {
             connection,
             live,
             request,
             began: Instant::now(),
-            index,
-            listings,
+            index: key(&format!("{index}:{game}")),
+            listings: key(&format!("listings:{game}")),
+            sieve: Sieve::new(&spans),
+            spans,
             page: Page::first_of(request),
             is_overdue: false,
         }
     }
 
-    /// One term's rooms are in the order of their places, so they can be read until the page is full. A range's must
-    /// all be read and sorted, which pays only if they are few.
     fn read_page(mut self) -> RedisResult<Answer> {
-        let filter = &self.request.search.filter;
-        let every_room = if filter.is_joinable_only() { terms::JOINABLE } else { terms::PUBLIC };
-        let spans: Vec<_> = [Span::of(every_room)].into_iter().chain(terms::spans(filter)).collect();
-        let counts = self.count(&spans)?;
-        let shortest = |is_one_term| {
-            let of_kind =
-                counts.iter().copied().zip(&spans).filter(|(_, span)| span.is_one_term() == is_one_term);
-            of_kind.min_by_key(|(count, _)| *count)
-        };
-        let (in_term, term) = shortest(true).expect("the first is one term");
-        let rooms_to_read = |in_range: usize| in_term.min(Listing::PAGE * counts[0] / in_range.max(1));
-        match shortest(false).filter(|&(in_range, _)| in_range < ENTRIES_PER_ROOM * rooms_to_read(in_range)) {
-            Some((_, range)) => self.read_range(range)?,
-            None => self.read_term(term)?,
+        match self.plan()? {
+            Plan::Term { term, entries_per_match } => self.read_term(&term, entries_per_match)?,
+            Plan::Range(range) => self.read_range(&range)?,
         }
         Ok(if self.is_overdue { Answer::Unavailable(TOO_BUSY) } else { Answer::Page(self.page.rooms) })
+    }
+
+    /// Chooses the span that should take the fewest entries, supposing that the conditions are independent.
+    fn plan(&mut self) -> RedisResult<Plan> {
+        if let [term] = &self.spans[..]
+            && term.is_one_term()
+        {
+            return Ok(Plan::Term { term: term.clone(), entries_per_match: 1.0 });
+        }
+        let spans: Vec<_> = [Span::of(terms::PUBLIC)].into_iter().chain(self.spans.clone()).collect();
+        let mut questions = redis::pipe();
+        for span in &spans {
+            questions.zlexcount(&self.index, format!("[{}", span.start()), format!("({}", span.end()));
+        }
+        let counts: Vec<usize> = questions.query(self.connection.redis())?;
+        let shortest = |is_one_term| {
+            let of_kind = counts.iter().zip(&spans).filter(|(_, span)| span.is_one_term() == is_one_term);
+            of_kind.min_by_key(|(count, _)| **count).map(|(&count, span)| (count as f64, span.clone()))
+        };
+        let rooms = counts[0].max(1) as f64;
+        let matches = counts.iter().fold(rooms, |matches, &count| matches * count as f64 / rooms);
+        let (in_term, term) = shortest(true).expect("the first is one term");
+        let entries_per_match = (in_term / matches.max(1.0)).max(1.0);
+        let from_term = in_term.min(entries_per_match * Listing::PAGE as f64);
+        Ok(match shortest(false) {
+            Some((in_range, range)) if in_range < from_term => Plan::Range(range),
+            _ => Plan::Term { term, entries_per_match },
+        })
     }
 
     fn needs_more(&mut self) -> bool {
@@ -132,72 +156,77 @@ impl<'a> Reader<'a> {
         !self.page.is_full() && !self.is_overdue
     }
 
-    fn count(&mut self, spans: &[Span]) -> RedisResult<Vec<usize>> {
-        let mut counts = redis::pipe();
-        for span in spans {
-            counts.zlexcount(&self.index, format!("[{}", span.start()), format!("({}", span.end()));
-        }
-        counts.query(self.connection.redis())
-    }
-
-    fn read_term(&mut self, term: &Span) -> RedisResult<()> {
-        let mut last = term.start() + self.page.cursor();
+    fn read_term(&mut self, term: &Span, mut entries_per_match: f64) -> RedisResult<()> {
+        let (mut last, mut places) = (term.start() + self.page.cursor(), Vec::new());
         while self.needs_more() {
-            let entries = self.entries_after(&last, term, ROOMS_AT_ONCE as isize)?;
-            self.read_rooms(&entries.iter().map(|entry| place_in(entry)).collect::<Vec<_>>())?;
-            let Some(entry) = entries.into_iter().nth(ROOMS_AT_ONCE - 1) else { break };
-            last = entry;
+            let wanted = self.page.rooms_missing().min(ROOMS_AT_ONCE);
+            let most = ((wanted - places.len() + SPARE_MATCHES) as f64 * entries_per_match) as usize;
+            let is_end = self.read_entries(&mut last, term, most.min(ENTRIES_AT_ONCE), &mut places)?;
+            if is_end || places.len() >= wanted {
+                self.read_rooms(&std::mem::take(&mut places))?;
+            }
+            if is_end {
+                break;
+            }
+            // The guess was too low, unless the cap is what cut the read short.
+            if most <= ENTRIES_AT_ONCE {
+                entries_per_match *= 2.0;
+            }
         }
         Ok(())
     }
 
     fn read_range(&mut self, range: &Span) -> RedisResult<()> {
-        let mut entries = Vec::new();
-        loop {
-            let last = entries.last().cloned().unwrap_or_else(|| range.start());
-            let next = self.entries_after(&last, range, ENTRIES_AT_ONCE)?;
-            let is_end = next.len() < ENTRIES_AT_ONCE as usize;
-            entries.extend(next);
-            if is_end {
-                break;
-            }
-        }
-        let mut places: Vec<_> =
-            entries.iter().map(|it| place_in(it)).filter(|it| *it > self.page.cursor()).collect();
+        let (mut last, mut places) = (range.start(), Vec::new());
+        while self.needs_more() && !self.read_entries(&mut last, range, ENTRIES_AT_ONCE, &mut places)? {}
+        places.retain(|place| place.as_str() > self.page.cursor());
         places.sort_unstable();
         places.dedup();
-        for some in places.chunks(ROOMS_AT_ONCE) {
-            if !self.needs_more() {
-                break;
-            }
-            self.read_rooms(some)?;
-        }
-        Ok(())
+        self.read_rooms(&places)
     }
 
-    fn entries_after(&mut self, last: &str, span: &Span, most: isize) -> RedisResult<Vec<String>> {
+    /// Moves `last` on, and adds the places of the rooms that may pass the filter. Returns whether the span has ended.
+    fn read_entries(
+        &mut self,
+        last: &mut String,
+        span: &Span,
+        most: usize,
+        places: &mut Vec<String>,
+    ) -> RedisResult<bool> {
         let (start, end) = (format!("({last}"), format!("({}", span.end()));
-        self.connection.redis().zrangebylex_limit(&self.index, start, end, 0, most)
+        let entries: Vec<String> =
+            self.connection.redis().zrangebylex_limit(&self.index, start, end, 0, most as isize)?;
+        let rooms = entries.iter().filter_map(|entry| entry.split_once('\n')?.1.split_once(BEFORE_SKETCH));
+        places.extend(rooms.filter(|(_, sketch)| self.sieve.passes(sketch)).map(|(place, _)| place.into()));
+        if let Some(entry) = entries.last() {
+            last.clone_from(entry);
+        }
+        Ok(entries.len() < most)
     }
 
-    fn read_rooms(&mut self, places: &[&str]) -> RedisResult<()> {
-        if places.is_empty() {
-            return Ok(());
-        }
-        let records: Vec<Option<String>> =
-            redis::cmd("HMGET").arg(&self.listings).arg(places).query(self.connection.redis())?;
-        for (server, json) in records.iter().flatten().filter_map(|record| record.split_once('\n')) {
-            if let Ok(room) = serde_json::from_str(json)
-                && self.request.search.filter.matches(&room)
-                && self.live.has(self.connection, server, self.began)?
-            {
-                self.page.offer(&room);
+    /// Fetches no more than the page can take.
+    fn read_rooms(&mut self, mut places: &[String]) -> RedisResult<()> {
+        while !places.is_empty() && self.needs_more() {
+            let some;
+            (some, places) = places.split_at(places.len().min(self.page.rooms_missing()).min(ROOMS_AT_ONCE));
+            let records: Vec<Option<String>> =
+                redis::cmd("HMGET").arg(&self.listings).arg(some).query(self.connection.redis())?;
+            for (server, json) in records.iter().flatten().filter_map(|record| record.split_once('\n')) {
+                if let Ok(room) = serde_json::from_str(json)
+                    && self.request.search.filter.matches(&room)
+                    && self.live.has(self.connection, server, self.began)?
+                {
+                    self.page.offer(&room);
+                }
             }
         }
         Ok(())
     }
 }
 
-fn place_in(entry: &str) -> &str {
-    entry.split_once('\n').map_or(entry, |(_, place)| place)
+enum Plan {
+    /// One term's rooms are in the order of their places, so they are read until the page is full.
+    Term { term: Span, entries_per_match: f64 },
+    /// A range's must all be read and sorted, which pays only if they are few.
+    Range(Span),
 }

@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | `member`, `waiting` | The thread that keeps the lease, sends the news and asks the questions |
 //! | `keys` | Whether a server has the fleet's keys |
-//! | `lists` | The thread that reads lists |
+//! | `lists`, `sketch` | The thread that reads lists, and how it passes over rooms without fetching them |
 //! | `commands`, `bans` | The operator's commands and bans, across the fleet |
 //! | `connection`, `steps`, `script/` | What is said to the directory, and what it does |
 
@@ -18,6 +18,7 @@ mod keys;
 mod lists;
 mod member;
 pub mod rig;
+mod sketch;
 mod steps;
 mod waiting;
 

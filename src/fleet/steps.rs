@@ -4,6 +4,8 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::lists::BEFORE_SKETCH;
+use super::sketch;
 use crate::rooms::directory::{Ground, Question, Sites, Update};
 use crate::rooms::lobby::terms::{self, Span};
 use crate::rooms::lobby::{self, PublicRoom};
@@ -38,8 +40,8 @@ pub enum Step {
     },
     Name {
         key: String,
-        #[serde(flatten)]
-        public: Option<Public>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        room: Option<Public>,
     },
     Unlist {
         key: String,
@@ -82,26 +84,20 @@ pub struct Placement {
 
 #[derive(Serialize)]
 pub struct Public {
-    room: Indexed,
-    /// As JSON, which the script only stores.
-    listing: String,
-}
-
-#[derive(Serialize)]
-struct Indexed {
-    game: String,
-    name: String,
-    place: String,
     players: u32,
     quick_arrivals: u32,
     /// 0 for none.
     size: u32,
     is_open: bool,
+    is_joinable: bool,
     /// Each has a line feed after it.
     terms: String,
-    list_terms: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    opened_for: Option<String>,
+    /// One more such term, for quick play alone, or nothing.
+    opened_for: String,
+    /// What follows each term in the lists' indexes: its place and its sketch.
+    listed_as: String,
+    /// As JSON, which the script only stores.
+    listing: String,
 }
 
 #[derive(Serialize)]
@@ -138,7 +134,7 @@ impl Step {
                 let public = room.public.as_deref();
                 Self::Name {
                     key: name_of(key),
-                    public: public.filter(|_| !circumstances.is_draining).map(Public::new),
+                    room: public.filter(|_| !circumstances.is_draining).map(Public::new),
                 }
             }
             Update::FreeName(key) => Self::FreeName { key: name_of(key) },
@@ -182,21 +178,18 @@ impl Placement {
 
 impl Public {
     fn new(room: &PublicRoom) -> Self {
-        let mut list_terms = terms::of_room(&room.listing);
-        list_terms.extend(room.listing.is_joinable().then(|| terms::JOINABLE.into()));
-        let indexed = Indexed {
-            game: room.key.game_and_version(),
-            name: room.key.room().into(),
-            place: room.place(),
+        let terms = terms::of_room(&room.listing);
+        Self {
             players: room.listing.players,
             quick_arrivals: room.quick_arrivals,
             size: room.listing.size.unwrap_or(0),
             is_open: room.is_open_to_quick_play(),
-            terms: room.terms().join("\n") + "\n",
-            list_terms: list_terms.join("\n") + "\n",
-            opened_for: room.opened_for.clone(),
-        };
-        Self { room: indexed, listing: serde_json::to_string(&room.listing).expect("its keys are text") }
+            is_joinable: room.listing.is_joinable(),
+            terms: terms.join("\n") + "\n",
+            opened_for: room.opened_for.as_ref().map_or_else(String::new, |term| format!("{term}\n")),
+            listed_as: format!("{}{BEFORE_SKETCH}{}", room.place(), sketch::of(&terms)),
+            listing: serde_json::to_string(&room.listing).expect("its keys are text"),
+        }
     }
 }
 

@@ -1,68 +1,103 @@
--- Public rooms, and their two indexes: `places` for lists, and `open` for quick play.
+-- Public rooms, and their indexes: `places` and `joinable` for lists, and `open` for quick play.
 -- A room's terms are one text, with a line feed after each.
 
--- What follows each of its terms in `open`, if it is there. The fullest sorts first.
-local function rank_of(room)
-  if room and room.is_open and (room.size == 0 or room.players + room.reserved < room.size) then
-    return string.format('%08x', 0x7fffffff - room.players - room.reserved) .. room.name
-  end
-end
+local PUBLIC = PREFIX .. 'public'
 
-local function has_term(terms, term)
-  return string.find('\n' .. terms, '\n' .. term, 1, true)
-end
+-- Four numbers, two flags and four texts. Packed as a table, each record would repeat the names of its fields.
+local RECORD = '<I4I4I4I4BBssss'
 
--- An entry is a term and an ending. With no ending, a room has no entries.
-local function change_index(key, old_terms, old_ending, terms, ending)
-  if old_ending == ending and (not ending or old_terms == terms) then return end
-  local gone, new = {}, {}
-  for term in string.gmatch(old_ending and old_terms or '', '.-\n') do
-    if ending ~= old_ending or not has_term(terms, term) then gone[#gone + 1] = term .. old_ending end
-  end
-  for term in string.gmatch(ending and terms or '', '.-\n') do
-    if ending ~= old_ending or not has_term(old_terms, term) then
-      new[#new + 1] = '0'
-      new[#new + 1] = term .. ending
-    end
-  end
-  if #gone > 0 then call('ZREM', key, unpack(gone)) end
-  if #new > 0 then call('ZADD', key, unpack(new)) end
+local function write_room(key, room)
+  call('HSET', PUBLIC, key, struct.pack(RECORD, room.players, room.reserved, room.quick_arrivals, room.size,
+    room.is_open and 1 or 0, room.is_joinable and 1 or 0, room.owner, room.terms, room.opened_for, room.listed_as))
 end
 
 local function read_room(key)
-  local packed = call('HGET', PREFIX .. 'public', key)
-  return packed and cmsgpack.unpack(packed)
+  local record = call('HGET', PUBLIC, key)
+  if not record then return nil end
+  local players, reserved, quick_arrivals, size, is_open, is_joinable, owner, terms, opened_for, listed_as =
+    struct.unpack(RECORD, record)
+  return {
+    players = players, reserved = reserved, quick_arrivals = quick_arrivals, size = size, is_open = is_open == 1,
+    is_joinable = is_joinable == 1, owner = owner, terms = terms, opened_for = opened_for, listed_as = listed_as,
+  }
+end
+
+-- The game has its version, after a tab.
+local function game_and_name(key)
+  return string.match(key, '^([^\t]*\t[^\t]*)\t(.*)')
+end
+
+local function place_of(room)
+  return string.match(room.listed_as, '^[^\b]*')
+end
+
+-- An entry is a term and an ending. With no ending, a room has no entries.
+local function change_index(index, game, old_terms, old_ending, terms, ending)
+  if old_ending == ending and (not ending or old_terms == terms) then return end
+  local key = PREFIX .. index .. game
+  if old_ending then
+    local entries = {}
+    for term in string.gmatch(old_terms, '[^\n]*\n') do entries[#entries + 1] = term .. old_ending end
+    call('ZREM', key, unpack(entries))
+  end
+  if ending then
+    local entries = {}
+    for term in string.gmatch(terms, '[^\n]*\n') do
+      entries[#entries + 1] = '0'
+      entries[#entries + 1] = term .. ending
+    end
+    call('ZADD', key, unpack(entries))
+  end
+end
+
+-- A room's terms in `open` and their ending, if it is there. The fullest sorts first.
+local function open_entries(room, name)
+  if room.is_open and (room.size == 0 or room.players + room.reserved < room.size) then
+    return room.terms .. room.opened_for, string.format('%08x', 0x7fffffff - room.players - room.reserved) .. name
+  end
 end
 
 local function set_reserved(key, room, reserved)
-  local old_rank = rank_of(room)
+  local game, name = game_and_name(key)
+  local old_terms, old_ending = open_entries(room, name)
   room.reserved = reserved
-  change_index(PREFIX .. 'open:' .. room.game, room.terms, old_rank, room.terms, rank_of(room))
-  call('HSET', PREFIX .. 'public', key, cmsgpack.pack(room))
+  change_index('open:', game, old_terms, old_ending, open_entries(room, name))
+  write_room(key, room)
 end
 
--- With no `room`, takes it off the list.
-local function set_listing(key, room, listing)
+-- Stands for a room that is not listed, and so is in no index.
+local UNLISTED = {}
+
+local function change_indexes(game, name, old, new)
+  local old_terms, old_ending = open_entries(old, name)
+  change_index('open:', game, old_terms, old_ending, open_entries(new, name))
+  change_index('places:', game, old.terms, old.listed_as, new.terms, new.listed_as)
+  change_index('joinable:', game, old.terms, old.is_joinable and old.listed_as or nil,
+    new.terms, new.is_joinable and new.listed_as or nil)
+end
+
+local function unlist(key)
   local earlier = read_room(key)
-  if not earlier and not room then return end
-  local game = (room or earlier).game
-  if earlier and (not room or room.place ~= earlier.place) then
-    call('HDEL', PREFIX .. 'listings:' .. game, earlier.place)
+  if not earlier then return end
+  local game, name = game_and_name(key)
+  call('HDEL', PREFIX .. 'listings:' .. game, place_of(earlier))
+  call('HDEL', PUBLIC, key)
+  call('ZREM', PREFIX .. 'reservations', key)
+  change_indexes(game, name, earlier, UNLISTED)
+end
+
+-- `earlier` is what `read_room` gives for it.
+local function list(key, earlier, room)
+  local game, name = game_and_name(key)
+  local listings, place = PREFIX .. 'listings:' .. game, place_of(room)
+  room.owner, room.reserved = me, 0
+  if earlier then
+    room.reserved = math.max(0, earlier.reserved - math.max(0, room.quick_arrivals - earlier.quick_arrivals))
+    if room.listed_as ~= earlier.listed_as and place ~= place_of(earlier) then call('HDEL', listings, place_of(earlier)) end
+  elseif room.opened_for ~= '' and room.size > 0 then
+    call('SET', PREFIX .. 'size:' .. game .. string.sub(room.opened_for, 1, -2), room.size, 'PX', LEASE)
   end
-  if not earlier and room.opened_for and room.size > 0 then
-    call('SET', PREFIX .. 'size:' .. game .. room.opened_for, room.size, 'PX', LEASE)
-  end
-  if room then
-    room.owner = me
-    local arrived = earlier and math.max(0, room.quick_arrivals - earlier.quick_arrivals)
-    room.reserved = earlier and math.max(0, earlier.reserved - arrived) or 0
-    call('HSET', PREFIX .. 'public', key, cmsgpack.pack(room))
-    call('HSET', PREFIX .. 'listings:' .. game, room.place, me .. '\n' .. listing)
-  else
-    call('HDEL', PREFIX .. 'public', key)
-    call('ZREM', PREFIX .. 'reservations', key)
-  end
-  local old, new = earlier or {}, room or {}
-  change_index(PREFIX .. 'open:' .. game, old.terms, rank_of(earlier), new.terms, rank_of(room))
-  change_index(PREFIX .. 'places:' .. game, old.list_terms, old.place, new.list_terms, new.place)
+  write_room(key, room)
+  call('HSET', listings, place, me .. '\n' .. room.listing)
+  change_indexes(game, name, earlier or UNLISTED, room)
 end

@@ -56,7 +56,7 @@ local function free_name(key, server)
   call('SREM', PREFIX .. 'names:' .. server, key)
   if owner_of_name(key) == server then
     call('HDEL', PREFIX .. 'names', key)
-    set_listing(key)
+    unlist(key)
   end
 end
 
@@ -70,23 +70,24 @@ function steps.locate(step)
   if answer then return answer end
   if owner ~= me then
     take('names', step.key, owner, me)
-    set_listing(step.key)
+    unlist(step.key)
   end
   return { 'claimed' }
 end
 
 -- For a name that we have been granted, here or before the directory forgot it.
 function steps.name(step)
-  local owner = owner_of_name(step.key)
+  local earlier = step.room and read_room(step.key)
+  local owner = earlier and earlier.owner or owner_of_name(step.key)
   if is_rival(owner) then return { 'lost' } end
   if owner ~= me then take('names', step.key, owner, me) end
-  set_listing(step.key, step.room, step.listing)
+  if step.room then list(step.key, earlier, step.room) else unlist(step.key) end
   return { 'done' }
 end
 
 -- For a name that has no room here, and that a client of ours may yet be granted.
 function steps.unlist(step)
-  if owner_of_name(step.key) == me then set_listing(step.key) end
+  if owner_of_name(step.key) == me then unlist(step.key) end
   return { 'done' }
 end
 

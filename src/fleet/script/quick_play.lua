@@ -3,24 +3,33 @@
 -- In case a server dies with the turn to open a room.
 local LONGEST_TURN = 2000
 
+local ENTRIES_AT_ONCE = 16
+
 local function is_at_most(one, other)
   local high, other_high = tonumber(string.sub(one, 1, 8), 16), tonumber(string.sub(other, 1, 8), 16)
   if high ~= other_high then return high < other_high end
   return tonumber(string.sub(one, 9), 16) <= tonumber(string.sub(other, 9), 16)
 end
 
+-- Where a term that starts with this text begins.
+local function find_term(terms, text)
+  if string.sub(terms, 1, #text) == text then return 1 end
+  local line_feed = string.find(terms, '\n' .. text, 1, true)
+  return line_feed and line_feed + 1
+end
+
 -- A number's term ends in 16 hexadecimal digits.
 local function is_in_span(terms, span)
-  if span.first == span.last then return has_term(terms, span.first .. '\n') end
-  local start = has_term(terms, string.sub(span.first, 1, -17))
+  if span.first == span.last then return find_term(terms, span.first .. '\n') end
+  local start = find_term(terms, string.sub(span.first, 1, -17))
   if not start then return false end
   local number = string.sub(terms, start + #span.first - 16, start + #span.first - 1)
   return is_at_most(string.sub(span.first, -16), number) and is_at_most(number, string.sub(span.last, -16))
 end
 
-local function suits(room, step)
-  for _, name in ipairs(step.refused_by) do
-    if name == room.name then return false end
+local function suits(room, name, step)
+  for _, refuser in ipairs(step.refused_by) do
+    if refuser == name then return false end
   end
   for _, span in ipairs(step.spans) do
     if not is_in_span(room.terms, span) then return false end
@@ -37,18 +46,21 @@ end
 local function search(span, step)
   local index, start, stop = PREFIX .. 'open:' .. step.game, bounds(span)
   local best, matches, examined = nil, 0, 0
+  -- With one term and no other condition, the first room nearly always suits.
+  local at_once = #step.spans == 1 and span.first == span.last and 1 or ENTRIES_AT_ONCE
   while examined < step.most_examined do
-    local entries = call('ZRANGEBYLEX', index, start, stop, 'LIMIT', 0, 16)
+    local entries = call('ZRANGEBYLEX', index, start, stop, 'LIMIT', 0, at_once)
     for _, entry in ipairs(entries) do
-      local room = read_room(step.game .. '\t' .. string.match(entry, '\n........(.*)'))
-      if room and suits(room, step) then
-        if not best or room.players + room.reserved > best.players + best.reserved then best = room end
+      local name = string.match(entry, '\n........(.*)')
+      local room = read_room(step.game .. '\t' .. name)
+      if room and suits(room, name, step) then
+        if not best or room.players + room.reserved > best.players + best.reserved then best, room.name = room, name end
         matches = matches + 1
         if span.first == span.last or matches == step.enough_matches then return best end
       end
     end
-    if #entries < 16 then return best, true end
-    start, examined = '(' .. entries[#entries], examined + #entries
+    if #entries < at_once then return best, true end
+    start, examined, at_once = '(' .. entries[#entries], examined + #entries, ENTRIES_AT_ONCE
   end
   return best, false
 end

@@ -33,7 +33,7 @@ end
 -- Another id at our address is ours from before we joined again, or the other process of an upgrade. Those two settle
 -- between themselves which of them has a name.
 local function is_rival(server)
-  return is_alive(server) and address_of(server) ~= address_of(me)
+  return server ~= me and is_alive(server) and address_of(server) ~= address_of(me)
 end
 
 local function web_address_of(server)

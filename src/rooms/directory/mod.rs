@@ -31,7 +31,7 @@ use crate::transport::wire::enter::{Enter, Secret};
 const MOST_LISTS: usize = 1024;
 
 /// News that no client is waiting for gathers for this long, since each batch costs the directory as much as a step.
-const GATHERING: Duration = Duration::from_millis(40);
+const GATHERING: Duration = Duration::from_millis(100);
 
 /// How long a client waits for an answer, which is longer than a directory that has just started grants no name.
 pub const PATIENCE: Duration = Duration::from_secs(8);

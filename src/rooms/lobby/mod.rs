@@ -104,6 +104,12 @@ impl Page {
         &self.cursor
     }
 
+    /// How many more must be offered to fill it.
+    #[cfg(feature = "fleet")]
+    pub fn rooms_missing(&self) -> usize {
+        (Listing::PAGE - self.rooms.len()).saturating_add(self.to_skip as usize)
+    }
+
     pub fn is_full(&self) -> bool {
         self.rooms.len() == Listing::PAGE
     }

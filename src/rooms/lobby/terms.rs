@@ -12,9 +12,6 @@ use crate::transport::{Filter, Listing, Property};
 /// Every public room has it.
 pub const PUBLIC: &str = "\tpublic";
 
-#[cfg(feature = "fleet")]
-pub const JOINABLE: &str = "\tjoinable";
-
 /// The terms from `first` to `last`, both included.
 #[derive(Clone, serde::Serialize)]
 pub struct Span {
@@ -82,6 +79,12 @@ fn number(name: &str, value: f64) -> String {
     // Adding zero makes -0 into 0, which it equals.
     let bits = (value + 0.0).to_bits();
     format!("{name}\tn{:016x}", if bits & SIGN == 0 { bits | SIGN } else { !bits })
+}
+
+/// Splits a number's term before its digits. Any other term has none.
+#[cfg(feature = "fleet")]
+pub fn split_number(term: &str) -> (&str, &str) {
+    term.split_at(term.find("\tn").map_or(term.len(), |start| start + 2))
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Servers that share a directory. This file has what players see; the others have starting, and what goes wrong.
 
 mod failures;
+mod lists;
 mod operating;
 mod rig;
 mod starting;

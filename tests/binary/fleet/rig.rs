@@ -2,9 +2,11 @@
 
 use std::net::TcpListener;
 use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
 
 use nodestrike::client::Client;
 use nodestrike::games::relay;
+use nodestrike::internal::fleet::{Answered, SimulatedServer};
 use nodestrike::link::{Event, Filter, Join, Listing, PublicKey, Reason, TokenKey};
 
 use crate::support::{Folder, PATIENCE, Player, Process, Server, Setup, wait_until};
@@ -83,6 +85,13 @@ impl Fleet {
         server
     }
 
+    /// One with no shards, whose questions' answers come to the receiver.
+    pub fn simulate(&self) -> (SimulatedServer, Receiver<Answered>) {
+        let key = std::fs::read_to_string(self.folder.0.join("server.key")).unwrap().parse().unwrap();
+        let (sender, answers) = mpsc::channel();
+        (SimulatedServer::join(&format!("127.0.0.1:{}", self.port), "simulated:7777", &key, sender), answers)
+    }
+
     /// One that logs in as a user of its own, so that it alone can be cut off.
     pub fn start_as(&self, user: &str, flags: &[&str]) -> Server {
         self.let_in(user);
@@ -108,9 +117,13 @@ impl Fleet {
 
     /// Every page.
     pub fn list(&self, server: &Server, filter: &Filter) -> Vec<Listing> {
+        self.list_version(server, GAME, filter)
+    }
+
+    pub fn list_version(&self, server: &Server, version: &str, filter: &Filter) -> Vec<Listing> {
         let mut rooms: Vec<Listing> = Vec::new();
         loop {
-            let join = Join::list(relay::NAME, GAME, 0).after(rooms.last().map_or("", |room| &room.name));
+            let join = Join::list(relay::NAME, version, 0).after(rooms.last().map_or("", |room| &room.name));
             let mut lister = [connect(server, join.filter(filter.clone()))];
             let [Event::Rooms(page)] = &first_events(&mut lister)[..] else { panic!("there was no list") };
             rooms.extend_from_slice(page);

@@ -1,6 +1,6 @@
 //! Where the directory sends web clients. A simulated server asks for them.
 
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::Receiver;
 
 use nodestrike::internal::fleet::{Answered, SimulatedServer, VERSION};
 
@@ -16,10 +16,7 @@ struct Door {
 
 impl Door {
     fn for_web_clients(fleet: &Fleet) -> Self {
-        let key = std::fs::read_to_string(fleet.folder.0.join("server.key")).unwrap().parse().unwrap();
-        let (sender, answers) = mpsc::channel();
-        let mut server =
-            SimulatedServer::join(&format!("127.0.0.1:{}", fleet.port), "door:7777", &key, sender);
+        let (mut server, answers) = fleet.simulate();
         server.is_asking_for_web = true;
         Self { server, answers }
     }
