@@ -17,6 +17,7 @@ pub mod fleet {
 
 #[cfg(feature = "web")]
 pub mod web {
+    pub use crate::load::web::WebTarget;
     pub use crate::web::dial::{ClientSocket, Trust};
 }
 
@@ -31,7 +32,8 @@ pub mod ships {
 #[cfg(feature = "server")]
 mod with_server {
     pub use crate::classic::engine::Rig;
-    pub use crate::load::link::{PositionsBot, RelayBot};
+    pub use crate::load::crowd::TURN_BATCH;
+    pub use crate::load::link::{PositionsBot, RelayBot, phase_in_tick};
     pub use crate::load::monitor::{Metered, MetricsListen, Monitor};
     pub use crate::load::transport::{Classic, Transport, Wire};
     pub use crate::load::walker::Walker;

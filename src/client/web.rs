@@ -76,7 +76,7 @@ impl WebRoute {
             None => {}
             Some(NextServer::First) => self.address = self.first.clone(),
             Some(NextServer::At(address)) => match address.parse::<WebAddress>() {
-                Ok(next) if self.may_go_on_to(&next) => self.address = next,
+                Ok(next) if self.first.may_lead_to(&next) => self.address = next,
                 _ => client.give_up(Reason::Unavailable(format!(
                     "the room's server, {address}, has no web address that is as safe as the first"
                 ))),
@@ -88,10 +88,5 @@ impl WebRoute {
         } else if client.deadline().is_none() {
             self.socket = None;
         }
-    }
-
-    /// A token that was allowed on the first address must be as safe on the next.
-    fn may_go_on_to(&self, next: &WebAddress) -> bool {
-        next.is_secure || (!self.first.is_secure && (next.is_loopback() || !self.first.is_loopback()))
     }
 }

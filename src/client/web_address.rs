@@ -30,6 +30,11 @@ impl WebAddress {
     pub fn is_loopback(&self) -> bool {
         self.host == "localhost" || self.host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
     }
+
+    /// Whether a client that began here may be sent on to `next`. A token that was allowed here must be as safe there.
+    pub(crate) fn may_lead_to(&self, next: &Self) -> bool {
+        next.is_secure || (!self.is_secure && (next.is_loopback() || !self.is_loopback()))
+    }
 }
 
 /// A page's address is what people have at hand, and it leads to the same port.

@@ -24,6 +24,15 @@ pub struct Crew {
 impl Crew {
     pub fn run<C: Crowd>(self, gather: &dyn Fn(&Self) -> C) -> io::Result<()> {
         let (server, bots) = (self.settings.server, self.bots.len());
+        #[cfg(feature = "web")]
+        if let Some(target) = self.settings.web.clone() {
+            // Sockets open one by one, so a limit that is too low would otherwise show only as bots that never join.
+            let sockets = match crate::os::open_file_limit() {
+                Some(limit) if limit <= self.settings.clients.into() => Err(rustix::io::Errno::MFILE.into()),
+                _ => super::sockets::WebSockets::new(target, server, bots),
+            };
+            return self.run_on(sockets, gather);
+        }
         #[cfg(target_os = "linux")]
         if self.settings.shares_sockets() {
             let sockets = super::sockets::Shared::open(server, self.settings.first_source, bots);

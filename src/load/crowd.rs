@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::web::SocketNews;
 use super::{Sample, Wire};
 
 /// Turns between two reads, so that neither replies nor sends wait long behind the other.
@@ -18,6 +19,9 @@ pub trait Crowd {
     fn play(&mut self, now: Instant, wire: &mut Wire, sample: &mut Sample);
 
     fn receive(&mut self, now: Instant, bot: usize, datagram: &[u8], wire: &mut Wire, sample: &mut Sample);
+
+    /// Only bots on WebSocket get any.
+    fn hear_of_socket(&mut self, _now: Instant, _bot: usize, _: SocketNews, _: &mut Wire, _: &mut Sample) {}
 
     fn attendance(&self, bot: usize) -> Attendance;
 

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 
 use rustix::io::Errno;
 
-use super::Settings;
+use super::{Settings, WebTarget};
 use crate::link::{JoinError, Reason};
 use crate::os;
 
@@ -56,6 +56,19 @@ pub enum Error {
 }
 
 impl Error {
+    pub(super) fn opening_web_sockets(WebTarget { address, .. }: &WebTarget, cause: &str) -> Self {
+        let remedy = match cause.contains("certificate") {
+            true => {
+                "use the name that is on the server's certificate, and if the system does not know its authority, \
+                     pass --tls-ca"
+            }
+            false => {
+                "check that it is the server's --web-listen port, and use wss:// if that has TLS and ws:// if not"
+            }
+        };
+        Self::Sockets(format!("no bot could open a WebSocket to {address}: {cause}; {remedy}"))
+    }
+
     pub(super) fn opening_sockets(settings: &Settings, cause: io::Error) -> Self {
         let remedy = match os::errno(&cause) {
             Some(Errno::MFILE) => {

@@ -13,11 +13,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports `classic`, `link`, `world`, `games`, `impairment`, `datagram`, `net`, `os`, `expose` and `parse`.
+// Imports `classic`, `link`, `world`, `games`, `impairment`, `datagram`, `net`, `os`, `expose`, `parse`, `client` and `web`.
 
 mod classic;
 mod crew;
-mod crowd;
+pub(crate) mod crowd;
 mod error;
 mod latencies;
 pub(crate) mod link;
@@ -30,6 +30,7 @@ mod sockets;
 mod swarm;
 pub(crate) mod transport;
 pub(crate) mod walker;
+pub(crate) mod web;
 mod worker;
 
 pub use error::Error;
@@ -43,3 +44,4 @@ pub(crate) use link::{PositionsBot, RelayBot};
 pub(crate) use monitor::{MetricsListen, Monitor};
 use transport::{Classic, Transport, Wire};
 use walker::Walker;
+pub(crate) use web::WebTarget;

@@ -12,6 +12,8 @@ pub struct Progress {
     pub habits: Habits,
     pub refusals: Reasons,
     pub closes: Reasons,
+    /// How many WebSockets have broken or failed to open, and the cause of the latest.
+    socket_failures: Mutex<Option<(u64, String)>>,
     /// A request that no server could take.
     pub bad_join: OnceLock<JoinError>,
     /// When measuring starts and ends.
@@ -26,6 +28,15 @@ impl Progress {
 
     pub fn joined(&self) -> u32 {
         self.joined.load(Relaxed)
+    }
+
+    pub fn note_socket_failure(&self, cause: String) {
+        let mut failures = self.socket_failures.lock().unwrap_or_else(PoisonError::into_inner);
+        *failures = Some((failures.take().map_or(1, |(count, _)| count + 1), cause));
+    }
+
+    pub fn socket_failures(&self) -> Option<(u64, String)> {
+        self.socket_failures.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn give_up(&self, error: JoinError) {

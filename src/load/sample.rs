@@ -7,7 +7,7 @@ use super::Latencies;
 /// The generator counts as saturated when more than this share of its turns ran late.
 const TOLERATED_LATE_TURNS: f64 = 0.01;
 
-/// The counts of one period, usually a second. Bytes are UDP payload, without headers.
+/// The counts of one period, usually a second. Bytes are UDP payload, or WebSocket's, without headers.
 ///
 /// For a Link [`Bot`](super::Bot), a TICK is whatever it counts as an update.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::Error;
+use super::{Error, WebTarget};
 use crate::os::IS_LINUX;
 
 /// Beyond this many bots on loopback, a socket for each costs more than the server that they measure.
@@ -50,6 +50,9 @@ pub struct Settings {
     /// With shared sockets, the first bot's source address, from which the others count up. The default is
     /// 127.1.0.1. The range must be `local` on this host, and the server must have a route to it.
     pub first_source: Option<Ipv4Addr>,
+    /// With this, Link's bots play over WebSocket, and `server` is a TCP address.
+    #[doc(hidden)]
+    pub web: Option<WebTarget>,
 }
 
 impl Settings {
@@ -69,6 +72,7 @@ impl Settings {
             cores: Vec::new(),
             sockets: SocketMode::Auto,
             first_source: None,
+            web: None,
         }
     }
 
@@ -79,6 +83,9 @@ impl Settings {
             }
             _ if !Self::TICK_HZ.contains(&self.tick_hz) => "the tick rate must be from 1 to 1,000",
             _ if self.ping_interval.is_zero() => "the ping interval must be more than zero",
+            _ if self.sockets == SocketMode::Shared && self.web.is_some() => {
+                "bots on WebSocket cannot share sockets; use per-client sockets"
+            }
             _ if self.sockets == SocketMode::Shared && !IS_LINUX => {
                 "shared sockets need Linux; use per-client sockets"
             }

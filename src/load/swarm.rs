@@ -46,6 +46,9 @@ impl Swarm {
         settings: Settings,
         transport: impl Fn(u32) -> T + Send + Sync + 'static,
     ) -> Result<Self, Error> {
+        if settings.web.is_some() {
+            return Err(Error::Settings("only Link's bots can play over WebSocket".into()));
+        }
         Self::launch(settings, move |crew| {
             ClassicCrowd::new(&crew.settings, crew.bots.clone(), crew.progress.clone(), &transport)
         })
@@ -57,7 +60,7 @@ impl Swarm {
         link: LinkSettings,
         new_bot: impl Fn(u32) -> B + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        link.check()?;
+        link.check(settings.web.as_ref())?;
         let new_bot = Arc::new(new_bot);
         let mut swarm = Self::launch(settings, move |crew| {
             let (bots, progress) = (crew.bots.clone(), crew.progress.clone());
@@ -120,6 +123,11 @@ impl Swarm {
         self.progress.closes.commonest_first()
     }
 
+    /// How many WebSockets have broken or failed to open so far, and the cause of the latest.
+    pub(crate) fn socket_failures(&self) -> Option<(u64, String)> {
+        self.progress.socket_failures()
+    }
+
     /// Blocks until every bot has joined, none has for `patience`, or the swarm is stopped.
     /// It is an error if no bot joined at all.
     pub fn wait_for_joins(&self, patience: Duration) -> Result<u32, Error> {
@@ -135,6 +143,11 @@ impl Swarm {
             return Err(Error::Join(error.clone()));
         }
         let server = self.settings.server;
+        if let (0, Some(web), Some((_, cause))) = (joined, &self.settings.web, self.socket_failures())
+            && self.refusals().iter().all(|(reason, _)| *reason == Reason::NoAnswer)
+        {
+            return Err(Error::opening_web_sockets(web, &cause));
+        }
         Err(match self.refusals().into_iter().next() {
             _ if joined > 0 => return Ok(joined),
             Some((reason, _)) => Error::Refused(server, reason),

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::web::SocketOrder;
+
 /// Carries one bot's classic messages over that bot's UDP address.
 pub trait Transport {
     /// Sends one classic message. A transport that is still connecting may drop it: JOIN is retried.
@@ -37,6 +39,7 @@ pub struct Wire {
     sender: usize,
     bytes: Vec<u8>,
     datagrams: Vec<(usize, Range<usize>)>,
+    socket_orders: Vec<(usize, SocketOrder)>,
 }
 
 impl Wire {
@@ -56,7 +59,17 @@ impl Wire {
         self.datagrams.iter().map(|(bot, part)| (*bot, &self.bytes[part.clone()]))
     }
 
+    pub(super) fn order(&mut self, order: SocketOrder) {
+        self.socket_orders.push((self.sender, order));
+    }
+
+    #[cfg(feature = "web")]
+    pub(super) fn socket_orders(&self) -> &[(usize, SocketOrder)] {
+        &self.socket_orders
+    }
+
     pub(super) fn clear(&mut self) {
+        self.socket_orders.clear();
         self.bytes.clear();
         self.datagrams.clear();
     }

@@ -117,7 +117,11 @@ impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
             self.sample.packets_received += 1;
             self.sample.bytes_received += datagram.len() as u64;
             self.crowd.receive(Instant::now(), bot, datagram, &mut self.wire, &mut self.sample);
-        })
+        })?;
+        while let Some((bot, news)) = self.sockets.next_news() {
+            self.crowd.hear_of_socket(Instant::now(), bot, news, &mut self.wire, &mut self.sample);
+        }
+        Ok(())
     }
 
     /// Disconnects at the pace of play, since a burst could overflow the server's socket.
@@ -129,6 +133,6 @@ impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
             self.crowd.leave(Instant::now(), bot, &mut self.wire);
             self.flush()?;
         }
-        Ok(())
+        self.sockets.close()
     }
 }

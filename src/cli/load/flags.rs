@@ -2,24 +2,25 @@
 
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::time::Duration;
 
+use super::address::Address;
 use super::link::LinkArgs;
 use crate::cli::Failure;
 use crate::load::{LinkSettings, MetricsListen, Settings, SocketMode};
 use crate::parse::{self, ParseError};
-use crate::server;
 
 const DURATION: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(30 * 24 * 3600);
 
 #[derive(clap::Args)]
 #[command(args_override_self = true, allow_negative_numbers = true)]
 pub struct Args {
-    /// The server, such as example.com:7777. Without one, a server is started on loopback
-    #[arg(value_parser = |text: &str| parse::server_addresses(text, server::Settings::DEFAULT_PORT))]
-    pub(super) address: Option<Box<[SocketAddr]>>,
+    /// The server, such as example.com:7777 or wss://example.com. Without one, a server is started on loopback
+    #[arg(value_parser = Address::parse)]
+    pub(super) address: Option<Address>,
 
-    /// What the bots speak [default: classic]
+    /// What the bots speak [default: classic, or websocket for a ws:// or wss:// address]
     #[arg(long, value_name = "NAME", ignore_case = true)]
     protocol: Option<Protocol>,
 
@@ -54,6 +55,10 @@ pub struct Args {
     #[arg(long, value_name = "MODE", default_value = "auto", ignore_case = true)]
     sockets: Sockets,
 
+    /// For a wss:// address, the certificate authorities to believe, in PEM [default: the system's]
+    #[arg(long, value_name = "FILE")]
+    pub(super) tls_ca: Option<PathBuf>,
+
     /// Where /metrics is served while the bots play, such as :9778. A bare port stays on loopback
     #[arg(long, value_name = "ADDRESS", default_value = "off")]
     pub(super) metrics_listen: MetricsListen,
@@ -66,10 +71,22 @@ pub struct Args {
     pub(super) link: LinkArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Protocol {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Protocol {
     Classic,
     Link,
+    #[value(alias = "ws")]
+    Websocket,
+}
+
+impl Protocol {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Classic => "classic",
+            Self::Link => "link",
+            Self::Websocket => "websocket",
+        }
+    }
 }
 
 /// [`SocketMode`] as a flag spells it, which keeps clap out of the public API.
@@ -102,16 +119,47 @@ fn backend_name(text: &str) -> Result<String, ParseError> {
 }
 
 impl Args {
-    /// `None` for the classic protocol.
-    pub(super) fn link_settings(&self) -> Result<Option<LinkSettings>, Failure> {
-        match (self.protocol, self.link.is_used()) {
-            (Some(Protocol::Classic), true) => {
-                Err("--protocol classic takes none of Link's options; drop them, or pass --protocol link"
-                    .into())
+    /// The protocol that is named or implied, if the other flags suit it.
+    pub(super) fn protocol(&self) -> Result<Protocol, Failure> {
+        let web_address = self.address.as_ref().and_then(|address| address.web.as_ref());
+        let protocol = match self.protocol {
+            Some(named) => named,
+            None if web_address.is_some() => Protocol::Websocket,
+            None if self.link.is_used() => Protocol::Link,
+            None => Protocol::Classic,
+        };
+        let problem = match protocol {
+            Protocol::Classic | Protocol::Link if web_address.is_some() => {
+                "a ws:// or wss:// address takes only --protocol websocket; drop --protocol, or give the UDP address"
             }
-            (Some(Protocol::Classic) | None, false) => Ok(None),
-            _ => self.link.settings(self.address.is_none()).map(Some),
+            Protocol::Classic if self.link.is_used() => {
+                "--protocol classic takes none of Link's options; drop them, or pass --protocol link"
+            }
+            Protocol::Websocket if !cfg!(feature = "web") => {
+                "this build has no WebSocket; build it with the feature `web`"
+            }
+            Protocol::Websocket if self.address.is_some() && web_address.is_none() => {
+                "--protocol websocket needs a web address, such as wss://example.com or ws://localhost:8080"
+            }
+            Protocol::Websocket if matches!(self.sockets, Sockets::Shared) => {
+                "bots on WebSocket cannot share sockets; drop --sockets"
+            }
+            _ if self.tls_ca.is_some() && !web_address.is_some_and(|address| address.is_secure) => {
+                "--tls-ca applies only to a wss:// address; give one, or drop the flag"
+            }
+            _ => return Ok(protocol),
+        };
+        Err(problem.into())
+    }
+
+    /// `None` for the classic protocol.
+    pub(super) fn link_settings(&self, protocol: Protocol) -> Result<Option<LinkSettings>, Failure> {
+        match protocol {
+            Protocol::Classic => return Ok(None),
+            Protocol::Link => self.link.check_for_udp(self.address.is_none())?,
+            Protocol::Websocket => self.link.check_for_web()?,
         }
+        self.link.settings().map(Some)
     }
 
     pub(super) fn settings(&self, server: SocketAddr) -> Settings {

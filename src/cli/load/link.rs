@@ -18,7 +18,7 @@ use crate::world::{self, Game as _};
 const ROUND_TRIP: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(2);
 
 #[derive(clap::Args, Default, PartialEq)]
-#[command(next_help_heading = "Link (each of these implies --protocol link)")]
+#[command(next_help_heading = "Link and WebSocket (without either, each of these implies --protocol link)")]
 pub struct LinkArgs {
     /// What the bots play [default: positions]
     #[arg(long, value_name = "NAME", ignore_case = true)]
@@ -36,7 +36,7 @@ pub struct LinkArgs {
     #[arg(long, value_name = "KEY", requires = "address", allow_hyphen_values = true)]
     server_key: Option<PublicKey>,
 
-    /// The server's token key, with which each bot makes itself a token. It needs --server-key
+    /// The server's token key, with which each bot makes itself a token. It needs --server-key, or wss://
     #[arg(long, value_name = "FILE")]
     token_key_file: Option<PathBuf>,
 
@@ -114,15 +114,36 @@ impl LinkArgs {
         self.add_round_trip.unwrap_or_default()
     }
 
-    pub fn settings(&self, is_own_server: bool) -> Result<LinkSettings, Failure> {
+    pub fn check_for_udp(&self, is_own_server: bool) -> Result<(), Failure> {
+        if self.token_key_file.is_some() && self.server_key.is_none() && !is_own_server {
+            return Err("an impostor could steal the bots' tokens; pass --server-key too".into());
+        }
+        Ok(())
+    }
+
+    pub fn check_for_web(&self) -> Result<(), Failure> {
+        if self.server_key.is_some() {
+            return Err(
+                "--server-key does not apply to WebSocket, where a certificate proves the server; drop it, \
+                        and for an authority of your own pass --tls-ca"
+                    .into(),
+            );
+        }
+        if !self.added_round_trip().is_zero() {
+            return Err(
+                "--add-round-trip does not apply to WebSocket; drop it, and delay the path with tc netem"
+                    .into(),
+            );
+        }
+        Ok(())
+    }
+
+    pub fn settings(&self) -> Result<LinkSettings, Failure> {
         let (usual, sizes) = self.game().room_sizes();
         let room_size = self.room_size.unwrap_or(usual);
         if !sizes.contains(&room_size) {
             let (game, (least, most)) = (self.game().name(), sizes.into_inner());
             return Err(format!("invalid value for --room-size: {game} takes from {least} to {most}").into());
-        }
-        if self.token_key_file.is_some() && self.server_key.is_none() && !is_own_server {
-            return Err("an impostor could steal the bots' tokens; pass --server-key too".into());
         }
         Ok(LinkSettings {
             room_name: self.room.clone(),

@@ -1,10 +1,13 @@
 //! `nodestrike load`.
 
+mod address;
 mod flags;
 mod joining;
 mod link;
 mod progress;
 mod report;
+#[cfg_attr(not(feature = "web"), path = "no_web.rs")]
+mod web;
 
 use std::io::Write;
 use std::net::Ipv4Addr;
@@ -14,6 +17,8 @@ use tracing::Level;
 
 pub use self::flags::Args;
 
+use self::address::Address;
+use self::flags::Protocol;
 use self::joining::join_first_to_answer;
 use self::progress::Progress;
 use self::report::Report;
@@ -35,6 +40,7 @@ struct Outcome {
     total: Sample,
     refusals: Vec<(Reason, u64)>,
     closes: Vec<(Reason, u64)>,
+    socket_failures: Option<(u64, String)>,
 }
 
 pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
@@ -45,9 +51,10 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
             .into());
     }
     logging::start(LogFormat::Text, Level::WARN)?;
-    let mut link = args.link_settings()?;
+    let protocol = args.protocol()?;
+    let mut link = args.link_settings(protocol)?;
     let game = link.as_ref().map(|_| args.link.game());
-    let backend = args.metrics_backend.as_deref().unwrap_or(report::protocol_name(game));
+    let backend = args.metrics_backend.as_deref().unwrap_or(protocol.name());
     let interrupts = Signals::interrupts()?;
     let monitor = args.metrics_listen.0.map(Monitor::start).transpose()?;
     let publish = |sample: &Sample| {
@@ -59,16 +66,17 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
     if let Some(monitor) = &monitor {
         say(format_args!("Metrics are at http://{}/metrics", monitor.address()));
     }
-    let (addresses, cores, own_server) = match &args.address {
-        Some(addresses) => (addresses.to_vec(), Vec::new(), None),
+    let (Address { web, places }, cores, own_server) = match &args.address {
+        Some(address) => (address.clone(), Vec::new(), None),
         None => {
-            let (server, spare_cores) = start_own_server(&args, link.as_mut())?;
-            (vec![server.address()], spare_cores, Some(server))
+            let (server, spare_cores) = start_own_server(&args, protocol, link.as_mut())?;
+            (own_address(&server), spare_cores, Some(server))
         }
     };
+    let web = web.map(|address| web::target(address, args.tls_ca.as_deref())).transpose()?;
     let start = |address| {
         say(format_args!("Joining {} bots to {address}.", args.clients));
-        let settings = Settings { cores: cores.clone(), ..args.settings(address) };
+        let settings = Settings { cores: cores.clone(), web: web.clone(), ..args.settings(address) };
         match &link {
             Some(link) => args.link.game().start(settings, link.clone()),
             None => Swarm::start_classic(settings),
@@ -76,7 +84,7 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
     };
     // Joining takes three round trips, and so does a bot's first message being shown.
     let travel = 3 * args.link.added_round_trip();
-    let (swarm, address) = join_first_to_answer(&addresses, JOIN_PATIENCE + travel, interrupts, start)?;
+    let (swarm, address) = join_first_to_answer(&places, JOIN_PATIENCE + travel, interrupts, start)?;
     let outcome = play(&args, swarm, travel, publish)?;
     if let Some(server) = own_server {
         // Its only clients were the bots, which have gone.
@@ -84,7 +92,7 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
         server.wait()?;
     }
 
-    let (report, total) = (Report::new(address, game, &outcome), &outcome.total);
+    let (report, total) = (Report::new(address, protocol, game, &outcome), &outcome.total);
     let text = if args.json { serde_json::to_string(&report)? } else { report.to_string() };
     writeln!(std::io::stdout(), "{text}").map_err(|cause| format!("cannot print the report: {cause}"))?;
     for note in report.notes() {
@@ -92,6 +100,9 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
     }
     for (what, reasons) in [("Refused", &outcome.refusals), ("Closed", &outcome.closes)] {
         reasons.iter().for_each(|(reason, count)| say(format_args!("{what} ({count} in all): {reason}.")));
+    }
+    if let Some((count, cause)) = &outcome.socket_failures {
+        say(format_args!("Sockets that broke or would not open ({count} in all), most recently: {cause}."));
     }
     if total.responding == 0 && total.ticks_due >= 2.0 * total.joined as f64 {
         let fault = if total.ticks == 0 { "sent them no valid TICK" } else { "then stopped sending TICKs" };
@@ -101,10 +112,14 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
 }
 
 /// Starts a server on half of the cores, and returns the other half for the bots.
-fn start_own_server(args: &Args, bots: Option<&mut LinkSettings>) -> Result<(Server, Vec<usize>), Failure> {
+fn start_own_server(
+    args: &Args,
+    protocol: Protocol,
+    bots: Option<&mut LinkSettings>,
+) -> Result<(Server, Vec<usize>), Failure> {
     let link = bots.map_or_else(crate::link::Settings::default, |bots| {
         let key = SecretKey::generate();
-        bots.server_key = Some(key.public());
+        bots.server_key = (protocol == Protocol::Link).then(|| key.public());
         let (key, token_key) = (Some(key), bots.token_key.clone());
         crate::link::Settings {
             key,
@@ -114,7 +129,7 @@ fn start_own_server(args: &Args, bots: Option<&mut LinkSettings>) -> Result<(Ser
     });
     let mut cores = server::usable_cores();
     let spare_cores = cores.split_off(cores.len().div_ceil(2));
-    let server = Server::start(server::Settings {
+    let mut settings = server::Settings {
         listen: (Ipv4Addr::LOCALHOST, 0).into(),
         metrics_listen: None,
         cores: if cores.is_empty() { Cores::Unpinned } else { Cores::Only(cores) },
@@ -122,10 +137,18 @@ fn start_own_server(args: &Args, bots: Option<&mut LinkSettings>) -> Result<(Ser
         max_clients: args.clients,
         link,
         ..server::Settings::default()
-    })?;
-    let (address, io) = (server.address(), server.io());
+    };
+    if protocol == Protocol::Websocket {
+        web::add_port(&mut settings);
+    }
+    let server = Server::start(settings)?;
+    let (address, io) = (own_address(&server).places[0], server.io());
     say(format_args!("No address was given, so load started its own server on {address} (io: {io})."));
     Ok((server, spare_cores))
+}
+
+fn own_address(server: &Server) -> Address {
+    web::address_of(server).unwrap_or_else(|| Address { web: None, places: vec![server.address()] })
 }
 
 fn play(args: &Args, swarm: Swarm, travel: Duration, publish: impl Fn(&Sample)) -> Result<Outcome, Failure> {
@@ -142,7 +165,12 @@ fn play(args: &Args, swarm: Swarm, travel: Duration, publish: impl Fn(&Sample)) 
         publish(&second);
         progress.show(total.seconds, &second);
     }
-    let outcome = Outcome { total, refusals: swarm.refusals(), closes: swarm.closes() };
+    let outcome = Outcome {
+        total,
+        refusals: swarm.refusals(),
+        closes: swarm.closes(),
+        socket_failures: swarm.socket_failures(),
+    };
     swarm.finish()?;
     Ok(outcome)
 }

@@ -7,6 +7,7 @@ use std::net::SocketAddr;
 use serde::Serialize;
 
 use super::Outcome;
+use super::flags::Protocol;
 use super::link::Game;
 use crate::link::Reason;
 use crate::load::Percentiles;
@@ -43,12 +44,8 @@ struct Traffic {
     mb_per_s: f64,
 }
 
-pub fn protocol_name(game: Option<Game>) -> &'static str {
-    if game.is_some() { "link" } else { "classic" }
-}
-
 impl Report {
-    pub fn new(server: SocketAddr, game: Option<Game>, outcome: &Outcome) -> Self {
+    pub fn new(server: SocketAddr, protocol: Protocol, game: Option<Game>, outcome: &Outcome) -> Self {
         let total = &outcome.total;
         let by_label =
             |all: &[(Reason, u64)]| all.iter().map(|(reason, count)| (reason.label(), *count)).collect();
@@ -60,7 +57,7 @@ impl Report {
         Self {
             format_version: FORMAT_VERSION,
             server,
-            protocol: protocol_name(game),
+            protocol: protocol.name(),
             game: game.map(Game::name),
             duration_s: rounded(total.seconds),
             clients: total.clients,
@@ -115,7 +112,8 @@ impl fmt::Display for Report {
             true => "SATURATED: it fell behind or dropped datagrams, so these figures understate the server",
             false => "kept up",
         };
-        let over = self.game.map(|game| format!(" ({game} over Link)")).unwrap_or_default();
+        let transport = if self.protocol == Protocol::Websocket.name() { "WebSocket" } else { "Link" };
+        let over = self.game.map(|game| format!(" ({game} over {transport})")).unwrap_or_default();
         let (updates, age) = match self.game == Some(Game::Relay.name()) {
             true => ("messages", ("forwarding", delays(self.state_age_ms, "no message was forwarded"))),
             false => ("TICKs", ("state age", delays(self.state_age_ms, "no TICK showed a new STATE"))),

@@ -21,7 +21,9 @@ use self::visit::Visit;
 use super::crowd::{Attendance, Crowd, TURN_BATCH};
 use super::progress::Progress;
 use super::rota::Rota;
+use super::web::{SocketNews, SocketOrder};
 use super::{Sample, Settings, Wire};
+use crate::client::WebAddress;
 use crate::link::{ClientEnd, MAX_DATAGRAM};
 use crate::transport::alarms::Alarms;
 use crate::transport::cache::prefetch;
@@ -32,12 +34,18 @@ const RETRY_AFTER_CLOSE: Duration = Duration::from_millis(250);
 /// Longer, since each attempt costs the server a handshake.
 const RETRY_AFTER_REFUSAL: Duration = Duration::from_secs(1);
 
-/// Its multiples spread any run of players evenly around a tick.
-const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+/// How far through each tick, from 0 to 1, a player takes its turn in a room that never ticks.
+pub fn phase_in_tick(player: u32) -> f64 {
+    /// Its multiples spread any run of players evenly around a tick.
+    const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
+    (f64::from(player) * GOLDEN_RATIO).fract()
+}
 
 pub struct LinkCrowd<B, F> {
     new_bot: Arc<F>,
     link: LinkSettings,
+    /// `None` on UDP.
+    web_address: Option<WebAddress>,
     progress: Arc<Progress>,
     seed: u32,
     start: Instant,
@@ -80,6 +88,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
         let mut crowd = Self {
             new_bot,
             link,
+            web_address: settings.web.as_ref().map(|web| web.address.clone()),
             progress,
             seed: settings.seed,
             start,
@@ -116,7 +125,12 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
     fn connect(&mut self, now: Instant, index: usize) {
         let player = &mut self.players[index];
         let bot = (self.new_bot)(player.number);
-        match ClientEnd::new(now, self.link.join(player.number, |room| bot.join(room))) {
+        let join = self.link.join(player.number, |room| bot.join(room));
+        let client = match self.web_address {
+            Some(_) => ClientEnd::on_web(now, join.can_change_server()),
+            None => ClientEnd::new(now, join),
+        };
+        match client {
             Ok(client) => {
                 let seed = u64::from(self.seed) << 32 | u64::from(player.number);
                 player.visit = Some(Visit::new(bot, client, self.link.conditions, seed));
@@ -143,6 +157,9 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
         act(visit, sample);
         visit.client.swap_pool(&mut self.pool);
         visit.transmit(now, &mut self.buffer, wire.of(index));
+        if let Some(first) = &self.web_address {
+            visit.ask_for_socket(now, first, wire);
+        }
         if sample.ticks > updates_before {
             attendance.last_update = Some(now);
         }
@@ -152,7 +169,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
                 self.progress.note_join();
             }
             let ticks_so_far = (now - self.start).div_duration_f64(self.tick).ceil();
-            let own_phase = self.tick.mul_f64(ticks_so_far + (f64::from(*number) * GOLDEN_RATIO).fract());
+            let own_phase = self.tick.mul_f64(ticks_so_far + phase_in_tick(*number));
             visit.next_turn.get_or_insert(visit.client.next_send_time(now).unwrap_or(self.start + own_phase));
         }
         if *is_seated {
@@ -166,6 +183,9 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
             }
             _ => {
                 visit.release_delayed(wire);
+                if self.web_address.is_some() {
+                    wire.order(SocketOrder::Close);
+                }
                 self.end_visit(now, index, sample);
             }
         }
@@ -225,6 +245,22 @@ impl<B: Bot, F: Fn(u32) -> B> Crowd for LinkCrowd<B, F> {
         // A room sends to its members in the order in which they joined.
         self.prefetch([1, 2, 3].map(|ahead| Some(bot + ahead)), ClientEnd::prefetch_for_handle);
         self.attend(now, bot, wire, sample, |visit, sample| visit.receive(now, datagram, sample));
+    }
+
+    fn hear_of_socket(
+        &mut self,
+        now: Instant,
+        bot: usize,
+        news: SocketNews,
+        wire: &mut Wire,
+        sample: &mut Sample,
+    ) {
+        let Some(visit) = &mut self.players[bot].visit else { return };
+        visit.hear_of_socket(now, &news, wire.of(bot));
+        if let SocketNews::Failed(cause) = news {
+            self.progress.note_socket_failure(cause);
+        }
+        self.attend(now, bot, wire, sample, |_, _| {});
     }
 
     fn attendance(&self, bot: usize) -> Attendance {

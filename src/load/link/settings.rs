@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::impairment::Conditions;
 use crate::link::{Join, PublicKey, TokenKey};
-use crate::load::Error;
+use crate::load::{Error, WebTarget};
 use crate::transport::random::Random;
 
 /// Each connection gets a new token, so this only has to cover a server whose clock is ahead.
@@ -45,13 +45,24 @@ impl LinkSettings {
         }
     }
 
-    pub(in crate::load) fn check(&self) -> Result<(), Error> {
+    pub(in crate::load) fn check(&self, web: Option<&WebTarget>) -> Result<(), Error> {
+        let is_server_proven = match web {
+            Some(web) => web.address.is_secure || web.address.is_loopback(),
+            None => self.server_key.is_some(),
+        };
         let problem = match self {
             _ if self.room_size == 0 => "a room must hold at least one bot",
             _ if self.join_gap > Duration::from_secs(3600) => "the gap between joins must be an hour or less",
-            _ if self.token_key.is_some() && self.server_key.is_none() => {
-                "an impostor could steal the bots' tokens; give the server's public key too"
+            _ if web.is_some() && self.server_key.is_some() => {
+                "WebSocket checks no pin, since the certificate proves the server; give no public key"
             }
+            _ if web.is_some() && self.conditions != Conditions::default() => {
+                "bots on WebSocket cannot simulate delay or loss; use tc netem"
+            }
+            _ if self.token_key.is_some() && !is_server_proven => match web {
+                Some(_) => "anyone on the path could steal the bots' tokens; use wss://",
+                None => "an impostor could steal the bots' tokens; give the server's public key too",
+            },
             _ => return Ok(()),
         };
         Err(Error::Settings(problem.into()))

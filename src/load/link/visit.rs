@@ -3,8 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::{Bot, Context};
+use crate::client::WebAddress;
 use crate::impairment::{Conditions, Impairment};
-use crate::link::{ClientEnd, MAX_DATAGRAM};
+use crate::link::{ClientEnd, MAX_DATAGRAM, NextServer, Reason};
+use crate::load::web::{SocketNews, SocketOrder};
 use crate::load::{Sample, Wire};
 
 pub struct Visit<B> {
@@ -13,6 +15,8 @@ pub struct Visit<B> {
     /// Set once it has joined.
     pub next_turn: Option<Instant>,
     impairment: Impairment,
+    /// On WebSocket, the server that it was sent on to.
+    sent_on_to: Option<Box<WebAddress>>,
 }
 
 impl<B: Bot> Visit<B> {
@@ -21,7 +25,7 @@ impl<B: Bot> Visit<B> {
         if conditions != Conditions::default() {
             impairment.set(seed, conditions);
         }
-        Self { bot, client, next_turn: None, impairment }
+        Self { bot, client, next_turn: None, impairment, sent_on_to: None }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
@@ -70,6 +74,32 @@ impl<B: Bot> Visit<B> {
 
     pub fn transmit(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM], wire: &mut Wire) {
         self.impairment.transmit(now, &mut self.client, buffer, |datagram| wire.send(datagram));
+    }
+
+    /// On WebSocket, after `transmit`: asks for a socket when it begins, is sent on, or has lost one.
+    pub fn ask_for_socket(&mut self, now: Instant, first: &WebAddress, wire: &mut Wire) {
+        match self.client.take_next_server() {
+            None => {}
+            Some(NextServer::First) => self.sent_on_to = None,
+            Some(NextServer::At(address)) => match address.parse() {
+                Ok(next) if first.may_lead_to(&next) => self.sent_on_to = Some(Box::new(next)),
+                _ => self.client.give_up(Reason::Unavailable(format!(
+                    "the room's server, {address}, has no web address that is as safe as the first"
+                ))),
+            },
+        }
+        if self.client.take_socket_request(now) {
+            wire.order(SocketOrder::Open(self.sent_on_to.clone()));
+        }
+    }
+
+    pub fn hear_of_socket(&mut self, now: Instant, news: &SocketNews, wire: &mut Wire) {
+        match news {
+            SocketNews::Opened => {
+                self.client.socket_opened(now).iter().for_each(|greeting| wire.send(greeting))
+            }
+            SocketNews::Failed(_) => self.client.socket_closed(now),
+        }
     }
 
     /// Sends what is still being delayed, such as the answer to a close.

@@ -64,3 +64,24 @@ fn a_web_client_is_sent_only_to_servers_with_a_web_address_and_gets_that_address
     drop(web);
     wait_until("it is cleared away", || fleet.valkey(&["keys", "*web*"]).is_empty());
 }
+
+#[cfg(feature = "web")]
+#[test]
+#[ignore = "needs Valkey"]
+fn loads_bots_on_websocket_follow_the_fleet_to_their_rooms_server() {
+    use crate::support::{Process, nodestrike};
+
+    let fleet = Fleet::new("web bots");
+    let [first, second] = [(); 2].map(|()| {
+        let port = super::rig::free_port();
+        let url = format!("ws://localhost:{port}");
+        (fleet.start(&[&format!("--web-listen={port}"), &format!("--advertise-web={url}")]), url)
+    });
+    let load = |url| Process::spawn(&mut nodestrike(&["load", url, "--room=attic", "-c2", "-d10m"]));
+    let members = || [&first, &second].map(|(server, _)| server.metric("nodestrike_web_clients"));
+    let _early = load(&first.1);
+    wait_until("two bots share a room", || members().contains(&2.0));
+    let other = if members()[0] == 2.0 { &second } else { &first };
+    let _late = load(&other.1);
+    wait_until("the other server has sent two more there", || members().contains(&4.0));
+}

@@ -21,7 +21,7 @@ use crate::support::{PATIENCE, Process, Setup, nodestrike, stderr, wait_until};
 
 on_every_setup!(bots_play_in_rooms_and_then_leave);
 
-fn number(report: &Value, path: &str) -> f64 {
+pub fn number(report: &Value, path: &str) -> f64 {
     report.pointer(path).and_then(Value::as_f64).unwrap_or_else(|| panic!("no {path} in {report}"))
 }
 

@@ -13,6 +13,8 @@ use serde_json::Value;
 use crate::support::{BINARY, Client, Process, Setup, nodestrike, stderr, wait_until};
 
 mod link;
+#[cfg(feature = "web")]
+mod web;
 
 on_every_setup!(bots_play_and_then_disconnect);
 

@@ -3,7 +3,7 @@
 mod certificates;
 mod fallback;
 mod pebble;
-mod rig;
+pub mod rig;
 mod strangers;
 mod take_over;
 
