@@ -3,7 +3,7 @@
 //! `plan` says which step comes next. `runner` carries it out through an `agent` on each machine and
 //! saves it in `results`. `analysis` turns saved steps into findings, and `report` writes those down.
 //! Only `plan` and `results` know each other, since a run saves its plan, and the plan reads its steps.
-//! `link_table`, `speed_table`, `bandwidth` and `rooms` stand apart, and measure targets on this machine's `stage`.
+//! `link_table`, `speed_table`, `web_table`, `bandwidth` and `rooms` stand apart, and measure targets on this machine's `stage`.
 
 /// Tells the user something. Unlike `eprintln!`, it lets a long run outlive a closed pipe.
 macro_rules! say {
@@ -30,6 +30,7 @@ mod runner;
 mod select_loop;
 mod speed_table;
 mod stage;
+mod web_table;
 mod words;
 
 pub use cli::main;

@@ -16,7 +16,7 @@ use super::meter::Meter;
 use super::{GLANCE, Runner, reply};
 use crate::command::fill;
 
-const START_PATIENCE: Duration = Duration::from_secs(30);
+pub const START_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn serve(runner: &Runner, job: &ServerJob) -> Result<()> {
     let (mut server, port) = launch(job, || runner.pause(GLANCE).map(drop))?;

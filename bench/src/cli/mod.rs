@@ -4,6 +4,7 @@ mod godot_flags;
 mod link_flags;
 mod run_flags;
 mod speed_flags;
+mod web_flags;
 
 use std::ffi::OsString;
 use std::fs;
@@ -23,9 +24,12 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use self::link_flags::LinkFlags;
 use self::run_flags::{RunFlags, count, whole_seconds};
 use self::speed_flags::SpeedFlags;
+use self::web_flags::WebFlags;
 use crate::results::Store;
 use crate::runner::{self, Ending};
-use crate::{agent, bandwidth, client_csv, enet, floor, link_table, report, rooms, select_loop, speed_table};
+use crate::{
+    agent, bandwidth, client_csv, enet, floor, link_table, report, rooms, select_loop, speed_table, web_table,
+};
 
 const INTERRUPTED: u8 = 130;
 
@@ -49,6 +53,8 @@ enum Command {
     Link(LinkFlags),
     /// Measure the server against its speed targets: the socket floor, AF_XDP, round trips and the bots
     Speed(SpeedFlags),
+    /// Measure WebSocket against its targets, beside a relay on Colyseus
+    Web(WebFlags),
     /// Measure what a world of 500 ships costs one client, and what a rewind costs
     Bandwidth,
     /// Measure what one large room of ships or nodes costs a server's core
@@ -103,6 +109,7 @@ pub fn main() -> ExitCode {
         Command::CheckCsv { file } => check_csv(&file).map(succeed),
         Command::Link(flags) => link_table::run(&flags.rows, flags.options(), print).map(succeed),
         Command::Speed(flags) => speed_table::run(&flags.rows, &flags.options(), print).map(succeed),
+        Command::Web(flags) => web_table::run(&flags.rows, &flags.options(), print).map(succeed),
         Command::Floor { listen } => floor::serve(listen).map(succeed),
         Command::EnetServer { listen, max_clients } => enet::server::serve(listen, max_clients).map(succeed),
         Command::Bandwidth => bandwidth::run(print).map(succeed),

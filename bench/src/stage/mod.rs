@@ -21,7 +21,7 @@ use crate::agent::godot::{Editor, GodotServer};
 use crate::agent::machine::{hold_to_cores, proc_kilobytes, usable_cores};
 use crate::agent::messages::{GodotOptions, ServerJob, Usage};
 use crate::agent::meter::Meter;
-use crate::agent::server::launch;
+use crate::agent::server::{START_PATIENCE, launch};
 use crate::plan::{Backend, TICK_HZ, ping_interval};
 use crate::results::GodotBuild;
 
@@ -85,6 +85,15 @@ impl Stage {
     }
 
     pub fn serve_with(&self, backend: Backend, max_clients: u32, flags: &str) -> Result<Server> {
+        self.serve_with_arguments(backend, max_clients, flags.split_whitespace().map(String::from))
+    }
+
+    pub fn serve_with_arguments(
+        &self,
+        backend: Backend,
+        max_clients: u32,
+        flags: impl IntoIterator<Item = String>,
+    ) -> Result<Server> {
         self.veth.iter().try_for_each(Veth::enter_server_side)?;
         let host = if self.veth.is_some() { veth::SERVER } else { Ipv4Addr::LOCALHOST };
         let metrics = TcpListener::bind((host, 0))?.local_addr()?;
@@ -98,7 +107,7 @@ impl Stage {
                 (command, None)
             }
         };
-        command.extend(flags.split_whitespace().map(String::from));
+        command.extend(flags);
         command.extend(backend.shards().map(|_| format!("--metrics-listen={metrics}")));
         let job = ServerJob {
             command,
@@ -123,9 +132,34 @@ impl Stage {
             duration: self.duration,
         })
     }
+
+    /// Starts another program, which will listen on this TCP address, and has no metrics.
+    pub fn serve_on_tcp(&self, command: &[String], address: SocketAddr) -> Result<Server> {
+        hold_to_cores(&[Pid::this()], &[self.server_core])?;
+        let mut family = Family::new()?;
+        family.spawn("the server", command)?;
+        hold_to_cores(&[Pid::this()], &self.bot_cores)?;
+        let mut server =
+            Server { family, address, metrics: address, first_bot: None, duration: self.duration };
+        server.await_tcp(address).map(|()| server)
+    }
 }
 
 impl Server {
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn await_tcp(&mut self, address: SocketAddr) -> Result<()> {
+        let started = Instant::now();
+        while TcpStream::connect(address).is_err() {
+            self.family.check()?;
+            ensure!(started.elapsed() < START_PATIENCE, "the server does not listen on TCP at {address}");
+            thread::sleep(GLANCE);
+        }
+        Ok(())
+    }
+
     pub fn bots(&self, clients: u32) -> Settings {
         let mut settings = Settings::new(self.address, clients);
         (settings.sockets, settings.tick_hz) = (SocketMode::Shared, TICK_HZ);
@@ -156,8 +190,14 @@ impl Server {
         warm_up: Duration,
         at_start: impl FnOnce(&Self),
     ) -> Result<Usage> {
-        let (mut meter, start) = (Meter::new(self.family.processes()), Instant::now() + warm_up);
+        let start = Instant::now() + warm_up;
         swarms.iter().for_each(|swarm| swarm.measure(start, self.duration));
+        self.measure_from(start, at_start)
+    }
+
+    /// What the server uses in one measurement, which begins at `start`.
+    pub fn measure_from(&mut self, start: Instant, at_start: impl FnOnce(&Self)) -> Result<Usage> {
+        let mut meter = Meter::new(self.family.processes());
         thread::sleep(start - Instant::now());
         at_start(self);
         meter.read();

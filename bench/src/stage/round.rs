@@ -11,7 +11,7 @@ use crate::plan::{Backend, ENET_PEERS, TICK_HZ};
 use crate::words;
 
 /// Long enough for a Link connection to have moved to AF_XDP, which it tries once a second.
-const WARM_UP: Duration = Duration::from_secs(2);
+pub const WARM_UP: Duration = Duration::from_secs(2);
 
 /// A server in a comparison.
 #[derive(Clone, Copy)]
@@ -53,17 +53,29 @@ impl Round {
         clients: u32,
         start: impl FnOnce(Settings) -> Result<Swarm>,
     ) -> Result<Self> {
-        let Contender { name, backend, uses_xdp } = contender;
-        let mut server = stage.serve_with(backend, clients, if uses_xdp { "--io xdp" } else { "" })?;
+        let mut server =
+            stage.serve_with(contender.backend, clients, if contender.uses_xdp { "--io xdp" } else { "" })?;
         let swarm = start(server.bots(clients))?;
+        Self::play_on(&mut server, contender, clients, swarm, WARM_UP)
+    }
+
+    /// For a server and bots that have just been started.
+    pub fn play_on(
+        server: &mut Server,
+        contender: Contender,
+        clients: u32,
+        swarm: Swarm,
+        warm_up: Duration,
+    ) -> Result<Self> {
+        let Contender { name, uses_xdp, .. } = contender;
         server.await_joins(clients, || swarm.joined())?;
         let mut sent_before = None;
-        let usage = server.measure(std::slice::from_ref(&swarm), WARM_UP, |server| {
+        let usage = server.measure(std::slice::from_ref(&swarm), warm_up, |server| {
             sent_before = uses_xdp.then(|| datagrams_sent(server));
         })?;
         let xdp_percent = match sent_before.transpose()? {
             Some([all_before, xdp_before]) => {
-                let [all, xdp] = datagrams_sent(&server)?;
+                let [all, xdp] = datagrams_sent(server)?;
                 100.0 * (xdp - xdp_before) / (all - all_before).max(1.0)
             }
             None => 0.0,
@@ -76,12 +88,16 @@ impl Round {
             total: swarm.total(),
         };
         swarm.finish()?;
-        let (server, bots) = (100.0 * round.busy_cores, 100.0 * round.bots_busy_cores());
-        let (joined, sent) = (round.total.joined, round.total.packets_sent as f64 / round.total.seconds);
+        round.announce(name);
+        Ok(round)
+    }
+
+    pub fn announce(&self, name: &str) {
+        let (server, bots) = (100.0 * self.busy_cores, 100.0 * self.bots_busy_cores());
+        let (joined, sent) = (self.total.joined, self.total.packets_sent as f64 / self.total.seconds);
         say!(
             "{name}: {joined} joined and sent {sent:.0} packets/s; CPU of server {server:.0}%, of bots {bots:.0}%"
         );
-        Ok(round)
     }
 
     /// For each TICK that arrived, so that a server gains nothing by dropping them.
