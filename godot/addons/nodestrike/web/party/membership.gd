@@ -1,0 +1,256 @@
+extends RefCounted
+## A peer's time in one room: its party, the connection that feeds it, and new ones after a server's
+## restart.
+##
+## While the server is lost, the party is left as it was and what it sends goes nowhere. Once the
+## room is there again, the party starts afresh.
+
+const Access := preload("../classes/access.gd")
+const Clock := preload("../link/clock.gd")
+const Codes := preload("../codes.gd")
+const Command := preload("../relay/command.gd")
+const Dialer := preload("../classes/dialer.gd")
+const Enter := preload("../wire/enter.gd")
+const Event := preload("../event.gd")
+const Failure := preload("../failure.gd")
+const HostChange := preload("../relay/host_change.gd")
+const HostTicket := preload("../connection/host_ticket.gd")
+const Names := preload("../wire/names.gd")
+const Notices := preload("notices.gd")
+const Outage := preload("outage.gd")
+const Party := preload("party.gd")
+const RelayDialect := preload("../relay/dialect.gd")
+const Request := preload("../link/request.gd")
+const RoomSearch := preload("room_search.gd")
+const RoomSettings := preload("../relay/room_settings.gd")
+
+const HOST := Party.HOST
+
+var party: Party
+## A guest uses only its try at the password.
+var settings: RoomSettings
+## A copy of the peer's, which gets each new ticket and token.
+var access: Access
+## In seconds. With 0, the peer ends with its server.
+var restart_timeout := 0.0
+
+var _dialer: Dialer
+var _address: String
+var _version: String
+var _clock := Clock.new()
+var _state: Command
+## It is there until the peer is connected.
+var _search: RoomSearch
+var _outage: Outage
+
+
+func _init(dialer: Dialer, address: String, version: String) -> void:
+	_dialer = dialer
+	_address = address
+	_version = version
+	access = dialer.access.copy()
+
+
+## `id` is the host's for a request to host, and otherwise the id that the peer would have as a
+## guest.
+func start(search: RoomSearch, id: int) -> Failure:
+	party = Party.new(id)
+	_search = search
+	search.stop_waiting = access.wait_for(search.room())
+	# A ticket that the game gives is for a seat, which it would rather have.
+	if Names.trim(access.ticket).is_empty():
+		search.reclaim(search.room(), _new_host_ticket())
+	var failure := _dial_for_search()
+	if not failure and id == HOST:
+		_send_late_label()
+		flush()
+	return failure
+
+
+func start_poll(is_new_frame: bool) -> void:
+	_clock.advance()
+	party.start_poll(_clock.now, is_new_frame)
+	if _outage and _outage.verdict(_clock.now):
+		party.end(_outage.verdict(_clock.now))
+		_outage = null
+	elif _outage and _outage.take_turn(_clock.now):
+		_try_to_rejoin()
+	flush()
+	if _dialer.connection:
+		_dialer.connection.poll()
+
+
+## Null if there is none.
+func next_notice() -> Notices.Notice:
+	var notice := party.next_notice()
+	while not notice or notice.kind == Notices.Kind.SETTINGS_LOST:
+		if notice:
+			_send_settings()
+		elif not _take_event():
+			return null
+		flush()
+		notice = party.next_notice()
+	if notice.kind == Notices.Kind.HOST_CHANGED:
+		_follow_change(notice.detail)
+	return notice
+
+
+## The engine carries on after a failed send, so a reliable packet with no room ends the connection.
+func flush() -> void:
+	for command in party.take_commands():
+		if _dialer.connection and not _outage and _dialer.connection.carry_out(command):
+			_dialer.connection = null
+			party.end(Failure.new(Codes.REASON_TOO_SLOW))
+
+
+func set_state(state: PackedByteArray) -> Failure:
+	var failure := Failure.unless_within(
+		"the state's length in bytes", state.size(), 0, Command.LONGEST_STATE
+	)
+	if not failure:
+		_state = Command.new(Command.Kind.STATE, state.duplicate())
+		party.commands.append(_state)
+	return failure
+
+
+## With 0, the server chooses.
+func hand_over(successor: int) -> Failure:
+	if not settings.migrates:
+		return Failure.bad_argument("the room was opened without host_migration")
+	if successor == 0 and party.roster.ids().is_empty():
+		return Failure.bad_argument("the room has no guest")
+	if successor != 0 and not party.roster.has(successor):
+		return party.roster.check(successor)
+	party.commands.append(Command.hand_over(successor))
+	return null
+
+
+func _new_host_ticket() -> HostTicket:
+	var address := access.choose_address(_address)
+	return HostTicket.new(address.url if address else "", RelayDialect.GAME, _version)
+
+
+func _dial_for_search() -> Failure:
+	var request := _new_request(_search.intent(), _search.room())
+	if request.enter.intent == Enter.Intent.QUICK_PLAY:
+		request.enter.filter = _search.filter
+	var failure := access.fill_in(request, _address)
+	request.wait_for_room = maxf(_search.stop_waiting - _clock.now, 0)
+	if not failure:
+		_dial(request)
+	return failure
+
+
+func _try_to_rejoin() -> void:
+	var request := _new_request(
+		Enter.Intent.CREATE if party.id == HOST else Enter.Intent.JOIN, party.room
+	)
+	var failure := access.fill_in(request, _address)
+	request.connect_timeout = minf(request.connect_timeout, Outage.ATTEMPT_TIMEOUT)
+	request.wait_for_room = 0
+	if failure:
+		# Nothing else can have changed since the first connection.
+		_outage.attempt_failed(_clock.now, Failure.new(Codes.REASON_BAD_TOKEN, failure.text))
+	else:
+		_dial(request)
+
+
+func _new_request(intent: Enter.Intent, room: String) -> Request:
+	var request := Request.new()
+	request.enter = Enter.new(intent, RelayDialect.GAME, _version, room)
+	# A room's creator gets the host's id, whichever it asks for.
+	request.enter.number = 0 if intent == Enter.Intent.CREATE else party.id
+	if intent == Enter.Intent.JOIN:
+		request.enter.payload = settings.encode_for_guest()
+	else:
+		request.enter.payload = settings.encode_for_host()
+		request.enter.properties = settings.properties
+	return request
+
+
+## A guest needs a host's ticket too, since it may become the host.
+func _dial(request: Request) -> void:
+	_dialer.connection = null
+	_dialer.connection = _dialer.open(request, RelayDialect.new(), _new_host_ticket())
+
+
+func _send_late_label() -> void:
+	if settings.is_label_late():
+		party.commands.append(Command.list(true, settings.label))
+
+
+func _send_settings() -> void:
+	party.commands.append(Command.password(settings.password))
+	party.commands.append(Command.size(settings.max_clients))
+	party.commands.append(Command.properties(settings.properties))
+	party.commands.append(Command.list(settings.is_public, settings.label))
+	if _state:
+		party.commands.append(_state)
+
+
+func _follow_change(change: HostChange) -> void:
+	_state = null
+	if change.settings:
+		_state = Command.new(Command.Kind.STATE, change.state.duplicate())
+		settings = change.settings.copy()
+		# Its ticket or token has brought it back to the host's seat, in a room without migration.
+		if _search and _search.takes_either_role() and not settings.migrates:
+			party.notices.push_signal(&"room_opened", [party.room])
+	_search = null
+
+
+## Returns whether there was one to take.
+func _take_event() -> bool:
+	var was_interrupted := _dialer.is_interrupted
+	var event := _dialer.next_event() if party.is_ready_for_event() else null
+	if not event:
+		return false
+	if party.is_playing:
+		_search = null
+	if _search and _ask_again(event):
+		return true
+	match event.kind:
+		Event.Kind.CLOSED when _outlasts(event.detail, was_interrupted):
+			return true
+		Event.Kind.TICKET:
+			access.ticket = event.text
+		Event.Kind.JOINED:
+			_outage = null
+			if _search and event.member == HOST and not event.is_return:
+				_send_late_label()
+	party.handle(event)
+	return true
+
+
+## Returns whether the event has made the search go on, with a new connection.
+func _ask_again(event: Event) -> bool:
+	var goes_on := false
+	if event.kind == Event.Kind.CLOSED:
+		var failure: Failure = event.detail
+		goes_on = _search.retry(_clock.now, failure.code)
+	elif event.kind == Event.Kind.JOINED and event.member != HOST and not event.is_return:
+		# Quick play learns only now which room it has.
+		goes_on = _search.reclaim(event.text, _new_host_ticket())
+	if not goes_on:
+		return false
+	party.forget_seat()
+	# It was for the seat that has just been lost or given up.
+	access.ticket = ""
+	return _dial_for_search() == null
+
+
+## Returns whether the peer goes on after its connection has ended so, to wait for the server.
+func _outlasts(failure: Failure, was_interrupted: bool) -> bool:
+	if _outage:
+		if _outage.attempt_failed(_clock.now, failure):
+			party.notices.push(Notices.Kind.RETRYING, failure)
+		return true
+	if restart_timeout == 0 or party.room.is_empty() or failure.code not in Outage.SERVER_LOST:
+		return false
+	_outage = Outage.new(_clock.now, failure, restart_timeout)
+	_search = null
+	_dialer.is_interrupted = true
+	party.notices.push(Notices.Kind.RETRYING, failure)
+	if not was_interrupted:
+		party.handle(Event.new(Event.Kind.AWAY))
+	return true
