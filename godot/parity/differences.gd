@@ -1,5 +1,6 @@
 extends RefCounted
-## Every way in which NodeStrikePeer is meant to differ from ENetMultiplayerPeer, with the reason.
+## Every way in which NodeStrike's peers are meant to differ from ENetMultiplayerPeer, with the
+## reason.
 
 const LAST_WORDS := (
 	"A reliable RPC sent just before a close or a disconnect_peer arrives. "

@@ -1,6 +1,6 @@
 extends SceneTree
 ## Runs scenarios in turn on one transport, and writes FOLDER/FILE.NAME.TRANSPORT for each.
-## Its arguments are: TRANSPORT SERVER_PORT FOLDER FILE.NAME...
+## Its arguments are: TRANSPORT UDP_PORT,WEB_PORT FOLDER FILE.NAME...
 
 const ErrorLog := preload("error_log.gd")
 const Scenario := preload("scenario.gd")
@@ -17,7 +17,7 @@ func _initialize() -> void:
 		var script: GDScript = load("res://scenarios/%s.gd" % title.get_basename())
 		if script.can_instantiate():
 			var scenario: Scenario = script.new()
-			scenario.transport = Transport.new(kind, arguments[1].to_int(), title.md5_text())
+			scenario.transport = Transport.new(kind, arguments[1], title.md5_text())
 			scenario.transcript = Transcript.new("%s/%s.%s" % [arguments[2], title, kind])
 			await _play(scenario, "test_" + title.get_extension())
 	quit()

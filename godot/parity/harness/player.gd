@@ -24,7 +24,7 @@ var _status := MultiplayerPeer.CONNECTION_DISCONNECTED
 func _init(player_name: String, transport: Transport) -> void:
 	name = player_name
 	_transport = transport
-	peer = transport.new_peer()
+	peer = transport.new_peer(player_name)
 	api.multiplayer_peer = null
 	for event: String in ["connected_to_server", "connection_failed", "server_disconnected"]:
 		api.connect(event, note.bind(event))

@@ -13,7 +13,7 @@ var _is_quitting := false
 
 func _initialize() -> void:
 	var arguments := OS.get_cmdline_user_args()
-	var transport := Transport.new(arguments[0], arguments[1].to_int(), arguments[2])
+	var transport := Transport.new(arguments[0], arguments[1], arguments[2])
 	await process_frame
 	_watcher.start(_end_with_the_suite)
 	_player = Player.new(arguments[3], transport)

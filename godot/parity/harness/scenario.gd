@@ -3,7 +3,6 @@ extends "expectations.gd"
 
 const Calls := preload("../game/calls.gd")
 const Differences := preload("../differences.gd")
-const LossyProxy := preload("lossy_proxy.gd")
 const Player := preload("player.gd")
 const RemotePlayer := preload("remote_player.gd")
 
@@ -61,8 +60,8 @@ func gather(guests: Array) -> void:
 
 
 ## Guests that join through its port lose this share of their datagrams, each way.
-func add_proxy(loss: float, random_seed := 1) -> LossyProxy:
-	var proxy := LossyProxy.new(transport.port, loss, random_seed)
+func add_proxy(loss: float, random_seed := 1) -> Node:
+	var proxy := transport.new_proxy(loss, random_seed)
 	add_child(proxy)
 	return proxy
 

@@ -68,16 +68,19 @@ func test_a_guest_is_killed():
 	await sees(host, ["peer_disconnected dan"])
 
 
-## The game goes on meanwhile, at 30 kB/s of reliable messages and 20 kB/s of unreliable ones.
+## The game goes on meanwhile, at 30 kB/s of reliable messages and 20 kB/s of unreliable ones. A web
+## peer reads nothing while it is stopped, so it gets a third of that, which is what the server can
+## queue. `extension/tests/web/stops_test.gd` has the fresh start that follows more.
 func _talk_through_a_stop(talker, sleeper):
 	var start = Time.get_ticks_msec()
 	talker.calls.stop.rpc(STOP_SECONDS)
-	var padding = Calls.bulk(1500)
+	var size = 500 if transport.is_on_web(sleeper.name) else 1500
+	var padding = Calls.bulk(size)
 	for number in STOP_SECONDS * MESSAGES_PER_SECOND:
 		if not talker.api.get_peers():
 			break
 		talker.calls.count.rpc(number, padding)
-		talker.calls.count_unreliably.rpc(number, padding.slice(500))
+		talker.calls.count_unreliably.rpc(number, padding.slice(size / 3))
 		var due = start + number * 1000 / MESSAGES_PER_SECOND
 		await until("the next turn", func(): return Time.get_ticks_msec() >= due)
 	if talker.api.get_peers():
