@@ -20,7 +20,9 @@ func test_tokens_and_pinned_keys():
 	var grace = pinned.merged({"token": OS.get_environment("HOST_TOKEN")})
 	var host = await new_host(grace, guarded, "vault")
 	await expect_turned_away(pinned, guarded, "vault", host.REASON_BAD_TOKEN, "token")
-	await expect_turned_away(pinned, server, "vault", host.REASON_WRONG_KEY, "key")
+	# Over WebSocket a certificate takes the pin's place, as `web/addresses_test.gd` shows.
+	if not is_web:
+		await expect_turned_away(pinned, server, "vault", host.REASON_WRONG_KEY, "key")
 	var ada = {"token": OS.get_environment("GUEST_TOKEN"), "trust_any_key": true}
 	var guest = await new_guest(host, ada, guarded)
 	expect(host.get_peer_player(guest.get_unique_id()), "ada")

@@ -31,7 +31,7 @@ func test_bad_options_are_named():
 		["wait_for_room", -1.0],
 		["wait_for_room", INF],
 		["server_key", "not a key"],
-		["token", "unpinned"],
+		["token", "t".repeat(1001) if is_web else "unpinned"],
 		["ticket", "not a ticket"],
 		["seat_hold", -1.0],
 		["seat_hold", INF],

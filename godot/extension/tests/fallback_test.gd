@@ -67,7 +67,9 @@ func test_it_does_not_fall_back_after_a_wrong_key_or_from_a_pin_to_plain_websock
 	listener.listen(0, "127.0.0.1")
 	var plain := "ws://127.0.0.1:%d" % listener.get_local_port()
 	var pinned := {"web_address": plain, "server_key": _key, "connect_timeout": 2.5}
-	await expect_turned_away(pinned, silent_address(), "attic", NodeStrikePeer.REASON_NO_ANSWER, "UDP")
+	await expect_turned_away(
+		pinned, silent_address(), "attic", NodeStrikePeer.REASON_NO_ANSWER, "UDP"
+	)
 	expect(listener.is_connection_available(), false)
 
 

@@ -21,7 +21,8 @@ const API_SIGNALS := [
 	"peer_disconnected",
 ]
 
-var peer := NodeStrikePeer.new()
+## Of either kind.
+var peer = NodeStrikePeer.new()
 var events: Array[String] = []
 var ticket := ""
 var state := PackedByteArray()
@@ -100,6 +101,11 @@ func set_options(options: Dictionary) -> void:
 
 func forget_events() -> void:
 	events.clear()
+
+
+## As a hidden tab does.
+func stop_main_loop(seconds: float) -> void:
+	OS.delay_msec(roundi(seconds * 1000))
 
 
 func user_folder() -> String:

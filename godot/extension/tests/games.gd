@@ -11,13 +11,15 @@ func _exit_tree() -> void:
 		get_tree().set_multiplayer(null, branch)
 
 
-func new_game() -> Game:
+func new_game(peer: MultiplayerPeer = null) -> Game:
 	var branch := Node.new()
 	add_child(branch)
 	_branches.append(branch.get_path())
 	get_tree().set_multiplayer(SceneMultiplayer.new(), branch.get_path())
 	var game := Game.new()
 	game.name = "Game"
+	if peer:
+		game.peer = peer
 	branch.add_child(game)
 	return game
 

@@ -7,7 +7,7 @@ func test_a_banned_guest_stays_out_under_the_next_host_too() -> void:
 	var ada := await join_game([host])
 	var bob := await join_game([host, ada])
 	var bobs_id := bob.id()
-	var code := host.peer.get_room_name()
+	var code: String = host.peer.get_room_name()
 	expect_refusal(ada.peer, ada.peer.ban_peer(1), ERR_ALREADY_IN_USE, "only the host")
 	expect_refusal(host.peer, host.peer.ban_peer(1), ERR_INVALID_PARAMETER, "no peer")
 	expect_refusal(host.peer, host.peer.ban_peer(-2), ERR_INVALID_PARAMETER, "id is -2")

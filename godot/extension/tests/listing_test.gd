@@ -34,13 +34,11 @@ func test_public_rooms_are_listed_to_a_peer_that_nothing_polls():
 func test_every_call_is_answered_in_the_order_of_the_calls() -> void:
 	var host: NodeStrikePeer = await new_host({"game": "calls", "public": true}, server, "den")
 	await await_page("calls", 0, ["den"])
-	var silent := PacketPeerUDP.new()
-	silent.bind(0, "127.0.0.1")
 	var answers := []
 	var browser: NodeStrikePeer = new_peer({"game": host.game, "connect_timeout": 0.5})
 	browser.rooms_listed.connect(func(rooms: Array) -> void: answers.append(rooms.size()))
 	browser.listing_failed.connect(func(code: int, _reason: String) -> void: answers.append(code))
-	browser.list_rooms("127.0.0.1:%d" % silent.get_local_port())
+	browser.list_rooms(silent_address())
 	browser.connect_timeout = 30
 	for skip: int in [0, 1, 0]:
 		browser.list_rooms(server, skip)

@@ -2,6 +2,14 @@ extends SceneTree
 ## Runs the tests whose names match the first user argument, in the suites that the others name.
 ## `run` starts it, with the servers.
 
+## The tests that say nothing about the WebSocket classes, and why.
+const NATIVE_ONLY = {
+	"test_every_reason_has_a_constant": "web/members_test.gd compares the constants",
+	"test_these_tests_know_every_property": "web/members_test.gd compares the properties",
+	"test_the_classic_client_refuses_what_would_do_nothing": "it is about another class",
+	"test_the_members_of_a_room_that_is_slowed_are_told": "web/protocol_test.gd does so cheaply",
+}
+
 
 class ErrorLog:
 	extends Logger
@@ -27,6 +35,9 @@ func _initialize():
 			if not (method.name.begins_with("test_") and pattern.search(method.name)):
 				continue
 			var suite = script.new()
+			if suite.is_web and method.name in NATIVE_ONLY:
+				suite.free()
+				continue
 			suite.errors = errors.messages
 			root.add_child(suite)
 			await suite.call(method.name)

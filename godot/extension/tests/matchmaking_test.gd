@@ -89,7 +89,7 @@ func test_quick_play_fills_rooms_that_suit_and_gives_the_options_back() -> void:
 		await by_role(games)
 	expect(games.map(func(game: Game) -> bool: return game.id() == 1), [true, true, false, true])
 	await expect_playing([games[0], games[2]])
-	var peer := games[1].peer
+	var peer: NodeStrikePeer = games[1].peer
 	expect([peer.public, peer.max_clients], [true, 1])
 	expect(peer.room_properties, {"mode": "duel", "map": "ice"})
 	peer.close()

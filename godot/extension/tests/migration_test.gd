@@ -53,7 +53,7 @@ func test_a_successor_has_the_rooms_settings_and_can_change_them() -> void:
 	host.peer.close()
 	await until(func() -> bool: return 1 in [ada.id(), bob.id()])
 	await meet([ada, bob])
-	var heir := ada.peer if ada.id() == 1 else bob.peer
+	var heir: NodeStrikePeer = ada.peer if ada.id() == 1 else bob.peer
 	var settings := room.merged(MIGRATES).merged(
 		{"password": "new", "refuse_new_connections": true}
 	)
@@ -89,7 +89,7 @@ func test_a_host_that_is_back_within_its_grace_with_a_ticket_is_its_own_successo
 	var ada := await join_game([host], {"game": "self"})
 	host.peer.set_room_state(zeros(5))
 	host.peer.public = true
-	var code := host.peer.get_room_name()
+	var code: String = host.peer.get_room_name()
 	await await_list(host.peer, [{"name": code, "label": "", "players": 2}])
 	var ticket := host.ticket
 	crash(host)

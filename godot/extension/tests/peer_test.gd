@@ -21,13 +21,12 @@ func test_refusals_have_codes_and_reasons():
 
 
 func test_a_silent_server_and_an_unknown_one():
-	var silent = PacketPeerUDP.new()
-	silent.bind(0, "127.0.0.1")
-	var address = "127.0.0.1:%d" % silent.get_local_port()
+	var address = silent_address()
 	var code = NodeStrikePeer.REASON_NO_ANSWER
 	await expect_turned_away({"connect_timeout": 0.1}, address, "den", code, "did not answer")
 	# A label this long cannot be put in a query, so none is sent.
-	await expect_turned_away({}, "x".repeat(70), "den", NodeStrikePeer.REASON_UNKNOWN_HOST, "name")
+	address = ("ws://" if is_web else "") + "x".repeat(70)
+	await expect_turned_away({}, address, "den", NodeStrikePeer.REASON_UNKNOWN_HOST, "name")
 
 
 func test_every_reason_has_a_constant() -> void:
@@ -52,6 +51,7 @@ func test_a_sender_at_the_relays_cap_is_told_and_stays_connected() -> void:
 	expect([told_guest, host.get_connection_status()], [[], MultiplayerPeer.CONNECTION_CONNECTED])
 
 
+## TCP hides its losses.
 func test_round_trip_and_loss_follow_the_network():
 	var host = await new_host()
 	var guest = await new_guest(host)
@@ -60,7 +60,7 @@ func test_round_trip_and_loss_follow_the_network():
 	await until(
 		func():
 			guest.put_packet(zeros(1))
-			return guest.get_round_trip() > 70 and guest.get_loss() > 0.05
+			return guest.get_round_trip() > 70 and (is_web or guest.get_loss() > 0.05)
 	)
 
 

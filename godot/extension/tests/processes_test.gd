@@ -83,7 +83,7 @@ func test_a_host_that_cannot_write_its_ticket_hosts_all_the_same() -> void:
 func test_a_killed_guest_takes_its_seat_back_on_a_draining_server() -> void:
 	var draining := _serve(["--drain", "60s"])
 	var host := await host_game({}, draining.address)
-	var room := host.peer.get_room_name()
+	var room: String = host.peer.get_room_name()
 	var first := await _start_game()
 	await first.ask("join", [draining.address, room])
 	await _await_event(first, "connected_to_server")

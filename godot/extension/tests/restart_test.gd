@@ -19,7 +19,7 @@ func test_a_room_is_reopened_as_it_was_after_a_crash_and_after_a_stop() -> void:
 	var ada := await join_game([host], WAITS)
 	var bob := await join_game([host, ada], WAITS)
 	var ids := [ada.id(), bob.id()]
-	var code := host.peer.get_room_name()
+	var code: String = host.peer.get_room_name()
 	host.peer.refuse_new_connections = true
 	for signal_name: String in ["KILL", "TERM"]:
 		host.peer.label = signal_name

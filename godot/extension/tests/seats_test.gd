@@ -104,7 +104,7 @@ func test_a_kicked_guests_ticket_is_void_and_a_stale_one_joins_as_a_newcomer() -
 	host.peer.refuse_new_connections = true
 	host.peer.disconnect_peer(id)
 	await until(func() -> bool: return "server_disconnected" in ada.events)
-	var room := host.peer.get_room_name()
+	var room: String = host.peer.get_room_name()
 	await expect_turned_away(options, server, room, NodeStrikePeer.REASON_LOCKED, "locked")
 	host.peer.refuse_new_connections = false
 	var newcomer := await join_game([host], options)

@@ -2,6 +2,8 @@ extends Node
 ## The base of every test file. A Godot error that a test has not claimed fails it.
 
 var server = OS.get_environment("SERVER")
+## Whether `run-web` has put the WebSocket classes in the place of the native ones.
+var is_web: bool = server.begins_with("ws")
 var errors = []
 var faults = []
 var peers = []
@@ -111,6 +113,19 @@ func new_client():
 	var client = NodeStrikeClient.new()
 	add_child(client)
 	return client
+
+
+## A socket that never answers, for as long as the test lasts. Returns its address.
+func silent_address() -> String:
+	if is_web:
+		var listener := TCPServer.new()
+		listener.listen(0, "127.0.0.1")
+		set_meta("silent_socket", listener)
+		return "ws://127.0.0.1:%d" % listener.get_local_port()
+	var socket := PacketPeerUDP.new()
+	socket.bind(0, "127.0.0.1")
+	set_meta("silent_socket", socket)
+	return "127.0.0.1:%d" % socket.get_local_port()
 
 
 func zeros(count):
