@@ -65,7 +65,7 @@ fn check_heard(stage: &mut Stage, sent: u32) -> Result<()> {
     };
     // World bots count no messages, but each of theirs has a datagram.
     let honest = |seen: &Period| {
-        seen.of(|game| matches!(game, Game::Positions | Game::Relay)).messages_sent
+        seen.of(|game| matches!(game, Game::Positions | Game::Relay | Game::Web)).messages_sent
             + seen.of(Game::is_world).packets_sent
     };
     stage.check_strangers_rise("its messages that reached the room", sent / 2, reached, honest)

@@ -7,6 +7,7 @@ mod log;
 mod network;
 mod process;
 mod stage;
+mod web;
 
 use anyhow::Result;
 
@@ -22,6 +23,8 @@ pub struct Fault {
     strike: fn(&mut Stage) -> Result<()>,
     /// The least share of its updates that each game must get meanwhile.
     floor: Option<f64>,
+    /// Web members are then excused from the floor, and must still keep their seats and recover.
+    stalls_tcp: bool,
     unseats: Unseats,
 }
 
@@ -44,6 +47,7 @@ impl Fault {
             prepare: |_, _| Ok(()),
             strike,
             floor: Some(UNHARMED),
+            stalls_tcp: false,
             unseats: Unseats::Nobody,
         }
     }
@@ -54,9 +58,13 @@ impl Fault {
     }
 }
 
-pub static ALL: [Fault; 16] = [
+pub static ALL: [Fault; 17] = [
     // A relayed message crosses the router twice, so 81% is the most that can arrive.
-    Fault { floor: Some(0.75), ..Fault::new("loss", "10% loss each way, for 8 s", network::lose) },
+    Fault {
+        floor: Some(0.75),
+        stalls_tcp: true,
+        ..Fault::new("loss", "10% loss each way, for 8 s", network::lose)
+    },
     Fault::new("partition", "nothing passes for 3 s", network::partition).outage(),
     Fault::new("link-down", "the server's link loses its carrier for 3 s", network::unplug).outage(),
     Fault::new("mtu", "the clients' link shrinks to 1,280 bytes", network::narrow),
@@ -83,4 +91,8 @@ pub static ALL: [Fault; 16] = [
     Fault::new("link-hog", "a member of an honest room sends as fast as Link lets it", hog::link),
     Fault::new("link-cheat", "such a member ignores Link's limit", hog::cheat),
     Fault::new("idle-http", "200 HTTP connections that never finish a request", http::idle),
+    Fault {
+        stalls_tcp: true,
+        ..Fault::new("web-reset", "every WebSocket stalls and is then reset, again and again", web::reset)
+    },
 ];

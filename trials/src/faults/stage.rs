@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 
 use super::{Fault, Unseats};
 use crate::lab::{
-    self, Audience, Game, Metrics, Network, PATIENCE, Party, Period, Program, Server, Size, Standard, xdp,
+    self, Audience, Game, Metrics, Network, PATIENCE, Party, Period, Program, Server, Size, Standard, web,
+    xdp,
 };
 use crate::verdict::Verdict;
 
@@ -14,8 +15,13 @@ use crate::verdict::Verdict;
 pub const ROOMS: &str = "honest";
 
 impl Size {
+    /// Those on UDP.
     pub fn clients(self) -> u32 {
         self.parties().iter().map(|party| party.clients).sum()
+    }
+
+    pub fn web_party(self) -> Party<'static> {
+        Party { game: Game::Web, clients: self.pick(100, 2), rooms: "web", room_size: 25 }
     }
 
     /// Half of them are classic. The small size has no worlds, which are dear in a debug build.
@@ -139,10 +145,14 @@ impl Fault {
     pub fn run(&self, program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
         let network = &Network::enter()?;
         // The default of 50,000 seats, in proportion.
-        let mut server =
-            Server::start(program, &format!("--shards=2 --max-clients={}", 50 * size.clients()))?;
+        let mut server = Server::start(
+            program,
+            &format!("--shards=2 --max-clients={} {}", 50 * size.clients(), web::flags()?),
+        )?;
         (self.prepare)(network, &mut server)?;
-        let mut audience = Audience::gather(&network.clients, &size.parties())?;
+        let mut parties = size.parties();
+        parties.push(size.web_party());
+        let mut audience = Audience::gather(&network.clients, &parties)?;
         xdp::check_in_use(&mut server, "before it", PATIENCE, verdict)?;
         while audience.is_behind() {
             audience.next_second()?;
@@ -179,8 +189,12 @@ impl Fault {
         let (what, seen) = (format!("during its {} s", during.seconds()), during.describe());
         match self.floor.filter(|_| *size == Size::Full) {
             Some(floor) => {
-                let condition = format!("{what}, each game gets {:.0}% of its updates", 100.0 * floor);
-                verdict.check(condition, during.least_delivered() >= floor, seen);
+                let (who, judged) = match self.stalls_tcp {
+                    true => ("each game on UDP", during.without(Game::Web)),
+                    false => ("each game", during.clone()),
+                };
+                let condition = format!("{what}, {who} gets {:.0}% of its updates", 100.0 * floor);
+                verdict.check(condition, judged.least_delivered() >= floor, seen);
                 verdict.check("none is invalid", during.total().invalid == 0, "");
             }
             None => verdict.note(what, seen),
@@ -218,7 +232,8 @@ fn judge_health(Stage { size, verdict, server, health, .. }: &mut Stage) -> Resu
 
 fn judge_admission(stage: &mut Stage) -> Result<()> {
     let newcomer = |game| Party { game, clients: 1, rooms: "late", room_size: 1 };
-    let outcome = Audience::gather(&stage.network.clients, &[Game::Classic, Game::Positions].map(newcomer));
+    let outcome =
+        Audience::gather(&stage.network.clients, &[Game::Classic, Game::Positions, Game::Web].map(newcomer));
     let error = outcome.err().map(|error| error.to_string());
     stage.verdict.check("a newcomer of each protocol gets in", error.is_none(), error.unwrap_or_default());
     Ok(())

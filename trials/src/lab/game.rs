@@ -1,4 +1,4 @@
-//! The five kinds of honest client. They are `nodestrike load`'s own bots.
+//! The six kinds of honest client. They are `nodestrike load`'s own bots.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ use nodestrike::internal::{PositionsBot, RelayBot};
 use nodestrike::load::{LinkSettings, Settings, Swarm, WorldBot};
 use nodestrike::world;
 
-use super::Host;
+use super::{Host, web};
 
 /// Leaves room for visitors, since a relay room's size is fixed by its first member.
 const RELAY_SEATS: u16 = 64;
@@ -21,10 +21,13 @@ pub enum Game {
     Relay,
     Nodes,
     Ships,
+    /// `positions`, over WebSocket.
+    Web,
 }
 
 impl Game {
-    pub const ALL: [Self; 5] = [Self::Classic, Self::Positions, Self::Relay, Self::Nodes, Self::Ships];
+    pub const ALL: [Self; 6] =
+        [Self::Classic, Self::Positions, Self::Relay, Self::Nodes, Self::Ships, Self::Web];
 
     pub fn is_world(self) -> bool {
         matches!(self, Self::Nodes | Self::Ships)
@@ -59,12 +62,17 @@ impl Party<'_> {
     }
 
     pub fn start(&self, host: &Host) -> Result<Swarm> {
-        let (settings, link) = self.settings(host);
+        let (mut settings, link) = self.settings(host);
+        if self.game == Game::Web {
+            (settings.server, settings.web) = (web::ADDRESS, Some(web::target()?));
+        }
         let seed = settings.seed;
         host.within(|| {
             Ok(match self.game {
                 Game::Classic => Swarm::start_classic(settings),
-                Game::Positions => Swarm::start_link(settings, link, move |bot| PositionsBot::new(seed, bot)),
+                Game::Positions | Game::Web => {
+                    Swarm::start_link(settings, link, move |bot| PositionsBot::new(seed, bot))
+                }
                 Game::Relay => Swarm::start_link(settings, link, |_| RelayBot::new(RELAY_SEATS)),
                 Game::Nodes => {
                     Swarm::start_link(settings, link, move |bot| WorldBot::<Nodes>::new(seed, bot, None))

@@ -14,6 +14,9 @@ const OCCUPANCY: [&str; 8] = [
     "link_empty_rooms",
 ];
 
+/// The same, for a server with a web port.
+const WEB_OCCUPANCY: [&str; 2] = ["web_clients", "web_sockets"];
+
 pub struct Metrics(pub String);
 
 impl Metrics {
@@ -51,7 +54,9 @@ impl Metrics {
 
     /// What it still holds, such as `clients 2`.
     pub fn occupancy(&self) -> Result<Vec<String>> {
-        let counts = OCCUPANCY.iter().map(|name| Ok((name, self.get(name)?))).collect::<Result<Vec<_>>>()?;
+        let has_web_port = self.0.contains("nodestrike_web_");
+        let names = OCCUPANCY.iter().chain(WEB_OCCUPANCY.iter().filter(|_| has_web_port));
+        let counts = names.map(|name| Ok((name, self.get(name)?))).collect::<Result<Vec<_>>>()?;
         Ok(counts.iter().filter(|(_, count)| *count > 0.0).map(|(name, n)| format!("{name} {n}")).collect())
     }
 }

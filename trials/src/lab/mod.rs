@@ -12,6 +12,7 @@ mod network;
 mod period;
 mod server;
 mod talker;
+pub mod web;
 pub mod xdp;
 
 use std::thread;

@@ -44,6 +44,10 @@ impl Period {
         self.0.iter().map(|(_, sample)| sample.delivered()).reduce(f64::min).unwrap_or(0.0)
     }
 
+    pub fn without(&self, left_out: Game) -> Self {
+        Self(self.0.iter().filter(|(game, _)| *game != left_out).cloned().collect())
+    }
+
     pub fn describe(&self) -> String {
         let describe = |(game, sample): &(Game, Sample)| {
             let (share, absent) = (100.0 * sample.delivered(), sample.clients - sample.responding);

@@ -22,7 +22,8 @@ pub struct Footprint {
 impl Footprint {
     pub fn record(&mut self, metrics: &Metrics) -> Result<()> {
         self.megabytes.push(metrics.get("process_resident_memory_bytes")? / 1e6);
-        self.files.push(metrics.get("process_open_fds")?);
+        // Web members come and go with their sockets, of which none may be left at the end.
+        self.files.push(metrics.get("process_open_fds")? - metrics.get("web_sockets")?);
         Ok(())
     }
 

@@ -60,6 +60,12 @@ pub fn audit(metrics: &Metrics, network: &Network, counts: &Counts, verdict: &mu
         unbroken >= played.gaps.into(),
         format!("{unbroken} and {}", played.gaps),
     );
+    let resumes = total("web_resumes")?;
+    verdict.check(
+        "sockets resumed ≥ gaps on WebSocket",
+        resumes >= played.web_gaps.into(),
+        format!("{resumes} and {}", played.web_gaps),
+    );
     verdict.equal("host migrations = dead hosts", total("link_host_migrations")?, played.migrations.into());
     verdict.note("Link's refusals", refusals);
     // Visitors that are refused try again, so nothing else would show it.

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 
 use self::footprint::Footprint;
 use self::visitors::{Exit, Visitors};
-use crate::lab::{self, Audience, Game, Network, Party, Period, Program, Server, Standard};
+use crate::lab::{self, Audience, Game, Network, Party, Period, Program, Server, Standard, web};
 use crate::verdict::Verdict;
 
 /// The short timeouts make for more evictions in the time. The worlds' own hold would outlast the wait for ghosts.
@@ -42,7 +42,7 @@ impl Size {
 pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> {
     let network = Network::enter()?;
     ledger::open(&network)?;
-    let mut server = Server::start(program, FLAGS)?;
+    let mut server = Server::start(program, &format!("{FLAGS} {}", web::flags()?))?;
     let party = |game| Party { game, clients: size.residents, rooms: RESIDENTS_ROOMS, room_size: ROOM_SIZE };
     let mut audience = Audience::gather(&network.clients, &Game::ALL.map(party))?;
     let residents = size.residents * Game::ALL.len() as u32;
@@ -128,10 +128,10 @@ fn watch(
 
 /// A match that loses a message, a seat or its way has ended the trial already.
 fn judge_matches(played: &matches::Tally, verdict: &mut Verdict) {
-    let matches::Tally { matches, gaps, restarts, migrations, messages, .. } = *played;
+    let matches::Tally { matches, gaps, web_gaps, restarts, migrations, messages, .. } = *played;
     verdict.note(
         "matches",
-        format!("{matches}, with {gaps} gaps, {restarts} restarts and {migrations} dead hosts"),
+        format!("{matches}, with {gaps} gaps ({web_gaps} on WebSocket), {restarts} restarts and {migrations} dead hosts"),
     );
     verdict.check("their reliable messages arrive once and in order", messages > 0, messages);
 }
@@ -151,7 +151,7 @@ fn judge_residents(
         seen,
     );
     verdict.note("updates that they got", during.describe());
-    for game in [Game::Classic, Game::Positions] {
+    for game in [Game::Classic, Game::Positions, Game::Web] {
         let [before, after] = [before, after].map(|period| {
             let sample = period.of(|other| other == game);
             sample.players_shown as f64 / sample.ticks as f64

@@ -49,7 +49,9 @@ impl Visitors {
             let ports = format!("{first_port} {}", first_port + PORTS_A_WAVE - 1);
             host.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_local_port_range", ports)?))?;
             let own_rooms = format!("{exit:?}-{came}");
-            let parties = Game::ALL.map(|game| {
+            // TCP would go on repeating a farewell until it got through, so web visitors cannot vanish in this way.
+            let games = Game::ALL.into_iter().filter(|&game| game != Game::Web || exit == Exit::Leave);
+            let parties = games.map(|game| {
                 // Some wear the residents' rooms, and others open new ones. A relay bot reckons what it is due
                 // from the most company that it ever had, so those residents are left alone.
                 let rooms = if game != Game::Relay && random.bool() { RESIDENTS_ROOMS } else { &own_rooms };
@@ -58,6 +60,7 @@ impl Visitors {
                 let room_size = if game.is_world() { clients } else { ROOM_SIZE };
                 Party { game, clients, rooms, room_size }
             });
+            let parties: Vec<_> = parties.collect();
             let stay = Duration::from_millis(random.u64(..1500));
             came += visit(host, &parties, stay, exit).inspect_err(|_| self.stop())?;
         }

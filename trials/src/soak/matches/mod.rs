@@ -33,6 +33,8 @@ pub struct Tally {
     /// Seats whose players died and never came back.
     pub abandoned: u32,
     pub gaps: u32,
+    /// Those of the gaps in which a WebSocket was broken.
+    pub web_gaps: u32,
     pub restarts: u32,
     pub migrations: u32,
     /// Reliable messages that arrived, each in its place.
@@ -48,6 +50,7 @@ impl Add for Tally {
             left: self.left + other.left,
             abandoned: self.abandoned + other.abandoned,
             gaps: self.gaps + other.gaps,
+            web_gaps: self.web_gaps + other.web_gaps,
             restarts: self.restarts + other.restarts,
             migrations: self.migrations + other.migrations,
             messages: self.messages + other.messages,
@@ -60,10 +63,8 @@ pub fn play(lane: u32, goes_on: impl Fn() -> bool) -> Result<Tally> {
     let (mut random, mut tally) = (fastrand::Rng::with_seed(lane.into()), Tally::default());
     while goes_on() {
         let room = format!("match-{lane}-{}", tally.matches);
-        // Every other dead host stays dead, and its seat and then its room must go by themselves.
-        let does_host_return = (lane + tally.matches).is_multiple_of(2);
         tally = tally
-            + Match::play(&room, does_host_return, &mut random).with_context(|| format!("in {room}"))?;
+            + Match::play(&room, lane + tally.matches, &mut random).with_context(|| format!("in {room}"))?;
     }
     Ok(tally)
 }
@@ -77,13 +78,17 @@ enum Mishap {
 struct Match<'a> {
     room: &'a str,
     players: Vec<Player>,
+    /// It differs by one from that of the match before, and of the one in the next lane.
+    number: u32,
     processes: u32,
     tally: Tally,
 }
 
 impl<'a> Match<'a> {
-    fn play(room: &'a str, does_host_return: bool, random: &mut fastrand::Rng) -> Result<Tally> {
-        let mut game = Self { room, players: Vec::new(), processes: 0, tally: Tally::default() };
+    fn play(room: &'a str, number: u32, random: &mut fastrand::Rng) -> Result<Tally> {
+        // Every other dead host stays dead, and its seat and then its room must go by themselves.
+        let does_host_return = number.is_multiple_of(2);
+        let mut game = Self { room, number, players: Vec::new(), processes: 0, tally: Tally::default() };
         let options = Options::new().hold(HOLD).migrate_host(GRACE);
         game.enter(Join::create(relay::NAME, "soak", room).payload(options))?;
         (1..PLAYERS).try_for_each(|_| game.enter(game.as_guest()).map(drop))?;
@@ -94,7 +99,12 @@ impl<'a> Match<'a> {
         for mishap in mishaps {
             let guests =
                 (0..game.players.len()).filter(|&it| game.players[it].talker.session.member() != Some(HOST));
-            let guest = random.choice(guests.collect::<Vec<_>>()).context("there is no guest")?;
+            let mut guests: Vec<_> = guests.collect();
+            random.shuffle(&mut guests);
+            // Matches alternate between the transports, so that even a short soak has mishaps on both.
+            let is_on_wrong_transport =
+                |&guest: &usize| game.players[guest].is_on_web() != number.is_multiple_of(2);
+            let guest = guests.into_iter().min_by_key(is_on_wrong_transport).context("there is no guest")?;
             match mishap {
                 Mishap::GuestIsCutOff => game.cut_off(guest)?,
                 Mishap::GuestRestarts => game.restart(guest)?,
@@ -111,7 +121,10 @@ impl<'a> Match<'a> {
 
     fn enter(&mut self, join: Join) -> Result<&Player> {
         self.processes += 1;
-        self.players.push(Player::start(self.processes, join)?);
+        // Players alternate, so a ticket from one transport may be used on the other. Over four matches, a host on
+        // each transport both returns and stays dead.
+        let is_on_web = (self.processes + self.number + self.number / 2).is_multiple_of(2);
+        self.players.push(Player::start(self.processes, join, is_on_web)?);
         let newest = self.players.len() - 1;
         self.run_until("a player has joined", |players| players[newest].talker.session.member().is_some())?;
         Ok(&self.players[newest])
@@ -119,13 +132,14 @@ impl<'a> Match<'a> {
 
     fn cut_off(&mut self, guest: usize) -> Result<()> {
         let (id, end) = (self.players[guest].id()?, Instant::now() + GAP);
-        self.players[guest].is_cut_off = true;
+        self.players[guest].cut_off()?;
         self.run_until("the others know that a guest is away", |players| {
             let knows = |player: &Player| player.talker.others.get(&id).is_some_and(|other| other.is_away);
             Instant::now() >= end && players.iter().all(|player| player.is_cut_off || knows(player))
         })?;
         self.players[guest].is_cut_off = false;
         self.tally.gaps += 1;
+        self.tally.web_gaps += u32::from(self.players[guest].is_on_web());
         Ok(())
     }
 
