@@ -8,6 +8,7 @@ mod starting;
 mod web;
 
 use std::collections::BTreeMap;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
 use nodestrike::games::relay::{self, Event, Options};
@@ -126,6 +127,13 @@ fn filtered_pages_and_quick_play_span_the_fleet() {
     };
     let mut hosts: Vec<_> = (0..270).map(open).collect();
     first_events(&mut hosts);
+    // Quick play passes over a room whose host is away, as one that is not polled soon is.
+    let (_until_the_end, end) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        while end.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout) {
+            hosts.iter_mut().for_each(|host| host.poll());
+        }
+    });
     wait_until("all are listed", || fleet.names(&servers[0]).len() == 270);
     let all = fleet.list(&servers[1], &Filter::new());
     assert!(all.is_sorted_by(|one, next| one.name < next.name));
