@@ -88,5 +88,6 @@ func expect_weather(host: Game, guest: Game) -> void:
 func age(host: Game) -> void:
 	for poll in 1000:
 		host.multiplayer.poll()
-		if poll % 100 == 0:
+		# A long frame would make the other web peers in this process away.
+		if poll % 10 == 0:
 			await get_tree().process_frame

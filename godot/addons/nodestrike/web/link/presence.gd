@@ -29,6 +29,9 @@ func give_up_time(timeout: float) -> float:
 func begin_poll(clock: Clock, sender: Sender, timeout: float) -> void:
 	if clock.gap >= AWAY_AFTER:
 		_awaited_number = sender.ping()
+	# The clock falls behind in long frames, and the server counts the silence in real time.
+	elif clock.gap >= Clock.LONGEST_STEP:
+		sender.ping()
 	elif clock.now - sender.asked_at >= minf(KEEP_ALIVE, timeout / 10):
 		sender.ping()
 
