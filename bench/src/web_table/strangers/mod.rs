@@ -18,6 +18,7 @@ use crate::words;
 
 /// They share a core with the bots, so they wake seldom.
 const PASS_INTERVAL: Duration = Duration::from_millis(50);
+const LOWEST_PRIORITY: i32 = 19;
 
 /// How many there are of each kind.
 #[derive(Clone, Copy)]
@@ -70,6 +71,8 @@ impl Strangers {
         }
         let (stay, told_to_go) = mpsc::channel();
         let thread = thread::spawn(move || {
+            // On Linux this lowers only the thread's priority, so that the players' bots do not wait for it.
+            rustix::process::nice(LOWEST_PRIORITY)?;
             let mut connected = Vec::new();
             while told_to_go.recv_timeout(PASS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 loiterers.pass(Instant::now())?;
