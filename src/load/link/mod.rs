@@ -34,6 +34,11 @@ const RETRY_AFTER_CLOSE: Duration = Duration::from_millis(250);
 /// Longer, since each attempt costs the server a handshake.
 const RETRY_AFTER_REFUSAL: Duration = Duration::from_secs(1);
 
+/// On WebSocket, only so many of a thread's bots are joining at once. TLS handshakes share a slow core evenly, so
+/// thousands together could all run out of time, and all begin again.
+const MOST_JOINING_ON_WEB: usize = 128;
+const WAIT_TO_JOIN: Duration = Duration::from_millis(50);
+
 /// How far through each tick, from 0 to 1, a player takes its turn in a room that never ticks.
 pub fn phase_in_tick(player: u32) -> f64 {
     /// Its multiples spread any run of players evenly around a tick.
@@ -51,6 +56,8 @@ pub struct LinkCrowd<B, F> {
     start: Instant,
     tick: Duration,
     players: Vec<Player<B>>,
+    /// Those that have a visit, and no seat yet.
+    joining: usize,
     alarms: Alarms,
     /// The players whose alarms have just gone off.
     due: Vec<usize>,
@@ -95,6 +102,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
             tick: settings.tick(),
             pings: Rota::new(start, settings.ping_interval, bots.len()),
             players: bots.map(player).collect(),
+            joining: 0,
             alarms: Alarms::new(start.into()),
             due: Vec::with_capacity(TURN_BATCH),
             pool: Box::default(),
@@ -123,6 +131,9 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
     }
 
     fn connect(&mut self, now: Instant, index: usize) {
+        if self.web_address.is_some() && self.joining >= MOST_JOINING_ON_WEB {
+            return self.connect_at(now, index, now + WAIT_TO_JOIN);
+        }
         let player = &mut self.players[index];
         let bot = (self.new_bot)(player.number);
         let join = self.link.join(player.number, |room| bot.join(room));
@@ -134,6 +145,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
             Ok(client) => {
                 let seed = u64::from(self.seed) << 32 | u64::from(player.number);
                 player.visit = Some(Visit::new(bot, client, self.link.conditions, seed));
+                self.joining += 1;
             }
             Err(error) => self.progress.give_up(error),
         }
@@ -165,6 +177,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
         }
         if !*is_seated && visit.client.member().is_some() {
             *is_seated = true;
+            self.joining -= 1;
             if !std::mem::replace(&mut attendance.has_joined, true) {
                 self.progress.note_join();
             }
@@ -194,6 +207,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
     fn end_visit(&mut self, now: Instant, index: usize, sample: &mut Sample) {
         let player = &mut self.players[index];
         let (visit, was_seated) = (player.visit.take(), std::mem::take(&mut player.is_seated));
+        self.joining -= usize::from(!was_seated);
         // Once the run is over, a room may close because another thread's bots have left it.
         if let Some(reason) = visit.as_ref().and_then(|visit| visit.client.close_reason())
             && !self.progress.is_over(now)
