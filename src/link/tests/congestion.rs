@@ -137,7 +137,7 @@ fn unreliable_messages_that_the_path_cannot_take_are_dropped_and_not_queued() {
 
 #[test]
 fn a_path_that_becomes_longer_is_not_taken_for_a_queue() {
-    for longer in [80, 150].map(|ms| Conditions::round_trip(ms * MS)) {
+    for longer in [45, 50, 55, 60, 80, 150].map(|ms| Conditions::round_trip(ms * MS)) {
         let mut rig = Rig::new(1);
         let client = rig.join(Conditions::round_trip(20 * MS));
         let play = |rig: &mut Rig| {

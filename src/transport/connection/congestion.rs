@@ -146,7 +146,7 @@ impl Congestion {
         if growth < 0.0 || self.before_cuts.is_none() {
             self.set_window(self.window + growth * len as f64, round_trip);
         }
-        match queue > 1.5 * target {
+        match queue > target {
             true => self.watch_retreat(now, round_trip),
             false => self.retreat = None,
         }
