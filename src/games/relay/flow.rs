@@ -13,11 +13,16 @@ use crate::link::{Context, Member, MemberId, Reason};
 const BEHIND: usize = 256 << 10;
 const CAUGHT_UP: usize = 128 << 10;
 
-/// At this backlog every sender is paused, so that one more message of any length still fits its queue.
-const JAMMED: usize = 2 << 20;
+/// A sender goes on until it has added this much for a recipient that is behind. So one long message holds up
+/// nobody's short ones.
+const ALLOWED_WHILE_BEHIND: usize = 64 << 10;
 
-/// A held seat queues 2 MiB on top of what it had, so a member that has just come back is allowed more.
-const JAMMED_AFTER_RETURN: usize = JAMMED + (512 << 10);
+/// What a backlog counts for a message, beyond its length.
+const MESSAGE_OVERHEAD: usize = 64;
+
+/// At this backlog every sender is paused, so that one more message of any length still fits its queue. It is more
+/// than two of the longest, and than the 2 MiB that queue for a held seat.
+const JAMMED: usize = 2560 << 10;
 
 /// A recipient must catch up at this rate. It may fall short by the grace, which it earns back by keeping up.
 const SLOWEST_BYTES_PER_SECOND: u32 = 32 << 10;
@@ -32,6 +37,8 @@ struct Lag {
     worst: usize,
     /// Whether the backlog built up while it was away.
     is_after_return: bool,
+    /// What each sender has sent it since it fell behind.
+    added: BTreeMap<MemberId, usize>,
     /// The senders that wait for it.
     senders: BTreeSet<MemberId>,
 }
@@ -43,12 +50,9 @@ impl Lag {
             grace_end: now + grace,
             worst: 0,
             is_after_return: false,
+            added: BTreeMap::new(),
             senders: BTreeSet::new(),
         }
-    }
-
-    fn is_jammed(&self, backlog: usize) -> bool {
-        backlog > if self.is_after_return { JAMMED_AFTER_RETURN } else { JAMMED }
     }
 
     /// Waiting does not help a recipient whose path is too narrow, and Link is about to close it.
@@ -71,15 +75,22 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// Looks at a recipient that has just been sent a reliable message.
+    /// Looks at a recipient that has just been sent a reliable message of this length.
     ///
     /// To pause a hub is to stop the game for everyone, so it is spared while the recipient has room and grace.
     /// So is every sender, for a recipient that has just come back.
-    pub fn check(&mut self, room: &mut Context, sender: MemberId, is_hub: bool, recipient: MemberId) {
+    pub fn check(
+        &mut self,
+        room: &mut Context,
+        (sender, is_hub): (MemberId, bool),
+        recipient: MemberId,
+        len: usize,
+    ) {
         let (now, backlog) = (room.now(), backlog(room, recipient));
         if backlog <= BEHIND || is_excused(room, recipient) {
             return;
         }
+        let was_behind = self.behind.contains_key(&recipient);
         let lag = self.behind.entry(recipient).or_insert_with(|| {
             let grace =
                 self.caught_up.get(&recipient).map_or(GRACE, |&(then, left)| GRACE.min(left + (now - then)));
@@ -87,8 +98,11 @@ impl Flow {
         });
         lag.worst = lag.worst.max(backlog);
         let may_be_narrow = room.member(recipient).is_some_and(|member| lag.may_be_narrow(now, member));
-        let is_spared = (is_hub || lag.is_after_return) && now < lag.grace_end;
-        let is_jammed = lag.is_jammed(backlog);
+        let added = lag.added.entry(sender).or_default();
+        *added += if was_behind { len + MESSAGE_OVERHEAD } else { 0 };
+        let is_spared =
+            *added <= ALLOWED_WHILE_BEHIND || ((is_hub || lag.is_after_return) && now < lag.grace_end);
+        let is_jammed = backlog > JAMMED;
         if !is_jammed && (may_be_narrow || is_spared) {
             return;
         }
@@ -123,7 +137,7 @@ impl Flow {
         self.behind.remove(&member);
         if backlog > CAUGHT_UP {
             let lag = Lag { worst: backlog, is_after_return: true, ..Lag::new(room.now(), GRACE) };
-            if lag.is_jammed(backlog) {
+            if backlog > JAMMED {
                 self.jam(room);
             }
             self.behind.insert(member, lag);
@@ -153,7 +167,7 @@ impl Flow {
             }
             is_behind
         });
-        self.is_jammed = self.behind.iter().any(|(&member, lag)| lag.is_jammed(backlog(room, member)));
+        self.is_jammed = self.behind.keys().any(|&member| backlog(room, member) > JAMMED);
         self.paused.retain(|&sender| {
             let is_waiting = self.behind.values().any(|lag| lag.senders.contains(&sender));
             let stays = is_waiting || self.is_jammed || allowances.holds_back(room, sender, true);

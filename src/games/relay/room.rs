@@ -117,7 +117,9 @@ impl Relay {
         self.pause_if_over_cap(room, from);
         if delivery.is_reliable() {
             let is_hub = self.options.is_host_only && self.roster.routes().is_host(from);
-            self.recipients.iter().for_each(|&recipient| self.flow.check(room, from, is_hub, recipient));
+            self.recipients
+                .iter()
+                .for_each(|&recipient| self.flow.check(room, (from, is_hub), recipient, len));
         }
     }
 

@@ -34,6 +34,23 @@ fn a_slow_member_slows_every_sender_and_misses_nothing() {
 }
 
 #[test]
+fn one_long_message_for_a_slow_member_holds_up_no_short_one_on_another_channel() {
+    let mut table = Table::new(1, 0);
+    let [sender, third] = [(); 2].map(|()| table.sit(enter(Options::new()), lan()).unwrap());
+    let slow = table.sit(enter(Options::new()), lan().throttle(1_000_000, 100 * MS)).unwrap();
+    table.run(100 * MS);
+    flood(&mut table, &[sender], 1, Delivery::ReliableOrdered.max_len() - HEADER_LEN);
+    table.run(SECOND);
+    for round in 1..=20 {
+        for from in [sender, third] {
+            table.send(from, To::All, 1, Delivery::ReliableOrdered, &numbered(round, 100)).unwrap();
+        }
+        table.run(250 * MS);
+        assert_eq!(table.heard(slow).len(), 2 * round as usize);
+    }
+}
+
+#[test]
 fn a_member_that_stays_behind_is_closed_and_the_rest_get_everything() {
     let mut table = Table::new(1, 0);
     let [host, frozen, good] = [(); 3].map(|()| table.sit(enter(Options::new()), lan()).unwrap());
