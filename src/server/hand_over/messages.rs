@@ -132,9 +132,9 @@ mod tests {
     use super::*;
 
     const VERSION_1: &str = r#"{"type":"version","version":1}
-{"type":"request","shards":2,"metrics_listen":"127.0.0.1:9777","linger":{"secs":3600,"nanos":0},"requires_tokens":true,"fleet":["db:6379","eu1:7777"],"is_forced":false,"is_under_systemd":true,"unit_main_pid":7}
+{"type":"request","shards":2,"metrics_listen":"127.0.0.1:9777","web_listen":"[::]:443","linger":{"secs":3600,"nanos":0},"requires_tokens":true,"fleet":["db:6379","eu1:7777"],"is_forced":false,"is_under_systemd":true,"unit_main_pid":7}
 {"type":"wait","time":{"secs":11,"nanos":0},"rooms":2}
-{"type":"offer","pid":7,"first_socket":2,"key":"k","cookie_secret":[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1],"cookie_age":{"secs":5,"nanos":6},"stop_timeout":{"secs":8,"nanos":0},"watchdog":null,"ended":{"counters":{},"gauges":{}},"guesses":[]}
+{"type":"offer","pid":7,"first_socket":2,"key":"k","cookie_secret":[1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1],"cookie_age":{"secs":5,"nanos":6},"stop_timeout":{"secs":8,"nanos":0},"watchdog":null,"ended":{"counters":{},"gauges":{}},"guesses":[],"has_web_listener":true,"web_passage":"nodestrike/web/1"}
 {"type":"ready"}
 {"type":"closed"}
 {"type":"guesses","guesses":[{"counter":{"passwords_of_room":["10.0.0.1/32",[1,2,3,4,5,6,7,8]]},"debt":{"secs":5,"nanos":0},"recent":[[0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,9]]},{"counter":{"codes":"2001:db8::/64"},"debt":{"secs":1,"nanos":0},"recent":[]}]}
