@@ -16,17 +16,19 @@ const MOST_REMEMBERED: usize = 64;
 struct LeftRoom {
     ticket: Ticket,
     was_banned: bool,
+    /// The address that was dialled.
+    server: String,
 }
 
 static ROOMS: Mutex<VecDeque<LeftRoom>> = Mutex::new(VecDeque::new());
 
 /// For a client that is leaving, or has left.
-pub fn remember(client: &ClientEnd) {
+pub fn remember(client: &ClientEnd, server: &str) {
     let was_banned = matches!(client.close_reason(), Some(Reason::Banned(_)));
     let Some(ticket) = client.ticket().filter(|it| was_banned || it.member() == MemberId::FIRST) else {
         return;
     };
-    let (mut rooms, room) = (rooms(), LeftRoom { ticket: ticket.clone(), was_banned });
+    let (mut rooms, room) = (rooms(), LeftRoom { ticket: ticket.clone(), was_banned, server: server.into() });
     if !rooms.contains(&room) {
         rooms.truncate(MOST_REMEMBERED - 1);
         rooms.push_front(room);
@@ -35,8 +37,18 @@ pub fn remember(client: &ClientEnd) {
 
 /// Adds the latest ticket that bears on a join, if that brings none.
 pub fn add_ticket(join: Join) -> Join {
-    let bears_on_it =
-        |room: &&LeftRoom| (room.was_banned || join.creates_room()) && join.could_show(&room.ticket);
+    add_latest(join, |_| true)
+}
+
+/// On WebSocket a ticket goes out before the server has shown its key, so only to the address that it came from.
+pub fn add_ticket_from(server: &str, join: Join) -> Join {
+    add_latest(join, |room| room.server == server)
+}
+
+fn add_latest(join: Join, may_show: impl Fn(&LeftRoom) -> bool) -> Join {
+    let bears_on_it = |room: &&LeftRoom| {
+        (room.was_banned || join.creates_room()) && join.could_show(&room.ticket) && may_show(room)
+    };
     let ticket = rooms().iter().find(bears_on_it).map(|room| room.ticket.clone());
     ticket.into_iter().fold(join, Join::ticket)
 }

@@ -121,8 +121,12 @@ impl Client {
                 JoinError("an impostor could answer on ws://, where no pin is checked; use wss://").into()
             );
         }
-        let end = ClientEnd::on_web(Instant::now(), left_rooms::add_ticket(join).can_change_server())?;
-        let mut client = Self::with_end(end, "");
+        let address = address.to_string();
+        let end = ClientEnd::on_web(
+            Instant::now(),
+            left_rooms::add_ticket_from(&address, join).can_change_server(),
+        )?;
+        let mut client = Self::with_end(end, &address);
         client.web = Some(Box::new(route));
         Ok(client)
     }
@@ -167,7 +171,7 @@ impl Client {
             None => self.receive_datagrams(),
         }
         if !was_closed && let Some(Reason::Banned(_)) = self.end.close_reason() {
-            left_rooms::remember(&self.end);
+            left_rooms::remember(&self.end, &self.first_server);
         }
         self.flush();
     }
@@ -206,7 +210,7 @@ impl Client {
         self.fallback.take_if(|_| self.end.has_had_answer());
         let is_due = |it: &mut Box<Fallback>| it.due <= Instant::now() || self.end.close_reason().is_some();
         let Some(fallback) = self.fallback.take_if(is_due) else { return };
-        let join = left_rooms::add_ticket(fallback.join).can_change_server();
+        let join = left_rooms::add_ticket_from(&self.first_server, fallback.join).can_change_server();
         self.end = ClientEnd::on_web(Instant::now(), join).expect("UDP took the same join");
         (self.lookup, self.sockets, self.impairment) = Default::default();
         self.web = Some(Box::new(fallback.route));
@@ -257,7 +261,7 @@ impl Client {
 
     /// As [`ClientEnd::close`]. If it created its room, this process can create one of that name again at once.
     pub fn close(&mut self) {
-        left_rooms::remember(&self.end);
+        left_rooms::remember(&self.end, &self.first_server);
         self.end.close();
     }
 
@@ -328,7 +332,7 @@ impl DerefMut for Client {
 impl Drop for Client {
     fn drop(&mut self) {
         self.fallback = None;
-        left_rooms::remember(&self.end);
+        left_rooms::remember(&self.end, &self.first_server);
         self.impairment.release(|datagram| self.sockets.send(datagram));
         self.flush();
         // Nobody will be here to repeat it.

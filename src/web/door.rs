@@ -20,10 +20,6 @@ use crate::transport::shares::Owner;
 /// How often it looks whether to accept, or to stop.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Handshakes give way to shards and pumps, where they share a core.
-#[cfg(target_os = "linux")]
-const NICENESS: i32 = 5;
-
 /// What the door asks of its server.
 pub trait Host: Send + Sync {
     fn transport(&self) -> &SharedTransport;
@@ -65,8 +61,8 @@ impl Door {
     }
 
     pub fn run(self) -> io::Result<()> {
-        #[cfg(target_os = "linux")]
-        let _may_be_forbidden = rustix::process::nice(NICENESS);
+        // Handshakes give way to shards and pumps, where they share a core.
+        crate::os::lower_thread_priority();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {
             tokio::spawn(self.passage.serve(self.reception.clone())?);

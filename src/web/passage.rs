@@ -55,7 +55,14 @@ async fn take_over_socket(reception: Arc<Reception>, mut stream: UnixStream) -> 
     stream.read_exact(&mut json).await?;
     let Introduction { from, packet } = serde_json::from_slice(&json)?;
     // The new process has read that packet, and found no fault with it.
-    let _ = visit::send_to_shard(&reception, stream, Codec::new(Role::Server), (from, &packet)).await;
+    let _ = visit::send_to_shard(
+        &reception,
+        stream,
+        Codec::new(Role::Server),
+        (from, &packet),
+        std::time::Instant::now(),
+    )
+    .await;
     Ok(())
 }
 

@@ -82,9 +82,9 @@ async fn greet(reception: &Reception, stream: impl Stream, peer: SocketAddr) -> 
     let Some((mut stream, early_bytes, from)) = http::upgrade(&reception.policy, stream, peer).await? else {
         return Ok(());
     };
-    let mut codec = Codec::new(Role::Server);
+    let (mut codec, accepted_at) = (Codec::new(Role::Server), Instant::now());
     match first_packet(&mut stream, &mut codec, &early_bytes).await? {
-        Some(packet) => send_to_shard(reception, stream, codec, (from, &packet)).await,
+        Some(packet) => send_to_shard(reception, stream, codec, (from, &packet), accepted_at).await,
         None => Ok(()),
     }
 }
@@ -118,29 +118,29 @@ async fn first_packet(
 /// A socket that is closed with no answer is opened again, and then reaches the live process.
 pub async fn send_to_shard(
     reception: &Reception,
-    mut stream: impl Stream,
+    stream: impl Stream,
     codec: Codec,
     (from, packet): (SocketAddr, &[u8]),
+    accepted_at: Instant,
 ) -> Result<(), Dismissal> {
     let mut old_passage = reception.old_passage.as_deref();
     let last_word = loop {
         let destination = route_socket(reception.host.transport(), Instant::now(), from, packet);
         match destination.ok_or(Dismissal::BadFrame)? {
-            Destination::Shard(shard, greeting) => {
+            Destination::Shard(shard, mut greeting) => {
+                greeting.accepted_at = accepted_at;
                 if let Ok(socket) = stream.into_socket(codec) {
                     reception.pumps[usize::from(shard)].add_newcomer(socket, greeting);
                 }
                 return Ok(());
             }
             Destination::Refused(reason) => break WebPacket::refusal(&reason),
-            Destination::OtherProcess(_) if !reception.host.is_live() => return Ok(()),
+            Destination::OtherProcess(_) if reception.host.transport().names().is_retired() => return Ok(()),
             Destination::OtherProcess(last_word) => {
                 let Some(name) = old_passage.take() else { break last_word };
                 match passage::call(name, from, packet).await {
-                    Ok(mut old_process) => {
-                        tokio::spawn(async move {
-                            tokio::io::copy_bidirectional(&mut stream, &mut old_process).await
-                        });
+                    Ok(old_process) => {
+                        tokio::spawn(copy_until_either_ends(stream, old_process));
                         return Ok(());
                     }
                     Err(_) => tokio::time::sleep(OLD_PROCESS_NEWS).await,
@@ -152,6 +152,24 @@ pub async fn send_to_shard(
     // It makes no difference here whether the client stays to hear it.
     let _ = say_last_word(stream, codec, last_word).await;
     Ok(())
+}
+
+/// The old process's end is the socket's, whatever the client does, so that its caps hold here too.
+async fn copy_until_either_ends(client: impl Stream, old_process: impl Stream) -> io::Result<()> {
+    let (mut from_client, mut to_client) = tokio::io::split(client);
+    let (mut from_old, mut to_old) = tokio::io::split(old_process);
+    let downwards = async {
+        let mut buffer = [0; 4096];
+        while let len @ 1.. = from_old.read(&mut buffer).await? {
+            let write = async { to_client.write_all(&buffer[..len]).await.and(to_client.flush().await) };
+            tokio::time::timeout(PATIENCE, write).await??;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        outcome = downwards => outcome,
+        outcome = tokio::io::copy(&mut from_client, &mut to_old) => outcome.map(drop),
+    }
 }
 
 async fn say_last_word(mut stream: impl Stream, mut codec: Codec, packet: WebPacket<'_>) -> io::Result<()> {

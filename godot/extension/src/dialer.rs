@@ -44,6 +44,12 @@ impl Access {
         })
     }
 
+    /// What tells this server from others, for the files of hosts' tickets.
+    pub fn server_name<'a>(&'a self, address: &'a str) -> &'a str {
+        let has_web_address = !trim_name(&self.web_address).is_empty();
+        if has_web_address && self.is_for_web_alone(address) { &self.web_address } else { address }
+    }
+
     fn is_for_web_alone(&self, address: &str) -> bool {
         WebAddress::is_meant(address)
             || (trim_name(address).is_empty() && !trim_name(&self.web_address).is_empty())

@@ -31,7 +31,12 @@ pub struct Route {
 
 impl Route {
     fn host_ticket(&self) -> HostTicket {
-        HostTicket::new(self.ticket_folder.clone(), &self.address, relay::NAME, &self.version)
+        HostTicket::new(
+            self.ticket_folder.clone(),
+            self.access.server_name(&self.address),
+            relay::NAME,
+            &self.version,
+        )
     }
 
     fn has_dead_hosts_ticket(&self, room: &str) -> bool {

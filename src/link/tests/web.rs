@@ -186,3 +186,18 @@ fn a_socket_that_breaks_at_any_moment_of_joining_leaves_one_member() {
         assert_eq!(rig.shared.tallies()[0].members.get(), 1, "after {millis} ms");
     }
 }
+
+#[test]
+fn a_hidden_tab_that_is_kicked_with_messages_waiting_is_told_so() {
+    let mut rig = WebRig::joined(1);
+    rig.is_hidden = true;
+    rig.run(5 * SECOND);
+    rig.order(|room| {
+        room.send(MEMBER, 0, Delivery::ReliableOrdered, b"unread").unwrap();
+        room.kick(MEMBER, "out");
+    });
+    rig.run(40 * SECOND);
+    rig.is_hidden = false;
+    rig.run(SECOND);
+    assert_eq!(rig.client.close_reason(), Some(&Reason::Kicked("out".into())));
+}

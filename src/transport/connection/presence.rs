@@ -196,7 +196,7 @@ impl Connection {
                     self.ping(now);
                 }
                 Stage::Anxious => self.go_away(),
-                Stage::Away { .. } => self.abort(now, Reason::TimedOut),
+                Stage::Away { .. } => self.time_out(now),
             }
         }
     }

@@ -192,9 +192,12 @@ impl Connection {
             delivery if delivery.is_reliable() => {
                 self.reliable_in.receive(piece, pool, &mut self.inbox).map(|()| true)
             }
-            _ if !self.is_open() => Ok(false),
-            // A stream cannot leave one packet unacknowledged, so there a receipt outweighs staleness.
-            _ if self.may_hear_stale() && !(piece.wants_receipt && self.is_on_stream()) => Ok(false),
+            // A stream cannot leave one packet unacknowledged, so there a message with a receipt is always kept.
+            _ if (!self.is_open() || self.may_hear_stale())
+                && !(piece.wants_receipt && self.is_on_stream()) =>
+            {
+                Ok(false)
+            }
             _ => self.unreliable_in.receive(now, number, piece, pool, &mut self.inbox),
         }
     }

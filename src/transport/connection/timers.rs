@@ -4,7 +4,7 @@ use super::history::Cargo;
 use super::inbox::Inbox;
 use super::reliable_out::ReliableOut;
 use super::unreliable_out::UnreliableOut;
-use super::{Connection, Phase, SECOND};
+use super::{Connection, Phase, Role, SECOND};
 use crate::transport::time::{Moment, Span};
 use crate::transport::{Fate, Reason};
 
@@ -30,9 +30,7 @@ impl Connection {
         match &self.phase {
             Phase::Closing { until, reason, .. } if *until <= now => self.end(reason.clone()),
             Phase::Closing { .. } | Phase::Ended(_) => {}
-            Phase::Flushing { until, .. } if *until <= now && self.is_held() => {
-                self.abort(now, Reason::TimedOut)
-            }
+            Phase::Flushing { until, .. } if *until <= now && self.is_held() => self.time_out(now),
             Phase::Flushing { until, .. } if *until <= now => self.abort(now, Reason::TooSlow),
             _ if self.history.is_overgrown() => self.abort(now, Reason::TooSlow),
             _ => {}
@@ -53,6 +51,13 @@ impl Connection {
         }
         let timers = [self.loss_deadline(), self.control_due(now), self.data_due(now), self.mtu.due()];
         Some(timers.into_iter().flatten().fold(limit.min(self.chores_due + CHORES_SLACK), Moment::min))
+    }
+
+    /// A hidden tab's socket still works, so it can be told why it was being closed.
+    pub(super) fn time_out(&mut self, now: Moment) {
+        let is_reachable =
+            self.is_on_stream() && !self.lacks_socket() && matches!(self.role, Role::Server(_));
+        if is_reachable { self.hang_up(now, Reason::TimedOut) } else { self.abort(now, Reason::TimedOut) }
     }
 
     fn loss_deadline(&self) -> Option<Moment> {

@@ -300,8 +300,11 @@ impl Gate {
     /// At the cap, forgets the oldest recent connection, unless it has been admitted.
     fn make_way_for_newcomer<A: Default>(&mut self, connections: &mut Connections<A>) {
         if self.newcomers.len() == self.shared.config().most_newcomers
-            && let Some(slot) = self.newcomers.pop_front().and_then(|id| connections.find(id))
+            && let Some(id) = self.newcomers.pop_front()
+            && let Some(slot) = connections.find(id)
             && !connections[slot].is_admitted()
+            // Ids are used again, so that one may by now be a later connection's.
+            && !self.newcomers.contains(&id)
         {
             if connections[slot].is_open() {
                 self.tally.refusals(&Reason::TimedOut).add(1);

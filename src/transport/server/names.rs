@@ -181,6 +181,12 @@ impl RoomNames {
         NameHold { names: self.clone(), shard, hash, room }
     }
 
+    /// Whether this process has been taken over, or is about to be.
+    #[cfg(feature = "web")]
+    pub fn is_retired(&self) -> bool {
+        matches!(self.table(0).stage, Stage::Retired { .. })
+    }
+
     pub fn holds_none(&self) -> bool {
         self.all_tables().all(|table| table.held.is_empty())
     }

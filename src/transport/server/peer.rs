@@ -1,6 +1,7 @@
 //! One client's connection, and the path that it is on.
 
 use std::net::SocketAddr;
+use std::time::Instant;
 
 use subtle::ConstantTimeEq;
 
@@ -45,6 +46,8 @@ struct Records {
 struct WebPeer {
     secret: [u8; 16],
     socket: Option<SocketId>,
+    /// When its latest socket was accepted.
+    socket_since: Instant,
     /// Whether it is among the tally's web members.
     is_counted: bool,
 }
@@ -76,8 +79,8 @@ impl Peer {
     }
 
     /// For a connection on a stream, which that secret will resume.
-    pub fn on_socket(self, socket: SocketId, secret: [u8; 16]) -> Self {
-        let web = WebPeer { secret, socket: Some(socket), is_counted: false };
+    pub fn on_socket(self, (socket, socket_since): (SocketId, Instant), secret: [u8; 16]) -> Self {
+        let web = WebPeer { secret, socket: Some(socket), socket_since, is_counted: false };
         Self { has_shown_keys: true, web: Some(Box::new(web)), ..self }
     }
 
@@ -87,6 +90,13 @@ impl Peer {
 
     pub fn has_secret(&self, secret: &[u8; 16]) -> bool {
         self.web.as_ref().is_some_and(|web| web.secret.ct_eq(secret).into())
+    }
+
+    /// Returns false for a socket that is older than one that it has had. Its Resume was held up, and is out of date.
+    pub fn note_socket(&mut self, accepted_at: Instant) -> bool {
+        let web = self.web.as_mut().expect("only a web client has a secret");
+        web.socket_since = web.socket_since.max(accepted_at);
+        web.socket_since == accepted_at
     }
 
     /// Closes its socket, if it has one.

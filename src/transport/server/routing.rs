@@ -56,7 +56,7 @@ pub fn route_socket(
         },
         _ => return None,
     };
-    Some(Destination::Shard(shard, Box::new(Greeting { from, wish })))
+    Some(Destination::Shard(shard, Box::new(Greeting { from, accepted_at: now, wish })))
 }
 
 /// A web client gives names as they were typed.

@@ -4,7 +4,7 @@
 //! again until the shard has ordered it closed. So neither side ever mistakes a new socket for an old one.
 
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Promise;
 use crate::transport::wire::packet::ConnectionId;
@@ -31,6 +31,8 @@ pub enum SocketOrder {
 /// A socket's first packet, and whose it is.
 pub struct Greeting {
     pub from: SocketAddr,
+    /// When it became a WebSocket. A client opens one socket at a time, so the latest is the one that it reads.
+    pub accepted_at: Instant,
     pub wish: Wish,
 }
 

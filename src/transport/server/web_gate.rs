@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::bypass::Bypass;
 use super::connections::{Connections, Slot};
@@ -51,7 +52,7 @@ impl WebGate {
     pub fn greet<A: Default>(
         &mut self,
         now: Moment,
-        (socket, Greeting { from, wish }): (SocketId, Greeting),
+        (socket, Greeting { from, accepted_at, wish }): (SocketId, Greeting),
         gate: &mut Gate,
         connections: &mut Connections<A>,
     ) -> Option<Slot> {
@@ -59,6 +60,10 @@ impl WebGate {
             Wish::Resume { session, newest } => {
                 let is_its_own = |&slot: &Slot| connections.peer(slot).has_secret(&session.secret);
                 if let Some(slot) = connections.find(session.id).filter(is_its_own) {
+                    if !connections.peer_mut(slot).note_socket(accepted_at) {
+                        connections.sockets().close(socket);
+                        return None;
+                    }
                     connections.resume(now, slot, socket, from, newest);
                     return Some(slot);
                 }
@@ -67,7 +72,7 @@ impl WebGate {
             Wish::Join(hello) => match gate.make_way(connections) {
                 Some(id) if self.shared.count_connection(from) => {
                     gate.count_newcomer(id);
-                    return Some(self.accept(now, id, (socket, from), hello, connections));
+                    return Some(self.accept(now, id, (socket, from, accepted_at), hello, connections));
                 }
                 id => {
                     let reason = if id.is_some() { Reason::RateLimited } else { Reason::Full };
@@ -85,7 +90,7 @@ impl WebGate {
         &mut self,
         now: Moment,
         id: ConnectionId,
-        (socket, from): (SocketId, SocketAddr),
+        (socket, from, accepted_at): (SocketId, SocketAddr, Instant),
         Hello { client, timeout, enter, promise, .. }: Hello,
         connections: &mut Connections<A>,
     ) -> Slot {
@@ -96,7 +101,7 @@ impl WebGate {
         let session = SessionKey { id, secret: connections.random().bytes() };
         let peer =
             Peer::new(now, id, connection, Path { remote: from, local: None }, promise, Bypass::Absent);
-        let slot = connections.insert(now, peer.on_socket(socket, session.secret));
+        let slot = connections.insert(now, peer.on_socket((socket, accepted_at), session.secret));
         let accept =
             WebPacket::Accept { session, timeout, run: self.shared.run(), key: self.shared.public_key() };
         connections.sockets().attach(socket, slot);

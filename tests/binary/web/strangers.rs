@@ -112,6 +112,31 @@ fn a_session_is_resumed_only_with_its_secret() {
 }
 
 #[test]
+fn a_resume_that_was_held_up_does_not_displace_a_later_socket() {
+    let (_server, web) = start_plain(&[]);
+    let (accept, _first) = greet(&web, "", "attic");
+    let resume = frame(&[&[0x93, 1], &accept[1..22], &[0; 4]].concat());
+    let [(_, mut earlier), (_, mut later)] = [(); 2].map(|()| upgrade(&web, ""));
+    later.write_all(&resume).unwrap();
+    assert_eq!(read_packet(&mut later)[0], 0x94);
+    earlier.write_all(&resume).unwrap();
+    assert_eq!(read_byte(&mut earlier), 0x88, "it gets only WebSocket's close");
+}
+
+#[test]
+fn a_stranger_who_is_passed_on_to_the_old_process_cannot_keep_its_socket() {
+    let (old, web) = start_plain(&[]);
+    let _match_in_the_old_process = web.enter("attic");
+    let _new = crate::take_over::take_over(SETUP, &old, &["--web-listen", "0"]);
+    let (_, mut stream) = upgrade(&web, "");
+    stream.write_all(&frame(&[&[0x93, 1, 255][..], &[0; 24]].concat())).unwrap();
+    wait_until("the server has closed it", || {
+        stream.peek(&mut [0]).is_ok_and(|len| len == 0) || stream.read(&mut [0; 64]).is_err()
+    });
+    wait_until("it has let go of it too", || stream.write_all(b"more").is_err());
+}
+
+#[test]
 fn caps_go_by_the_address_that_a_named_proxy_forwards() {
     let (_server, web) = start_plain(&["--web-proxy=localhost", "--connections-per-address=1"]);
     let from = |address| greet(&web, &format!("X-Forwarded-For: {address}\r\n"), "attic");

@@ -209,7 +209,9 @@ impl NodeStrikeClient {
             let join =
                 enter(&game, &version, &room).payload(payload.as_slice()).properties(self.properties.clone());
             let is_creator = mode == Self::JOIN_CREATE;
-            let host_ticket = is_creator.then(|| HostTicket::new(ticket_folder(), &address, &game, &version));
+            let host_ticket = is_creator.then(|| {
+                HostTicket::new(ticket_folder(), self.access().server_name(&address), &game, &version)
+            });
             self.dial(&address, &room, join, host_ticket)
         });
         report(&mut self.dialer, "connect", outcome)
