@@ -87,8 +87,16 @@ fn only_the_servers_user_and_root_are_served_and_only_a_socket_in_its_users_own_
     const STRANGER: u32 = 65533;
     let machine = Machine::new();
     let open_up = |name, mode| fs::set_permissions(machine.path(name), Permissions::from_mode(mode)).unwrap();
-    // The build's folder may be closed to other users.
-    fs::copy(crate::support::BINARY, machine.path("nodestrike")).unwrap();
+    // The build's folder may be closed to other users. Another test's child could inherit a file that this process
+    // had open for writing, which would keep the copy from running.
+    assert!(
+        Command::new("cp")
+            .arg(crate::support::BINARY)
+            .arg(machine.path("nodestrike"))
+            .status()
+            .unwrap()
+            .success()
+    );
     let as_user = |user, command: Command| {
         let mut as_user = Command::new(machine.path("nodestrike"));
         as_user.args(command.get_args()).env_clear().uid(user).gid(user);
