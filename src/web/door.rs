@@ -60,9 +60,8 @@ impl Door {
         self.reception.tally.clone()
     }
 
+    /// It keeps the usual priority, since a member whose socket has broken must get back in before its timeout.
     pub fn run(self) -> io::Result<()> {
-        // Handshakes give way to shards and pumps, where they share a core.
-        crate::os::lower_thread_priority();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {
             tokio::spawn(self.passage.serve(self.reception.clone())?);

@@ -16,6 +16,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// TCP would wait for minutes on a path that has gone, as when a phone changes network.
 const SILENT_SOCKET_PATIENCE: Duration = Duration::from_secs(4);
 
+/// A new socket gets as long as the server gives it. To start again would only lengthen a slow server's queue.
+const OPENING_PATIENCE: Duration = Duration::from_secs(10);
+
 #[derive(Clone, Copy)]
 enum Stage {
     /// A new socket is to be opened at that time.
@@ -147,7 +150,11 @@ impl Resumer {
 
     /// When a socket is to be opened, or given up as silent.
     pub fn deadline(&self) -> Instant {
-        self.redial.wanted_at().unwrap_or(self.redial.last_sign_of_life + SILENT_SOCKET_PATIENCE)
+        match self.redial.stage {
+            Stage::Wanted(time) => time,
+            Stage::Opening | Stage::Asking => self.redial.last_sign_of_life + OPENING_PATIENCE,
+            Stage::Carrying => self.redial.last_sign_of_life + SILENT_SOCKET_PATIENCE,
+        }
     }
 
     pub fn is_socket_silent(&self, now: Instant) -> bool {
