@@ -163,7 +163,7 @@ fn without_the_extension_the_game_still_plays_and_link_says_what_to_do() {
 #[ignore = "needs Godot 4"]
 fn on_the_enet_server_real_clients_see_each_other_move_and_leave() {
     let address = free_address();
-    let server = godot(&format!("res://server/enet_server.tscn -- --listen {address}"));
+    let server = godot(&format!("res://demos/grid/server/enet_server.tscn -- --listen {address}"));
     clients_see_each_other_move_and_leave(server, "enet", &address);
 }
 
@@ -172,7 +172,8 @@ fn on_the_enet_server_real_clients_see_each_other_move_and_leave() {
 fn the_godot_bot_walks_the_same_path_as_the_bots_of_load() {
     const TICKS: usize = 2000;
     for (seed, player) in [(1, 0), (0, 7), (u32::MAX, 49_999)] {
-        let script = format!("-s tests/print_walk.gd -- --seed {seed} --player {player} --ticks {TICKS}");
+        let script =
+            format!("-s demos/grid/tests/print_walk.gd -- --seed {seed} --player {player} --ticks {TICKS}");
         let output = godot(&script).output().expect("cannot start Godot 4; set $GODOT").stdout;
         let printed = String::from_utf8(output).unwrap();
         let printed: Vec<&str> = printed.lines().filter(|line| line.starts_with(char::is_numeric)).collect();
@@ -252,7 +253,7 @@ fn the_users_own_enet_server_and_client_take_the_place_of_ours() {
         let words = [command.get_program()].into_iter().chain(command.get_args());
         words.map(common::quoted).collect::<Vec<_>>().join(" ")
     };
-    let server = as_typed("res://server/enet_server.tscn -- --listen {host}:{port}");
+    let server = as_typed("res://demos/grid/server/enet_server.tscn -- --listen {host}:{port}");
     let client = as_typed("-- --transport {transport} --server {server} --measurements {measurements}");
     let lab = Lab::new();
     lab.run("paper", &["--enet-server-command", &server, "--client-command", &client]).expect(0, &[]);

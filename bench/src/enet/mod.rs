@@ -11,7 +11,7 @@ use rusty_enet::{Peer, Socket};
 pub use self::bot::{EnetBot, Plain};
 pub use self::godot::Godot;
 
-/// As in `godot/enet/wire.gd`. ENet's default would cost the server two more answers a second for each bot.
+/// As in `godot/demos/grid/enet/wire.gd`. ENet's default would cost the server two more answers a second for each bot.
 const PING_MS: u32 = 5000;
 
 /// By default ENet drops unreliable packets, and narrows its window, whenever the round trip wavers.

@@ -1,5 +1,5 @@
 extends "suite.gd"
-## The demo in `godot/migration`, with each player in a process of its own.
+## The demo in `godot/demos/migration`, with each player in a process of its own.
 
 const Remote := preload("processes/remote.gd")
 

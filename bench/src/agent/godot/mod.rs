@@ -14,7 +14,7 @@ pub use self::export::Export;
 use super::messages::GodotOptions;
 use crate::results::GodotBuild;
 
-const SERVER_SCENE: &str = "res://server/enet_server.tscn";
+const SERVER_SCENE: &str = "res://demos/grid/server/enet_server.tscn";
 
 pub struct Editor {
     program: String,

@@ -1,10 +1,10 @@
 extends Node
-## Plays `godot/migration` for `demo_test.gd`.
+## Plays `godot/demos/migration` for `demo_test.gd`.
 
-const Main := preload("res://main.gd")
-const Player := preload("res://player.gd")
+const Main := preload("res://demos/migration/main.gd")
+const Player := preload("res://demos/migration/player.gd")
 
-var _main: Main = preload("res://main.tscn").instantiate()
+var _main: Main = preload("res://demos/migration/main.tscn").instantiate()
 ## When the host went away, and when this player next saw another one move.
 var _away_at := 0.0
 var _moved_at := 0.0
@@ -12,7 +12,7 @@ var _moved_at := 0.0
 
 func _ready() -> void:
 	add_child(_main)
-	_main.peer.peer_away.connect(_on_peer_away)
+	_main.peer.connect(&"peer_away", _on_peer_away)
 	_main.get_node("Arena/Players").child_entered_tree.connect(_on_player_entered)
 
 
@@ -51,7 +51,7 @@ func press(keycode: Key) -> void:
 
 
 func times() -> Dictionary:
-	return {"away": _away_at, "moved": _moved_at, "grace": _main.peer.host_grace}
+	return {"away": _away_at, "moved": _moved_at, "grace": _main.peer.get(&"host_grace")}
 
 
 func _on_peer_away(peer: int) -> void:
