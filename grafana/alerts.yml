@@ -18,7 +18,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.instance }} does not answer Prometheus."
-          runbook: docs/deploy.md#nodestrikedown
+          runbook: docs/runbook.md#nodestrikedown
 
       - alert: NodeStrikeTicksSlow
         expr: |
@@ -28,7 +28,7 @@ groups:
           severity: critical
         annotations:
           summary: "A shard of {{ $labels.instance }} runs only {{ $value | humanizePercentage }} of its ticks."
-          runbook: docs/deploy.md#nodestriketicksslow
+          runbook: docs/runbook.md#nodestriketicksslow
 
       - alert: NodeStrikeTicksLate
         expr: |
@@ -39,7 +39,7 @@ groups:
           severity: warning
         annotations:
           summary: "On a shard of {{ $labels.instance }}, 1% of ticks are over {{ $value | humanizeDuration }} late."
-          runbook: docs/deploy.md#nodestriketickslate
+          runbook: docs/runbook.md#nodestriketickslate
 
       - alert: NodeStrikeKernelDrops
         expr: |
@@ -51,7 +51,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} loses {{ $value | humanize }} datagrams a second to {{ $labels.reason }}."
-          runbook: docs/deploy.md#nodestrikekerneldrops
+          runbook: docs/runbook.md#nodestrikekerneldrops
 
       - alert: NodeStrikeNearCapacity
         # Unconfirmed seats give way to newcomers, so they do not fill a server. Each protocol has its own.
@@ -68,7 +68,7 @@ groups:
           resource: seats
         annotations:
           summary: "{{ $value | humanizePercentage }} of the seats on {{ $labels.instance }} are taken."
-          runbook: docs/deploy.md#nodestrikenearcapacity
+          runbook: docs/runbook.md#nodestrikenearcapacity
 
       - alert: NodeStrikeNearCapacity
         expr: |
@@ -80,7 +80,7 @@ groups:
           resource: cpu
         annotations:
           summary: "A shard of {{ $labels.instance }} is busy {{ $value | humanizePercentage }} of the time."
-          runbook: docs/deploy.md#nodestrikenearcapacity
+          runbook: docs/runbook.md#nodestrikenearcapacity
 
       - alert: NodeStrikeOnFallback
         expr: nodestrike_info{io="mmsg"}
@@ -89,7 +89,7 @@ groups:
           severity: info
         annotations:
           summary: "{{ $labels.instance }} runs on recvmmsg and sendmmsg, not on io_uring."
-          runbook: docs/deploy.md#nodestrikeonfallback
+          runbook: docs/runbook.md#nodestrikeonfallback
 
       - alert: NodeStrikeJoinFlood
         # A flood piles up unconfirmed seats. Where there are too few seats for that, it is refused.
@@ -104,7 +104,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} gets far more JOINs than become players."
-          runbook: docs/deploy.md#nodestrikejoinflood
+          runbook: docs/runbook.md#nodestrikejoinflood
 
       - alert: NodeStrikeRoomPanics
         expr: sum without (shard) (increase(nodestrike_link_room_panics_total[10m])) > 0
@@ -112,7 +112,7 @@ groups:
           severity: warning
         annotations:
           summary: "A room's code has panicked on {{ $labels.instance }}, and its players were disconnected."
-          runbook: docs/deploy.md#nodestrikeroompanics
+          runbook: docs/runbook.md#nodestrikeroompanics
 
       - alert: NodeStrikeRelayCapped
         expr: sum without (shard) (increase(nodestrike_link_relay_throttles_total[10m])) > 0
@@ -120,7 +120,7 @@ groups:
           severity: warning
         annotations:
           summary: "A sender on {{ $labels.instance }} has reached the relay's cap, and its messages were dropped or delayed."
-          runbook: docs/deploy.md#nodestrikerelaycapped
+          runbook: docs/runbook.md#nodestrikerelaycapped
 
       - alert: NodeStrikeOverShare
         expr: sum without (shard) (rate(nodestrike_link_room_throttles_total[2m])) > 0
@@ -130,7 +130,7 @@ groups:
           action: throttled
         annotations:
           summary: "{{ $labels.instance }} keeps slowing a room that takes more than its share of time."
-          runbook: docs/deploy.md#nodestrikeovershare
+          runbook: docs/runbook.md#nodestrikeovershare
 
       - alert: NodeStrikeOverShare
         expr: sum without (reason) (rate(nodestrike_link_refusals_total{reason="over_share"}[2m])) > 0
@@ -140,7 +140,7 @@ groups:
           action: refused
         annotations:
           summary: "{{ $labels.instance }} keeps refusing a room or an address that has its share already."
-          runbook: docs/deploy.md#nodestrikeovershare
+          runbook: docs/runbook.md#nodestrikeovershare
 
       - alert: NodeStrikeOverShare
         expr: sum without (reason) (increase(nodestrike_link_leaves_total{reason="over_share"}[10m])) > 0
@@ -149,7 +149,7 @@ groups:
           action: closed
         annotations:
           summary: "{{ $labels.instance }} has closed players whose room or address took more than its share."
-          runbook: docs/deploy.md#nodestrikeovershare
+          runbook: docs/runbook.md#nodestrikeovershare
 
       # A server that has yet to get its first certificate reports 0, and so fires too.
       - alert: NodeStrikeCertificateExpiring
@@ -159,7 +159,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.instance }} has no certificate for browsers that is good for another week."
-          runbook: docs/deploy.md#nodestrikecertificateexpiring
+          runbook: docs/runbook.md#nodestrikecertificateexpiring
 
       # Only a server in a fleet has the metrics of the rules from here on.
       - alert: NodeStrikeDirectoryUnreachable
@@ -169,7 +169,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.instance }} cannot reach the fleet's directory, and opens no room."
-          runbook: docs/deploy.md#nodestrikedirectoryunreachable
+          runbook: docs/runbook.md#nodestrikedirectoryunreachable
 
       - alert: NodeStrikeDirectorySlow
         expr: histogram_quantile(0.99, rate(nodestrike_directory_round_trip_seconds_bucket[2m])) > 0.1
@@ -178,7 +178,7 @@ groups:
           severity: warning
         annotations:
           summary: "1% of the directory's answers to {{ $labels.instance }} take over {{ $value | humanizeDuration }}."
-          runbook: docs/deploy.md#nodestrikedirectoryslow
+          runbook: docs/runbook.md#nodestrikedirectoryslow
 
       - alert: NodeStrikeNamesLost
         expr: increase(nodestrike_directory_names_lost_total[10m]) > 0
@@ -186,4 +186,4 @@ groups:
           severity: warning
         annotations:
           summary: "While {{ $labels.instance }} was cut off, another server claimed the name of one of its rooms."
-          runbook: docs/deploy.md#nodestrikenameslost
+          runbook: docs/runbook.md#nodestrikenameslost

@@ -63,7 +63,7 @@ pub mod fuzzing {
 
 /// Has the guide's code compiled with the other examples.
 #[cfg(all(doctest, feature = "server"))]
-#[doc = include_str!("../docs/link.md")]
+#[doc = include_str!("../docs/rooms.md")]
 struct Guide;
 
 /// The same for the page on reconnecting.

@@ -97,6 +97,6 @@ spec:
                 capabilities:
                   drop: [ALL]
                 # containerd 2's default profile refuses io_uring, so the server warns and uses mmsg.
-                # docs/deploy.md shows how to allow it.
+                # docs/deploy-containers.md shows how to allow it.
                 seccompProfile:
                   type: RuntimeDefault

@@ -23,7 +23,7 @@ tests:
           - exp_labels: { job: pods, instance: dies, severity: critical }
             exp_annotations:
               summary: dies does not answer Prometheus.
-              runbook: docs/deploy.md#nodestrikedown
+              runbook: docs/runbook.md#nodestrikedown
       - { alertname: NodeStrikeDown, eval_time: 26h, exp_alerts: *dies }
 
   - name: in the job with our name, a server that never answered is down
@@ -37,7 +37,7 @@ tests:
           - exp_labels: { job: nodestrike, instance: unborn, severity: critical }
             exp_annotations:
               summary: unborn does not answer Prometheus.
-              runbook: docs/deploy.md#nodestrikedown
+              runbook: docs/runbook.md#nodestrikedown
 
   - name: one slow shard counts, against its own server's rate, and a restart does not
     interval: 1m
@@ -57,7 +57,7 @@ tests:
           - exp_labels: { instance: slow, severity: critical }
             exp_annotations:
               summary: A shard of slow runs only 85% of its ticks.
-              runbook: docs/deploy.md#nodestriketicksslow
+              runbook: docs/runbook.md#nodestriketicksslow
 
   - name: lateness is judged against the tick, and an idle server has none
     interval: 1m
@@ -83,7 +83,7 @@ tests:
           - exp_labels: { instance: late, severity: warning }
             exp_annotations:
               summary: On a shard of late, 1% of ticks are over 30ms late.
-              runbook: docs/deploy.md#nodestriketickslate
+              runbook: docs/runbook.md#nodestriketickslate
 
   - name: only the kernel's drops count, and only when they last
     interval: 1m
@@ -106,7 +106,7 @@ tests:
           - exp_labels: { instance: drops, reason: receive_buffer_full, severity: warning }
             exp_annotations:
               summary: drops loses 1.5 datagrams a second to receive_buffer_full.
-              runbook: docs/deploy.md#nodestrikekerneldrops
+              runbook: docs/runbook.md#nodestrikekerneldrops
 
   - name: one protocol fills its seats and one shard fills a server, unless it is draining
     interval: 1m
@@ -149,15 +149,15 @@ tests:
           - exp_labels: { instance: full, resource: seats, severity: warning }
             exp_annotations:
               summary: 95% of the seats on full are taken.
-              runbook: docs/deploy.md#nodestrikenearcapacity
+              runbook: docs/runbook.md#nodestrikenearcapacity
           - exp_labels: { instance: link, resource: seats, severity: warning }
             exp_annotations:
               summary: 92% of the seats on link are taken.
-              runbook: docs/deploy.md#nodestrikenearcapacity
+              runbook: docs/runbook.md#nodestrikenearcapacity
           - exp_labels: { instance: busy, resource: cpu, severity: warning }
             exp_annotations:
               summary: A shard of busy is busy 85% of the time.
-              runbook: docs/deploy.md#nodestrikenearcapacity
+              runbook: docs/runbook.md#nodestrikenearcapacity
 
   - name: mmsg is the fallback
     interval: 1m
@@ -172,7 +172,7 @@ tests:
           - exp_labels: { instance: old, io: mmsg, severity: info }
             exp_annotations:
               summary: old runs on recvmmsg and sendmmsg, not on io_uring.
-              runbook: docs/deploy.md#nodestrikeonfallback
+              runbook: docs/runbook.md#nodestrikeonfallback
 
   - name: a flood is unconfirmed or refused for minutes, unlike a launch or a drain
     interval: 1m
@@ -197,15 +197,15 @@ tests:
           - exp_labels: { instance: large, severity: warning }
             exp_annotations:
               summary: large gets far more JOINs than become players.
-              runbook: docs/deploy.md#nodestrikejoinflood
+              runbook: docs/runbook.md#nodestrikejoinflood
           - exp_labels: { instance: small, severity: warning }
             exp_annotations:
               summary: small gets far more JOINs than become players.
-              runbook: docs/deploy.md#nodestrikejoinflood
+              runbook: docs/runbook.md#nodestrikejoinflood
           - exp_labels: { instance: link, severity: warning }
             exp_annotations:
               summary: link gets far more JOINs than become players.
-              runbook: docs/deploy.md#nodestrikejoinflood
+              runbook: docs/runbook.md#nodestrikejoinflood
 
   - name: one panic fires for ten minutes, and an old one or a restart does not
     interval: 1m
@@ -221,7 +221,7 @@ tests:
           - exp_labels: { instance: buggy, severity: warning }
             exp_annotations:
               summary: A room's code has panicked on buggy, and its players were disconnected.
-              runbook: docs/deploy.md#nodestrikeroompanics
+              runbook: docs/runbook.md#nodestrikeroompanics
       - { alertname: NodeStrikeRoomPanics, eval_time: 14m, exp_alerts: [] }
 
   - name: reaching the relay's cap once fires for ten minutes, and other refused messages do not
@@ -239,7 +239,7 @@ tests:
           - exp_labels: { instance: capped, severity: warning }
             exp_annotations:
               summary: A sender on capped has reached the relay's cap, and its messages were dropped or delayed.
-              runbook: docs/deploy.md#nodestrikerelaycapped
+              runbook: docs/runbook.md#nodestrikerelaycapped
       - { alertname: NodeStrikeRelayCapped, eval_time: 14m, exp_alerts: [] }
 
   - name: throttles and refusals for a share must last, while one close is enough
@@ -261,15 +261,15 @@ tests:
           - exp_labels: { instance: slows, action: throttled, severity: warning }
             exp_annotations:
               summary: slows keeps slowing a room that takes more than its share of time.
-              runbook: docs/deploy.md#nodestrikeovershare
+              runbook: docs/runbook.md#nodestrikeovershare
           - exp_labels: { instance: refuses, action: refused, severity: warning }
             exp_annotations:
               summary: refuses keeps refusing a room or an address that has its share already.
-              runbook: docs/deploy.md#nodestrikeovershare
+              runbook: docs/runbook.md#nodestrikeovershare
           - exp_labels: { instance: closes, action: closed, severity: warning }
             exp_annotations:
               summary: closes has closed players whose room or address took more than its share.
-              runbook: docs/deploy.md#nodestrikeovershare
+              runbook: docs/runbook.md#nodestrikeovershare
       - { alertname: NodeStrikeOverShare, eval_time: 16m, exp_alerts: [] }
 
   - name: a server must stay cut off, so a restart of the directory fires nothing
@@ -285,7 +285,7 @@ tests:
           - exp_labels: { instance: stranded, severity: critical }
             exp_annotations:
               summary: stranded cannot reach the fleet's directory, and opens no room.
-              runbook: docs/deploy.md#nodestrikedirectoryunreachable
+              runbook: docs/runbook.md#nodestrikedirectoryunreachable
       - { alertname: NodeStrikeDirectoryUnreachable, eval_time: 6m, exp_alerts: [] }
 
   - name: the directory must stay slow, and one that never answers is not slow
@@ -307,7 +307,7 @@ tests:
           - exp_labels: { instance: far, severity: warning }
             exp_annotations:
               summary: 1% of the directory's answers to far take over 190ms.
-              runbook: docs/deploy.md#nodestrikedirectoryslow
+              runbook: docs/runbook.md#nodestrikedirectoryslow
 
   - name: one lost name fires for ten minutes, and a restart does not
     interval: 1m
@@ -322,7 +322,7 @@ tests:
           - exp_labels: { instance: island, severity: warning }
             exp_annotations:
               summary: While island was cut off, another server claimed the name of one of its rooms.
-              runbook: docs/deploy.md#nodestrikenameslost
+              runbook: docs/runbook.md#nodestrikenameslost
       - { alertname: NodeStrikeNamesLost, eval_time: 14m, exp_alerts: [] }
 
   - name: clients that are sent on are no flood, and nobody's share
@@ -347,8 +347,8 @@ tests:
           - exp_labels: { instance: stale, severity: warning }
             exp_annotations:
               summary: stale has no certificate for browsers that is good for another week.
-              runbook: docs/deploy.md#nodestrikecertificateexpiring
+              runbook: docs/runbook.md#nodestrikecertificateexpiring
           - exp_labels: { instance: bare, severity: warning }
             exp_annotations:
               summary: bare has no certificate for browsers that is good for another week.
-              runbook: docs/deploy.md#nodestrikecertificateexpiring
+              runbook: docs/runbook.md#nodestrikecertificateexpiring

@@ -35,18 +35,13 @@ def test_an_alert_has_a_unit_test_in_which_it_fires_and_one_in_which_it_does_not
     assert {bool(case["exp_alerts"]) for case in cases if case["alertname"] == name} == {True, False}
 
 
-def test_the_runbook_and_the_docs_have_exactly_these_alerts() -> None:
-    docs = GRAFANA.parent / "docs"
-    runbook = (docs / "deploy.md").read_text().split("\n## Runbook\n")[1].split("\n## ")[0]
-    assert sorted(re.findall(r"^### (NodeStrike.+)\n\n[^#]", runbook, re.MULTILINE)) == NAMES
-    table = re.findall(
-        r"^\| \[(\w+)]\(deploy.md#(\w+)\) \| (\w+) \|", (docs / "monitoring.md").read_text(), re.M
-    )
-    assert set(table) == {
-        (rule["alert"], rule["alert"].lower(), rule["labels"]["severity"]) for rule in RULES
-    }
+def test_the_runbook_has_exactly_these_alerts_and_their_severities() -> None:
+    runbook = (GRAFANA.parent / "docs/runbook.md").read_text()
+    assert sorted(re.findall(r"^## (.+)", runbook, re.MULTILINE)) == NAMES
+    entries = re.findall(r"^## (\w+)\n\n(\w+): ", runbook, re.MULTILINE)
+    assert set(entries) == {(rule["alert"], rule["labels"]["severity"].title()) for rule in RULES}
     for rule in RULES:
-        assert rule["annotations"]["runbook"] == f"docs/deploy.md#{rule['alert'].lower()}"
+        assert rule["annotations"]["runbook"] == f"docs/runbook.md#{rule['alert'].lower()}"
 
 
 def assert_seated(server: Server, clients: int) -> None:

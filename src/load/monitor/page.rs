@@ -1,4 +1,4 @@
-//! A generator's `/metrics` page, as `docs/monitoring.md` lists it.
+//! A generator's `/metrics` page, as `docs/monitoring-reference.md` lists it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

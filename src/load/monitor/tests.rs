@@ -104,7 +104,7 @@ fn the_docs_list_exactly_the_metrics_and_types_that_are_served() {
     let page = page_of(&[("a", &Sample::default(), Some(METERED))]);
     let served: BTreeSet<_> =
         page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();
-    let rows = include_str!("../../../docs/monitoring.md").lines().filter_map(|line| {
+    let rows = include_str!("../../../docs/monitoring-reference.md").lines().filter_map(|line| {
         let (name, rest) = line.strip_prefix("| `")?.split_once("` | ")?;
         name.starts_with("nodestrike_load_").then_some((name, rest.split(' ').next()?))
     });

@@ -1,0 +1,14 @@
+//! Holds the manual to its word: its commands work.
+
+#[cfg(all(target_os = "linux", feature = "web"))]
+mod commands;
+
+use std::path::Path;
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn read(page: &Path) -> String {
+    std::fs::read_to_string(page).unwrap_or_else(|error| panic!("cannot read {}: {error}", page.display()))
+}
