@@ -32,6 +32,7 @@ pub mod internal;
 mod classic;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod datagram;
+mod embedded;
 #[cfg(feature = "server")]
 mod expose;
 #[cfg(feature = "fleet")]

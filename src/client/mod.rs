@@ -49,7 +49,8 @@ use crate::impairment::{Conditions, Impairment};
 use crate::link::{ClientEnd, Join, JoinError, MAX_DATAGRAM, NextServer, Reason};
 use crate::transport::random::Random;
 
-const DEFAULT_PORT: u16 = 7777;
+#[doc(hidden)]
+pub const DEFAULT_PORT: u16 = 7777;
 
 /// One poll reads no more than this, so that a flood cannot hold up a frame.
 const MOST_DATAGRAMS: usize = 1024;

@@ -9,7 +9,9 @@ use super::text::plain_address;
 /// An address as it was typed, before any name is looked up.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Place {
+    /// It needs no lookup.
     Ip(SocketAddr),
+    /// A host's name, and a port.
     Name(String, u16),
 }
 

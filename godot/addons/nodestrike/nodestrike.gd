@@ -6,8 +6,7 @@ extends "web/codes.gd"
 ## native class does not even parse without the library, so take the constants from here too.
 ## [codeblock]
 ## var peer := NodeStrike.create_peer()
-## peer.web_address = "wss://play.example.com"
-## peer.join_or_host_room("play.example.com:7777", "lobby")
+## peer.join_or_host_room("", "lobby")  # on the server in the project's settings
 ## multiplayer.multiplayer_peer = peer
 ## [/codeblock]
 

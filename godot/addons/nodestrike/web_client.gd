@@ -220,6 +220,7 @@ func _dial(address: String, enter: Enter, payload: PackedByteArray) -> Failure:
 	if enter.intent == Enter.Intent.CREATE:
 		host_ticket = HostTicket.new(request.address.url, enter.game, enter.version)
 	_dialer.connection = _dialer.open(request, Dialect.new(), host_ticket)
+	_dialer.server_name = request.address.url
 	_dialer.record(null)
 	return null
 
@@ -267,4 +268,5 @@ func _announce(event: Event) -> void:
 			var ending := closed if _member > 0 else failed
 			close()
 			_dialer.record(event.detail)
+			Dialer.print_if_unheard(ending, _dialer.server_name, event.detail)
 			ending.emit(get_failure_code(), get_failure_reason())

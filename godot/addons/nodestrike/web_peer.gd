@@ -1,3 +1,4 @@
+# gdlint: disable=max-public-methods
 class_name NodeStrikeWebPeer
 extends "web/classes/peer_multiplayer.gd"
 ## A [MultiplayerPeer] that plays through a NodeStrike server over WebSocket, and needs no library.
@@ -57,15 +58,16 @@ const LIMIT_STATE := Codes.LIMIT_STATE
 const _LARGEST_ID := (1 << 31) - 1
 
 
-## Opens a room, in place of [code]create_server[/code]. With no name, it gets a join code. The peer
-## is the server as soon as this returns OK, and [signal room_opened] or [signal failed] follows.
-func host_room(address: String, name := "") -> Error:
+## Opens a room. An empty address means the project's server, and with no name it gets a join code.
+## A [param most_clients] other than 0 sets [member max_clients]. The peer is the server as soon as
+## this returns OK, and [signal room_opened] or [signal failed] follows.
+func host_room(address := "", name := "", most_clients := 0) -> Error:
 	var search := RoomSearch.new(Enter.Intent.CREATE, name)
-	return _finish("host a room", _enter(address, search, _settings.copy()))
+	return _finish("host a room", _host(address, search, most_clients))
 
 
-## Joins the room with this name or join code, in place of [code]create_client[/code].
-func join_room(address: String, name: String) -> Error:
+## Joins the room with this name or join code. An empty address means the project's server.
+func join_room(address: String, name := "local") -> Error:
 	var settings := RoomSettings.new()
 	settings.password = password
 	return _finish(
@@ -74,10 +76,10 @@ func join_room(address: String, name: String) -> Error:
 
 
 ## Joins the room with this name, or hosts it if there is none. [signal room_opened] follows on a
-## host.
-func join_or_host_room(address: String, name: String) -> Error:
+## host. The arguments are as for [method host_room].
+func join_or_host_room(address: String, name: String, most_clients := 0) -> Error:
 	var search := RoomSearch.new(Enter.Intent.JOIN_OR_CREATE, name)
-	return _finish("join or host a room", _enter(address, search, _settings.copy()))
+	return _finish("join or host a room", _host(address, search, most_clients))
 
 
 ## Joins the fullest open public room that passes a filter as for [method find_rooms], or hosts one.
@@ -99,11 +101,36 @@ func find_rooms(address: String, filter: Dictionary, after := "") -> Error:
 
 ## Asks for up to 200 public rooms, after the first [param skip]. Each call that returns OK gets one
 ## [signal rooms_listed] or [signal listing_failed], in the order of the calls.
-func list_rooms(address: String, skip := 0) -> Error:
+func list_rooms(address := "", skip := 0) -> Error:
 	var failure := _check_game()
 	if not failure:
 		failure = _listings.count(_dialer, address, _list_request(), skip)
 	return _finish("list rooms", failure)
+
+
+## Refused with ERR_UNAVAILABLE: only the native peer can run a server.
+func host_local(_port := 7777, _max_clients := 0, _lan := false) -> Error:
+	return _refuse_without_udp("host a local game")
+
+
+## Refused, as [method host_local] is.
+func create_server(port: int, most_clients := 0) -> Error:
+	return host_local(port, most_clients, true)
+
+
+## Refused with ERR_UNAVAILABLE: a local game has no web address.
+func create_client(_address: String, _port: int) -> Error:
+	return _refuse_without_udp("join a local game")
+
+
+## Refused with ERR_UNAVAILABLE: a local game has no web address.
+func list_lan_rooms(_port := 7777) -> Error:
+	return _refuse_without_udp("list the LAN's rooms")
+
+
+## Always 0, since it runs no server.
+func get_local_port() -> int:
+	return 0
 
 
 ## The room's name or join code, or an empty string until the server has answered.
@@ -148,6 +175,21 @@ func hand_over(id := 0) -> Error:
 	return _finish("hand over", failure if failure else _membership.hand_over(id))
 
 
+func _host(address: String, search: RoomSearch, most_clients: int) -> Failure:
+	var settings := _settings.copy()
+	if most_clients != 0:
+		settings.max_clients = most_clients
+	var failure := _enter(address, search, settings)
+	if not failure:
+		_settings.max_clients = settings.max_clients
+	return failure
+
+
+func _refuse_without_udp(attempt: String) -> Error:
+	var fault := "without its library the addon has no UDP; play through a server's web address"
+	return _finish(attempt, Failure.bad_call(ERR_UNAVAILABLE, fault))
+
+
 func _enter(address: String, search: RoomSearch, settings: RoomSettings) -> Failure:
 	var checks: Array[Failure] = [
 		settings.check(),
@@ -168,6 +210,7 @@ func _enter(address: String, search: RoomSearch, settings: RoomSettings) -> Fail
 	if not failure:
 		_membership = membership
 		_is_refusing = false
+		_dialer.server_name = _dialer.access.server_name(address)
 		_dialer.record(null)
 	return failure
 

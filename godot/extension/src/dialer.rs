@@ -9,13 +9,17 @@ use nodestrike::sim::Conditions;
 
 use crate::connection::{Connection, Destination, Event};
 use crate::failure::{BadCall, Failure, within};
+use crate::project_server::KEY;
 use crate::web_socket::{self, Trust};
 
-/// The properties that say how to meet a server.
+/// Where a server is, and how to meet it.
 #[derive(Clone, Default)]
 pub struct Access {
+    pub address: String,
     pub token: String,
     pub server_key: String,
+    /// Whether that came from the project's settings.
+    pub is_key_projects: bool,
     pub trust_any_key: bool,
     pub connect_timeout: f64,
     pub ticket: Option<Ticket>,
@@ -25,12 +29,8 @@ pub struct Access {
 
 impl Access {
     /// Starts to connect. A web address in the place of `address`, or none, means WebSocket alone.
-    pub fn connect(&self, address: &str, join: Join) -> Result<Client, BadCall> {
-        let web_address = match trim_name(&self.web_address) {
-            "" if WebAddress::is_meant(address) => address,
-            "" => return Ok(Client::connect(address, join)?),
-            web_address => web_address,
-        };
+    pub fn connect(&self, join: Join) -> Result<Client, BadCall> {
+        let Some(web_address) = self.web_address() else { return Ok(Client::connect(&self.address, join)?) };
         let web_address = web_address.parse().map_err(BadCall::Argument)?;
         if self.trust.is_for_a_server() {
             return Err(BadCall::Argument(
@@ -38,35 +38,43 @@ impl Access {
             ));
         }
         let route = web_socket::route(web_address, self.trust.clone());
-        Ok(match self.is_for_web_alone(address) {
+        Ok(match self.is_for_web_alone() {
             true => Client::connect_on_web(route, join)?,
-            false => Client::connect_with_fallback(address, route, join)?,
+            false => Client::connect_with_fallback(&self.address, route, join)?,
         })
     }
 
-    /// What tells this server from others, for the files of hosts' tickets.
-    pub fn server_name<'a>(&'a self, address: &'a str) -> &'a str {
-        let has_web_address = !trim_name(&self.web_address).is_empty();
-        if has_web_address && self.is_for_web_alone(address) { &self.web_address } else { address }
+    /// A URL in a call outranks the option.
+    pub fn web_address(&self) -> Option<&str> {
+        let text = if WebAddress::is_meant(&self.address) { &self.address } else { &self.web_address };
+        Some(trim_name(text)).filter(|text| !text.is_empty())
     }
 
-    fn is_for_web_alone(&self, address: &str) -> bool {
-        WebAddress::is_meant(address)
-            || (trim_name(address).is_empty() && !trim_name(&self.web_address).is_empty())
+    /// What tells this server from others, in errors and for the files of hosts' tickets.
+    pub fn server_name(&self) -> &str {
+        self.web_address().filter(|_| self.is_for_web_alone()).unwrap_or(trim_name(&self.address))
     }
 
-    pub fn apply(&self, address: &str, join: Join) -> Result<Join, BadCall> {
+    fn is_for_web_alone(&self) -> bool {
+        WebAddress::is_meant(&self.address)
+            || (trim_name(&self.address).is_empty() && self.web_address().is_some())
+    }
+
+    pub fn apply(&self, join: Join) -> Result<Join, BadCall> {
         let join = self.ticket.clone().into_iter().fold(join, Join::ticket);
         let timeout = within("connect_timeout", self.connect_timeout, 0.001..=3600.0)?;
         let join = join.connect_timeout(Duration::from_secs_f64(timeout)).token(&self.token);
         match trim_name(&self.server_key) {
             "" if self.trust_any_key => Ok(join.trust_any_key()),
-            "" if trim_name(&self.token).is_empty() || self.is_for_web_alone(address) => Ok(join),
+            "" if trim_name(&self.token).is_empty() || self.is_for_web_alone() => Ok(join),
             "" => Err(BadCall::Argument(
                 "an impostor could steal this token; set server_key, or trust_any_key".into(),
             )),
             key => match key.parse() {
                 Ok(key) => Ok(join.pin(key)),
+                Err(error) if self.is_key_projects => {
+                    Err(BadCall::Argument(format!("the project setting {KEY} is no good: {error}")))
+                }
                 Err(error) => Err(BadCall::Argument(format!("server_key is no good: {error}"))),
             },
         }
@@ -96,6 +104,8 @@ pub fn parse_ticket(text: &str) -> Result<Option<Ticket>, BadCall> {
 pub struct Dialer {
     pub connection: Option<Connection>,
     pub failure: Failure,
+    /// The one that was last dialled.
+    server_name: String,
     conditions: Option<Conditions>,
     is_interrupted: bool,
     has_returned: bool,
@@ -106,6 +116,7 @@ impl Dialer {
         if self.connection.is_some() {
             return Err(BadCall::AlreadyConnected);
         }
+        self.server_name = destination.access.server_name().into();
         self.redial(destination)?;
         self.failure = Failure::default();
         Ok(())
@@ -158,6 +169,11 @@ impl Dialer {
         self.conditions = Some(conditions);
         self.connection.iter().for_each(|connection| connection.set_conditions(conditions));
         Ok(())
+    }
+
+    /// With the name of the server that it happened at.
+    pub fn last_failure(&self) -> (String, Failure) {
+        (self.server_name.clone(), self.failure.clone())
     }
 
     pub fn is_on_web(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use nodestrike::client;
-use nodestrike::link::{Reason, SendError};
+use nodestrike::link::{JoinError, Reason, SendError};
 
 /// The code of a call that was refused on the spot. The others are the numbers of Link's reasons.
 pub const BAD_CALL: i64 = -1;
@@ -40,6 +40,12 @@ impl From<client::Error> for BadCall {
             client::Error::Io(_) => Self::System(error.to_string()),
             _ => Self::Argument(error.to_string()),
         }
+    }
+}
+
+impl From<JoinError> for BadCall {
+    fn from(error: JoinError) -> Self {
+        Self::Argument(error.to_string())
     }
 }
 

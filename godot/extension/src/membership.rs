@@ -21,7 +21,6 @@ const MOST_TEXT_IN_A_JOIN: usize = 1000;
 
 /// How to reach the server, now and after a restart.
 pub struct Route {
-    pub address: String,
     pub version: String,
     pub access: Access,
     pub ticket_folder: PathBuf,
@@ -31,12 +30,7 @@ pub struct Route {
 
 impl Route {
     fn host_ticket(&self) -> HostTicket {
-        HostTicket::new(
-            self.ticket_folder.clone(),
-            self.access.server_name(&self.address),
-            relay::NAME,
-            &self.version,
-        )
+        HostTicket::new(self.ticket_folder.clone(), self.access.server_name(), relay::NAME, &self.version)
     }
 
     fn has_dead_hosts_ticket(&self, room: &str) -> bool {
@@ -86,8 +80,9 @@ impl Membership {
     fn search_destination<'a>(&'a self, search: &'a Search) -> Result<Destination<'a>, BadCall> {
         let (request, room) = search.current();
         let destination = self.destination(request, room, &self.route.access)?;
-        let join = destination.join.wait_for_room(search.wait_left(Instant::now()));
-        Ok(Destination { join, ..destination })
+        let wait = search.wait_left(Instant::now());
+        let host_wait = if *request == Request::Join { wait } else { Duration::ZERO };
+        Ok(Destination { join: destination.join.wait_for_room(wait), host_wait, ..destination })
     }
 
     fn destination<'a>(
@@ -96,7 +91,7 @@ impl Membership {
         room: &'a str,
         access: &'a Access,
     ) -> Result<Destination<'a>, BadCall> {
-        let Route { address, version, .. } = &self.route;
+        let version = &self.route.version;
         let as_host =
             |join: Join| join.payload(self.host_options()).properties(self.settings.properties.clone());
         let join = match request {
@@ -110,10 +105,11 @@ impl Membership {
         };
         // A room's creator gets the host's id, whichever it asks for.
         let is_creator = *request == Request::Host;
-        let join = access.apply(address, if is_creator { join } else { join.member_id(self.party.id) })?;
+        let join = access.apply(if is_creator { join } else { join.member_id(self.party.id) })?;
         // A guest needs it too, since it may become the host.
         let host_ticket = Some(self.route.host_ticket());
-        Ok(Destination { address, access, room, join, dialect: Dialect::relay(), host_ticket, is_creator })
+        let (dialect, host_wait) = (Dialect::relay(), Duration::ZERO);
+        Ok(Destination { access, room, join, dialect, host_ticket, is_creator, host_wait })
     }
 
     fn send_late_label(&mut self) {

@@ -7,7 +7,7 @@ const BAD = ERR_INVALID_PARAMETER
 func test_bad_addresses_and_names():
 	var peer = new_peer()
 	var client = new_client()
-	for address in ["", "10.0.1", "localhost:0", "localhost:99999", "http://localhost"]:
+	for address in ["10.0.1", "localhost:0", "localhost:99999", "http://localhost"]:
 		var words = "not a server's address"
 		expect_refusal(peer, peer.host_room(address), BAD, words)
 		expect_refusal(peer, peer.join_room(address, "den"), BAD, words)

@@ -73,6 +73,19 @@ func test_it_does_not_fall_back_after_a_wrong_key_or_from_a_pin_to_plain_websock
 	expect(listener.is_connection_available(), false)
 
 
+func test_a_url_in_a_call_outranks_web_address() -> void:
+	var options := _options.merged({"web_address": "wss://" + silent_address()}, true)
+	expect((await new_host(options, _options.web_address)).is_on_websocket(), true)
+
+
+func test_the_projects_web_address_is_the_fallback_from_the_projects_server() -> void:
+	ProjectSettings.set_setting("nodestrike/server/address", silent_address())
+	ProjectSettings.set_setting("nodestrike/server/web_address", _options.web_address)
+	expect((await new_host({"tls_options": _options.tls_options}, "")).is_on_websocket(), true)
+	ProjectSettings.set_setting("nodestrike/server/address", "")
+	ProjectSettings.set_setting("nodestrike/server/web_address", "")
+
+
 func test_a_web_address_that_is_none_is_refused() -> void:
 	var peer: NodeStrikePeer = new_peer({"web_address": "example.com"})
 	expect_refusal(peer, peer.join_room(_udp, "attic"), ERR_INVALID_PARAMETER, "wss://")

@@ -70,9 +70,10 @@ func next(from):
 	return emissions[0] if emissions else [null, null]
 
 
-## A peer that is polled every frame.
+## A peer that is polled every frame, and whose failures are not printed.
 func new_peer(options = {}):
 	var peer = NodeStrikePeer.new()
+	record(peer.failed)
 	for key in options:
 		peer.set(key, options[key])
 	peers.append(peer)

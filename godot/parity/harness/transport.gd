@@ -38,7 +38,12 @@ func is_on_web(player_name: String) -> bool:
 func new_peer(player_name := "guest") -> MultiplayerPeer:
 	if is_enet:
 		return ENetMultiplayerPeer.new()
-	return load(WEB_PEER).new() if is_on_web(player_name) else ClassDB.instantiate("NodeStrikePeer")
+	var peer: MultiplayerPeer = (
+		load(WEB_PEER).new() if is_on_web(player_name) else ClassDB.instantiate("NodeStrikePeer")
+	)
+	# With nothing connected, it would print each failure, of which ENet says nothing.
+	peer.failed.connect(func(_code: int, _reason: String) -> void: pass)
+	return peer
 
 
 ## Guests that join through its port lose this share of what they send and are sent.
@@ -57,8 +62,8 @@ func host(peer: MultiplayerPeer, max_clients := 32) -> Error:
 		return error
 	if not peer.room_opened.is_connected(_on_room_opened):
 		peer.room_opened.connect(_on_room_opened)
-	peer.max_clients = max_clients
-	return peer.host_room(_address(peer, _web_port if peer.get_script() else _udp_port), room)
+	var address := _address(peer, _web_port if peer.get_script() else _udp_port)
+	return peer.host_room(address, room, max_clients)
 
 
 func join(peer: MultiplayerPeer, through_port := port) -> Error:

@@ -1,5 +1,7 @@
 //! `NodeStrikeClient`.
 
+use std::time::Duration;
+
 use godot::builtin::AnyDictionary;
 use godot::classes::TlsOptions;
 use godot::classes::node::ProcessMode;
@@ -11,9 +13,11 @@ use super::common::common_members;
 use super::filter::{self, RoomFilter};
 use super::listing::Listings;
 use super::properties::{self, PropertyDictionary};
-use super::{report, seconds_left, set_while_closed, text, ticket_folder};
+use super::{
+    failure_arguments, print_if_unheard, report, seconds_left, set_while_closed, text, ticket_folder,
+};
 use crate::connection::{Command, Connection, Destination, Dialect, Event, Message};
-use crate::dialer::{Dialer, WAIT_FOR_ROOM, room_wait};
+use crate::dialer::{Access, Dialer, WAIT_FOR_ROOM, room_wait};
 use crate::failure::{BadCall, Failure, within};
 use crate::host_ticket::HostTicket;
 
@@ -40,7 +44,8 @@ pub struct NodeStrikeClient {
     /// A join token, for a server that asks for one. It needs `server_key` or `trust_any_key`.
     #[var(set)]
     token: GString,
-    /// The server's public key, as `nodestrike keygen` prints it. If set, any other server is refused.
+    /// The server's public key, as `nodestrike keygen` prints it. Any other server is refused. Empty means the
+    /// project setting `nodestrike/server/key`.
     #[export]
     #[var(set)]
     server_key: GString,
@@ -50,6 +55,7 @@ pub struct NodeStrikeClient {
     trust_any_key: bool,
     /// The server's `wss://` address. If UDP is blocked or its path is too narrow, it connects there instead, and
     /// trusts that name's certificate in place of `server_key`. With a `server_key` or a `token`, it never falls back to `ws://`.
+    /// Empty means the project setting `nodestrike/server/web_address`.
     #[export]
     #[var(set)]
     web_address: GString,
@@ -192,7 +198,7 @@ impl NodeStrikeClient {
     #[signal]
     fn listing_failed(code: i64, reason: GString);
 
-    /// Starts to connect to `"host:port"`, and never blocks. The room's code is given `payload`, of up to 1,024 bytes.
+    /// Starts to connect to `"host:port"`, or with `""` to the project's server, and never blocks. The room's code is given `payload`, of up to 1,024 bytes.
     ///
     /// If it returns `OK`, then `joined` or `failed` follows.
     #[func]
@@ -209,10 +215,10 @@ impl NodeStrikeClient {
             let join =
                 enter(&game, &version, &room).payload(payload.as_slice()).properties(self.properties.clone());
             let is_creator = mode == Self::JOIN_CREATE;
-            let host_ticket = is_creator.then(|| {
-                HostTicket::new(ticket_folder(), self.access().server_name(&address), &game, &version)
-            });
-            self.dial(&address, &room, join, host_ticket)
+            let access = self.access(address)?;
+            let host_ticket =
+                is_creator.then(|| HostTicket::new(ticket_folder(), access.server_name(), &game, &version));
+            self.dial(access, &room, join, host_ticket)
         });
         report(&mut self.dialer, "connect", outcome)
     }
@@ -232,7 +238,8 @@ impl NodeStrikeClient {
         let outcome = RoomFilter::parse(&filter).and_then(|filter| {
             let join =
                 Join::quick_play(&game, &version).filter(filter.to_filter()).payload(payload.as_slice());
-            self.dial(&address, "", join.properties(filter.properties_for_new_room(&self.properties)), None)
+            let join = join.properties(filter.properties_for_new_room(&self.properties));
+            self.dial(self.access(address)?, "", join, None)
         });
         report(&mut self.dialer, "start quick play", outcome)
     }
@@ -254,7 +261,7 @@ impl NodeStrikeClient {
         #[opt(default = "")] after: GString,
     ) -> Error {
         let join = filter::list(&game, &version, &filter, &after);
-        let outcome = join.and_then(|join| self.start_listing(&address, join, None));
+        let outcome = join.and_then(|join| self.start_listing(&self.access(address)?, join, None));
         report(&mut self.dialer, "find rooms", outcome)
     }
 
@@ -279,7 +286,12 @@ impl NodeStrikeClient {
         let backlog = this.bind().dialer.connection.as_ref().map_or(0, Connection::backlog);
         for _ in 0..backlog {
             let Some((signal, arguments)) = this.bind_mut().next_signal() else { return };
-            this.upcast_mut::<Object>().emit_signal(signal, &arguments);
+            let mut object = this.clone().upcast::<Object>();
+            if matches!(signal, "failed" | "closed") {
+                let (server, failure) = this.bind().dialer.last_failure();
+                print_if_unheard(&object, signal, &server, &failure);
+            }
+            object.emit_signal(signal, &arguments);
             if !this.is_instance_valid() {
                 return;
             }
@@ -396,15 +408,17 @@ impl NodeStrikeClient {
     /// Only a join that must create its room has a `host_ticket`.
     fn dial(
         &mut self,
-        address: &str,
+        access: Access,
         room: &str,
         join: Join,
         host_ticket: Option<HostTicket>,
     ) -> Result<(), BadCall> {
-        let access = &self.access_with_ticket()?;
-        let join = access.apply(address, join.wait_for_room(room_wait(self.wait_for_room, room)?))?;
+        let access = &self.with_ticket(access)?;
+        let wait = room_wait(self.wait_for_room, room)?;
+        let join = access.apply(join.wait_for_room(wait))?;
+        let host_wait = if self.join_mode == Self::JOIN_EXISTING { wait } else { Duration::ZERO };
         let (dialect, is_creator) = (Dialect::Plain, host_ticket.is_some());
-        self.dialer.dial(Destination { address, access, room, join, dialect, host_ticket, is_creator })
+        self.dialer.dial(Destination { access, room, join, dialect, host_ticket, is_creator, host_wait })
     }
 
     fn try_send(&self, channel: i64, bytes: &[u8], mode: i64) -> Result<(), BadCall> {
@@ -442,7 +456,7 @@ impl NodeStrikeClient {
                 let signal = if self.seat.is_some() { "closed" } else { "failed" };
                 self.close();
                 self.dialer.failure = Failure::from(&reason);
-                (signal, vec![self.get_failure_code().to_variant(), self.get_failure_reason().to_variant()])
+                (signal, failure_arguments(&self.dialer.failure))
             }
             _ => return None,
         })

@@ -4,11 +4,13 @@
 macro_rules! common_members {
     ($class:ident) => {
         impl $class {
-            /// Without the ticket, which only a join can use.
-            fn access(&self) -> $crate::dialer::Access {
+            /// From the object's own options. It lacks the ticket, which only a join can use.
+            fn own_access(&self, address: String) -> $crate::dialer::Access {
                 $crate::dialer::Access {
+                    address,
                     token: self.token.to_string(),
                     server_key: self.server_key.to_string(),
+                    is_key_projects: false,
                     trust_any_key: self.trust_any_key,
                     connect_timeout: self.connect_timeout,
                     ticket: None,
@@ -17,25 +19,24 @@ macro_rules! common_members {
                 }
             }
 
-            fn access_with_ticket(&self) -> Result<$crate::dialer::Access, BadCall> {
+            /// The same, with the project's settings for what is empty.
+            fn access(&self, address: String) -> Result<$crate::dialer::Access, BadCall> {
+                $crate::classes::project_settings::server().complete(self.own_access(address))
+            }
+
+            fn with_ticket(&self, access: $crate::dialer::Access) -> Result<$crate::dialer::Access, BadCall> {
                 let ticket = $crate::dialer::parse_ticket(&self.ticket.to_string())?;
-                Ok($crate::dialer::Access { ticket, ..self.access() })
+                Ok($crate::dialer::Access { ticket, ..access })
             }
 
             fn start_listing(
                 &mut self,
-                address: &str,
+                access: &$crate::dialer::Access,
                 join: nodestrike::link::Join,
                 page: Option<$crate::classes::listing::Page>,
             ) -> Result<(), BadCall> {
-                let (access, this) = (self.access(), self.to_gd());
-                self.listings.start(
-                    &this,
-                    &self.dialer,
-                    (address, &access),
-                    access.apply(address, join)?,
-                    page,
-                )
+                let this = self.to_gd();
+                self.listings.start(&this, &self.dialer, access, access.apply(join)?, page)
             }
         }
 

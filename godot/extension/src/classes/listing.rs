@@ -1,18 +1,21 @@
 //! Requests for the public rooms. Nothing polls an object that is in no room, so they follow the tree's frames.
 
 use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
 
-use godot::classes::Engine;
 use godot::obj::{Bounds, bounds};
 use godot::prelude::*;
 use nodestrike::games::relay;
 use nodestrike::link::{Join, Listing, Reason};
 
+use super::frame_hook::FrameHook;
 use super::properties::to_dictionary;
-use super::text;
+use super::{failure_arguments, print_if_unheard, text};
 use crate::connection::{Connection, Destination, Dialect, Event};
 use crate::dialer::{Access, Dialer};
 use crate::failure::{BadCall, Failure};
+use crate::lan_search::LanSearch;
 
 /// Each has a thread and a socket.
 const MOST_REQUESTS: usize = 32;
@@ -39,10 +42,20 @@ impl Page {
     }
 }
 
+enum Request {
+    Server { name: String, page: Option<Page>, connection: Connection },
+    Lan(Box<LanSearch>),
+}
+
+enum Answer {
+    Rooms(Array<VarDictionary>),
+    Failed { server: String, failure: Failure },
+}
+
 #[derive(Default)]
 pub struct Listings {
     /// They are answered in this order, which is how a script tells the answers apart.
-    requests: VecDeque<(Option<Page>, Connection)>,
+    requests: VecDeque<Request>,
     /// Pages that follow one that was answered, each with the name of the room before it. A script asks by count,
     /// but a count skips rooms when earlier ones close, so the server is given the name too.
     bookmarks: VecDeque<(Page, String)>,
@@ -64,53 +77,67 @@ impl Listings {
         &mut self,
         lister: &Gd<T>,
         dialer: &Dialer,
-        (address, access): (&str, &Access),
+        access: &Access,
         join: Join,
         page: Option<Page>,
     ) -> Result<(), BadCall> {
-        if self.requests.len() == MOST_REQUESTS {
-            return Err(BadCall::TooManyListings);
-        }
-        let (room, dialect) = ("", Dialect::Plain);
+        self.check_space()?;
         let connection = dialer.open(Destination {
-            address,
             access,
-            room,
+            room: "",
             join,
-            dialect,
+            dialect: Dialect::Plain,
             host_ticket: None,
             is_creator: false,
+            host_wait: Duration::ZERO,
         })?;
-        if self.hook.is_none() {
-            self.hook = Some(FrameHook::new(lister)?);
-        }
         if let Some(page) = &page {
             // This page may now end elsewhere, so the pages after it no longer start where they did.
             self.bookmarks.retain(|(marked, _)| !marked.comes_after(page));
         }
-        self.requests.push_back((page, connection));
+        self.push(lister, Request::Server { name: access.server_name().into(), page, connection })
+    }
+
+    pub fn start_on_lan<T: Lister>(&mut self, lister: &Gd<T>, search: LanSearch) -> Result<(), BadCall> {
+        self.check_space()?;
+        self.push(lister, Request::Lan(Box::new(search)))
+    }
+
+    fn check_space(&self) -> Result<(), BadCall> {
+        if self.requests.len() < MOST_REQUESTS { Ok(()) } else { Err(BadCall::TooManyListings) }
+    }
+
+    fn push<T: Lister>(&mut self, lister: &Gd<T>, request: Request) -> Result<(), BadCall> {
+        if self.hook.is_none() {
+            self.hook = Some(FrameHook::new(lister, poll::<T>)?);
+        }
+        self.requests.push_back(request);
         Ok(())
     }
 
-    /// The signal that answers the oldest request, with its arguments.
-    fn next_answer(&mut self) -> Option<(&'static str, Vec<Variant>)> {
-        let event = self.requests.front()?.1.next_event()?;
-        let (page, _) = self.requests.pop_front()?;
+    /// The answer to the oldest request.
+    fn next_answer(&mut self) -> Option<Answer> {
+        let answer = match self.requests.front_mut()? {
+            Request::Lan(search) => {
+                let rooms = search.poll(Instant::now())?;
+                Answer::Rooms(rooms.iter().map(|(address, room)| lan_dictionary(room, address)).collect())
+            }
+            Request::Server { name, page, connection } => match connection.next_event()? {
+                Event::Rooms(rooms) => {
+                    if let Some(page) = page.take() {
+                        self.mark_end_of(page, &rooms);
+                    }
+                    Answer::Rooms(rooms.iter().map(dictionary).collect())
+                }
+                Event::Closed(reason) => Answer::Failed { server: name.clone(), failure: (&reason).into() },
+                _ => Answer::Failed { server: name.clone(), failure: (&Reason::ProtocolViolation).into() },
+            },
+        };
+        self.requests.pop_front();
         if self.requests.is_empty() {
             self.hook = None;
         }
-        let failure = match event {
-            Event::Rooms(rooms) => {
-                if let Some(page) = page {
-                    self.mark_end_of(page, &rooms);
-                }
-                let rooms: Array<VarDictionary> = rooms.iter().map(dictionary).collect();
-                return Some(("rooms_listed", vec![rooms.to_variant()]));
-            }
-            Event::Closed(reason) => Failure::from(&reason),
-            _ => Failure::from(&Reason::ProtocolViolation),
-        };
-        Some(("listing_failed", vec![failure.code.to_variant(), text(&failure.reason).to_variant()]))
+        Some(answer)
     }
 
     fn mark_end_of(&mut self, page: Page, rooms: &[Listing]) {
@@ -137,37 +164,21 @@ fn dictionary(room: &Listing) -> VarDictionary {
     }
 }
 
-/// Emits a lister's answers once a frame, until it is dropped.
-struct FrameHook {
-    frame: Signal,
-    callable: Callable,
-}
-
-impl FrameHook {
-    fn new<T: Lister>(lister: &Gd<T>) -> Result<Self, BadCall> {
-        let tree = Engine::singleton().get_main_loop().and_then(|main| main.try_cast::<SceneTree>().ok());
-        let tree = tree.ok_or_else(|| BadCall::System("there is no scene tree yet".into()))?;
-        // A reference would keep a peer for ever.
-        let id = lister.instance_id();
-        let callable = Callable::from_sync_fn("poll_listings", move |_| {
-            Gd::try_from_instance_id(id).map_or((), poll::<T>)
-        });
-        let frame = Signal::from_object_signal(&tree, "process_frame");
-        frame.connect(&callable);
-        Ok(Self { frame, callable })
-    }
-}
-
-impl Drop for FrameHook {
-    fn drop(&mut self) {
-        if self.frame.object().is_some() {
-            self.frame.disconnect(&self.callable);
-        }
-    }
+fn lan_dictionary(room: &Listing, address: &SocketAddr) -> VarDictionary {
+    let mut room = dictionary(room);
+    room.set("address", address.to_string());
+    room
 }
 
 /// One answer a frame, so that a script which awaits each in turn misses none.
 fn poll<T: Lister>(mut lister: Gd<T>) {
-    let Some((signal, arguments)) = lister.bind_mut().listings().next_answer() else { return };
-    lister.upcast::<Object>().emit_signal(signal, &arguments);
+    let Some(answer) = lister.bind_mut().listings().next_answer() else { return };
+    let lister = &mut lister.upcast::<Object>();
+    match answer {
+        Answer::Rooms(rooms) => _ = lister.emit_signal("rooms_listed", &[rooms.to_variant()]),
+        Answer::Failed { server, failure } => {
+            print_if_unheard(lister, "listing_failed", &server, &failure);
+            lister.emit_signal("listing_failed", &failure_arguments(&failure));
+        }
+    }
 }

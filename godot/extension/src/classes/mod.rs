@@ -6,8 +6,10 @@
 mod client;
 mod common;
 mod filter;
+mod frame_hook;
 mod listing;
 mod peer;
+pub mod project_settings;
 mod properties;
 
 use std::path::PathBuf;
@@ -16,9 +18,10 @@ use std::time::Duration;
 use godot::classes::Os;
 use godot::global::Error;
 use godot::prelude::*;
+use nodestrike::link::Reason;
 
 use crate::dialer::Dialer;
-use crate::failure::BadCall;
+use crate::failure::{BadCall, Failure};
 
 // A script may call from any thread. `godot` then locks the object, but does not check that its state can move.
 const _: () = {
@@ -38,6 +41,29 @@ fn report(dialer: &mut Dialer, call: &str, outcome: Result<(), BadCall>) -> Erro
         BadCall::QueueFull | BadCall::TooManyListings => Error::ERR_BUSY,
         BadCall::System(_) => Error::ERR_CANT_CREATE,
     }
+}
+
+/// Prints a failure if nothing is connected to the signal that tells of it, so that none is silent.
+fn print_if_unheard(object: &Gd<Object>, signal: &str, server: &str, failure: &Failure) {
+    if !is_routine(failure) && object.get_signal_connection_list(signal).is_empty() {
+        let hint = match failure.code == i64::from(Reason::NoAnswer.code()) {
+            true => " Start a server there, or use host_local, which needs none.",
+            false => "",
+        };
+        godot_error!(
+            "NodeStrike failed at {server}: {}.{hint} Connect the signal `{signal}` to handle this.",
+            failure.reason
+        );
+    }
+}
+
+/// Being sent away by the host or the room is a part of playing.
+fn is_routine(failure: &Failure) -> bool {
+    [Reason::RoomClosed, Reason::Kicked(String::new())].iter().any(|it| failure.code == i64::from(it.code()))
+}
+
+fn failure_arguments(failure: &Failure) -> Vec<Variant> {
+    vec![failure.code.to_variant(), text(&failure.reason).to_variant()]
 }
 
 /// Sets a property that counts only as a connection starts. While there is one, a new value is refused.

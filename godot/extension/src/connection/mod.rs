@@ -2,6 +2,7 @@
 //!
 //! The thread sleeps on the socket, and is woken for what the game sends. The two meet in a [`Mailbox`].
 
+mod closed_port;
 mod dialect;
 mod mail;
 mod mailbox;
@@ -18,8 +19,9 @@ use nodestrike::sim::Conditions;
 
 pub use self::dialect::Dialect;
 pub use self::mail::{Command, Event, HostChange, Message, RoomSettings};
-pub use self::threads::end_all_threads;
+pub use self::threads::{end_all_threads, is_anyone_leaving};
 
+use self::closed_port::ClosedPortWatch;
 use self::mailbox::Mailbox;
 use self::worker::Worker;
 use crate::dialer::Access;
@@ -31,7 +33,6 @@ const CLOSE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a connection is opened with.
 pub struct Destination<'a> {
-    pub address: &'a str,
     pub access: &'a Access,
     pub room: &'a str,
     pub join: Join,
@@ -40,6 +41,8 @@ pub struct Destination<'a> {
     pub host_ticket: Option<HostTicket>,
     /// Whether the join creates the room, which an earlier host of this game may have left open.
     pub is_creator: bool,
+    /// For a guest, whose host may be about to start a server on this machine: how long to wait for that.
+    pub host_wait: Duration,
 }
 
 struct Shared {
@@ -82,16 +85,18 @@ pub struct Connection(Arc<Shared>);
 
 impl Connection {
     pub fn open(destination: Destination, conditions: Option<Conditions>) -> Result<Self, BadCall> {
-        let Destination { address, access, room, join, dialect, host_ticket, is_creator } = destination;
+        let Destination { access, room, join, dialect, host_ticket, is_creator, host_wait } = destination;
         let left_behind = host_ticket.as_ref().filter(|_| is_creator).and_then(|file| file.left_behind(room));
         let left_behind: Option<Ticket> = left_behind.and_then(|ticket| ticket.parse().ok());
         let waits_for_leavers = left_behind.is_none();
-        let mut client = access.connect(address, left_behind.into_iter().fold(join, Join::ticket))?;
+        let mut client = access.connect(left_behind.into_iter().fold(join, Join::ticket))?;
         let (mailbox, host_ticket) = (Mutex::default(), host_ticket.map(Mutex::new));
         let shared = Arc::new(Shared { mailbox, waker: client.waker()?, host_ticket });
         shared.lock().conditions = conditions;
         shared.lock().is_on_web = client.is_on_web();
-        let worker = Worker::new(client, dialect, shared.clone());
+        let watch =
+            ClosedPortWatch::new(&access.address, host_wait).filter(|_| access.web_address().is_none());
+        let worker = Worker::new(client, dialect, shared.clone(), watch);
         threads::spawn(room, waits_for_leavers, &shared, || worker.run())
             .map_err(|cause| BadCall::System(format!("cannot start a thread: {cause}")))?;
         Ok(Self(shared))

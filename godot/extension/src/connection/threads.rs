@@ -53,6 +53,11 @@ pub fn spawn(
     Ok(())
 }
 
+/// Whether a closed connection to a room of this folded name is still delivering what it was given.
+pub fn is_anyone_leaving(room: &str) -> bool {
+    threads().iter().any(|thread| thread.is_leaving(room))
+}
+
 /// Closes every connection, and waits for its thread.
 pub fn end_all_threads() {
     let threads = std::mem::take(&mut *threads());

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use nodestrike::client::Client;
 use nodestrike::link::{Continuity, Mark, Reason, SendError};
 
+use super::closed_port::ClosedPortWatch;
 use super::mailbox::Mailbox;
 use super::{Command, Dialect, Event, Shared};
 use crate::host_ticket::HostTicket;
@@ -25,11 +26,26 @@ pub struct Worker {
     /// Whether the ticket or the role has changed since the ticket's file was last seen to.
     has_seat_changed: bool,
     next_save: Instant,
+    /// Until the server has answered.
+    closed_port: Option<ClosedPortWatch>,
 }
 
 impl Worker {
-    pub fn new(client: Client, dialect: Dialect, shared: Arc<Shared>) -> Self {
-        Self { client, dialect, shared, state_mark: None, has_seat_changed: false, next_save: Instant::now() }
+    pub fn new(
+        client: Client,
+        dialect: Dialect,
+        shared: Arc<Shared>,
+        closed_port: Option<ClosedPortWatch>,
+    ) -> Self {
+        Self {
+            client,
+            dialect,
+            shared,
+            state_mark: None,
+            has_seat_changed: false,
+            next_save: Instant::now(),
+            closed_port,
+        }
     }
 
     pub fn run(mut self) {
@@ -39,6 +55,10 @@ impl Worker {
             self.keep_host_ticket();
             let patience = close_by.map_or(LONGEST_WAIT, |time| time - Instant::now());
             if patience.is_zero() || self.client.deadline().is_none() {
+                break;
+            }
+            if self.is_nobody_listening() {
+                shared.lock().push_event(Event::Closed(Reason::NoAnswer));
                 break;
             }
             self.client.flush();
@@ -63,6 +83,12 @@ impl Worker {
             shared.with_host_ticket(HostTicket::delete);
         }
         self.client.hang_up();
+    }
+
+    fn is_nobody_listening(&mut self) -> bool {
+        self.closed_port
+            .take_if(|_| self.client.server_key().is_some() || self.client.close_reason().is_some());
+        self.closed_port.as_mut().is_some_and(|watch| watch.is_closed(Instant::now()))
     }
 
     /// It makes no system call, so the game never waits long for the lock.

@@ -31,6 +31,19 @@ func test_web_address_is_dialled_in_place_of_a_calls_address() -> void:
 	expect([host.is_on_websocket(), client.is_on_websocket()], [false, true])
 
 
+func test_a_url_in_a_call_outranks_web_address() -> void:
+	await new_guest(await new_host({"web_address": silent_address()}))
+
+
+func test_local_games_are_refused_with_what_to_do() -> void:
+	var peer: NodeStrikeWebPeer = new_peer()
+	var words := "play through a server's web address"
+	expect_refusal(peer, peer.host_local(), ERR_UNAVAILABLE, words)
+	expect_refusal(peer, peer.create_server(7777), ERR_UNAVAILABLE, words)
+	expect_refusal(peer, peer.create_client("127.0.0.1", 7777), ERR_UNAVAILABLE, words)
+	expect_refusal(peer, peer.list_lan_rooms(), ERR_UNAVAILABLE, words)
+
+
 func test_an_address_that_is_no_web_address_is_refused_with_what_to_do() -> void:
 	var peer: NodeStrikeWebPeer = new_peer()
 	expect_refusal(peer, peer.host_room("localhost:7777"), BAD, "set web_address to wss://")
@@ -54,7 +67,7 @@ func test_an_address_that_is_no_web_address_is_refused_with_what_to_do() -> void
 		"ws://localhost/%s#",
 	]:
 		peer.web_address = address
-		expect_refusal(peer, peer.join_room(server, "den"), BAD, "web_address is")
+		expect_refusal(peer, peer.join_room("localhost", "den"), BAD, "web_address is")
 
 
 ## No call here gets as far as a socket.

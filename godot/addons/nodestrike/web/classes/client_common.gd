@@ -61,8 +61,8 @@ const REASON_SENT_ON := Codes.REASON_SENT_ON
 @export var wait_for_room: float:
 	get = get_wait_for_room,
 	set = set_wait_for_room
-## The server's [code]wss://[/code] or [code]ws://[/code] address. If set, it is dialled in place of
-## a call's address.
+## The server's [code]wss://[/code] or [code]ws://[/code] address. It is dialled in place of a
+## call's address that is no such URL. Empty means the project setting of this name.
 @export var web_address: String:
 	get = get_web_address,
 	set = set_web_address
@@ -82,7 +82,7 @@ var tls_options: TLSOptions:
 
 var _dialer := Dialer.new()
 @warning_ignore("unused_private_class_variable")
-var _listings := Listings.new(_emit)
+var _listings := Listings.new(self)
 
 
 func _init() -> void:
@@ -192,7 +192,3 @@ func get_tls_options() -> TLSOptions:
 
 func set_tls_options(value: TLSOptions) -> void:
 	_dialer.set_access("tls_options", value)
-
-
-func _emit(signal_name: StringName, arguments: Array) -> void:
-	callv(&"emit_signal", [signal_name] + arguments)

@@ -39,6 +39,8 @@ var access := Access.new()
 var connection: Connection
 var failure_code := Codes.REASON_LEFT
 var failure_reason := ""
+## The one that was last dialled.
+var server_name := ""
 var is_interrupted := false
 var has_returned := false
 
@@ -52,6 +54,15 @@ var _loss := 0.0
 static func warn_of_limit(limit: int) -> String:
 	push_warning("NodeStrike is throttled: %s." % LIMIT_WORDS[limit])
 	return LIMIT_WORDS[limit]
+
+
+## Prints a failure if nothing is connected to the signal that tells of it, so that none is silent.
+## Being sent away by the host or the room is a part of playing.
+static func print_if_unheard(telling: Signal, server: String, failure: Failure) -> void:
+	var is_routine := failure.code in [Codes.REASON_ROOM_CLOSED, Codes.REASON_KICKED]
+	if not is_routine and not telling.has_connections():
+		var words := "NodeStrike failed at %s: %s. Connect the signal `%s` to handle this."
+		push_error(words % [server, failure.describe(), telling.get_name()])
 
 
 ## Gives a call's outcome to the script. A refusal is also printed, and kept as the last failure.

@@ -17,8 +17,9 @@ const MOST_REQUESTS := 32
 ## Past this many, the oldest is forgotten, and its page is found by counting.
 const MOST_BOOKMARKS := 256
 
-## Has the owner emit a signal, given its name and its arguments.
-var _emit: Callable
+## The owner's. A Signal holds no reference, so the owner can be freed.
+var _rooms_listed: Signal
+var _listing_failed: Signal
 var _pending: Array[Pending] = []
 ## By [list, count]: the name of the room that an answer ended with. A script asks by count, but a
 ## count skips rooms when earlier ones close, so the server is given the name too.
@@ -27,13 +28,15 @@ var _bookmarks: Dictionary[Array, String] = {}
 
 class Pending:
 	var connection: Connection
+	var server_name: String
 	## For a request that counts rooms: which list it is of, and how many it skips.
 	var list := ""
 	var skip := 0
 
 
-func _init(emit: Callable) -> void:
-	_emit = emit
+func _init(owner: Object) -> void:
+	_rooms_listed = Signal(owner, &"rooms_listed")
+	_listing_failed = Signal(owner, &"listing_failed")
 
 
 func find(
@@ -46,7 +49,7 @@ func find(
 
 func count(dialer: Dialer, address: String, enter: Enter, skip: int) -> Failure:
 	var pending := Pending.new()
-	pending.list = "\n".join([dialer.access.web_address, address, enter.version])
+	pending.list = "\n".join([dialer.access.server_name(address), enter.version])
 	pending.skip = skip
 	enter.number = skip
 	enter.after = _bookmarks.get([pending.list, skip], "")
@@ -76,6 +79,7 @@ func _start(dialer: Dialer, address: String, enter: Enter, pending: Pending) -> 
 	if not tree.process_frame.is_connected(_answer_oldest):
 		tree.process_frame.connect(_answer_oldest)
 	pending.connection = dialer.open(request, Dialect.new())
+	pending.server_name = request.address.url
 	_pending.append(pending)
 	return null
 
@@ -88,12 +92,13 @@ func _answer_oldest() -> void:
 	var pending: Pending = _pending.pop_front()
 	if event.kind == Event.Kind.ROOMS:
 		_mark_end_of(pending, event.detail)
-		_emit.call(&"rooms_listed", [event.detail])
+		_rooms_listed.emit(event.detail)
 		return
 	var failure := Failure.new(Codes.REASON_PROTOCOL_VIOLATION)
 	if event.kind == Event.Kind.CLOSED:
 		failure = event.detail
-	_emit.call(&"listing_failed", [failure.code, failure.describe()])
+	Dialer.print_if_unheard(_listing_failed, pending.server_name, failure)
+	_listing_failed.emit(failure.code, failure.describe())
 
 
 func _mark_end_of(pending: Pending, rooms: Array[Dictionary]) -> void:

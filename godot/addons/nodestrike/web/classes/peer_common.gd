@@ -71,8 +71,8 @@ var wait_for_room: float:
 var ticket: String:
 	get = get_ticket,
 	set = set_ticket
-## The server's [code]wss://[/code] or [code]ws://[/code] address. If set, it is dialled in place of
-## a call's address.
+## The server's [code]wss://[/code] or [code]ws://[/code] address. It is dialled in place of a
+## call's address that is no such URL. Empty means the project setting of this name.
 var web_address: String:
 	get = get_web_address,
 	set = set_web_address
@@ -83,7 +83,7 @@ var tls_options: TLSOptions:
 
 var _dialer := Dialer.new()
 @warning_ignore("unused_private_class_variable")
-var _listings := Listings.new(_emit)
+var _listings := Listings.new(self)
 ## Null while the peer is disconnected.
 var _membership: Membership
 

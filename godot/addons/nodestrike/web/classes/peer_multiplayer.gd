@@ -1,6 +1,7 @@
 extends "peer_options.gd"
 ## What the engine asks of every MultiplayerPeer, and how the peer passes its notices on.
 
+const Abandonment := preload("abandonment.gd")
 const HostChange := preload("../relay/host_change.gd")
 const Notices := preload("../party/notices.gd")
 const Outage := preload("../party/outage.gd")
@@ -18,6 +19,7 @@ var _mode := TRANSFER_MODE_RELIABLE
 var _is_refusing := false
 var _last_frame := -1
 var _last_frame_at := 0
+var _abandonment: Abandonment
 
 
 func _poll() -> void:
@@ -25,6 +27,9 @@ func _poll() -> void:
 	var peer := self
 	if not _membership:
 		return
+	if not _abandonment:
+		_abandonment = Abandonment.new(peer)
+	_abandonment.was_polled = true
 	_membership.start_poll(_has_frame_passed())
 	if _announce_notices() and _membership and _membership.party.absences.needs_review():
 		_review_absences(Scene.multiplayer_of(peer))
@@ -34,6 +39,7 @@ func _poll() -> void:
 func _close() -> void:
 	_dialer.close()
 	_membership = null
+	_abandonment = null
 	_is_refusing = false
 	_end_quick_play()
 
@@ -224,4 +230,6 @@ func _announce_end(failure: Failure, hosted_room: String) -> void:
 		var hint := _RESTART_HINT if failure.code in Outage.SERVER_LOST else ""
 		var facts := [Failure.quoted(hosted_room), failure.describe(), hint]
 		push_error("NodeStrike has stopped hosting the room %s: %s.%s" % facts)
+	else:
+		Dialer.print_if_unheard(Signal(self, &"failed"), _dialer.server_name, failure)
 	_emit(&"failed", [failure.code, failure.describe()])

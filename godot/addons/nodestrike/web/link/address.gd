@@ -15,6 +15,12 @@ var host: String
 var is_secure: bool
 
 
+## Whether some text is meant as one, well-formed or not.
+static func is_meant(pasted: String) -> bool:
+	var text := Names.trim(Names.without(Names.INVISIBLES, pasted)).to_lower()
+	return text.begins_with("ws://") or text.begins_with("wss://")
+
+
 ## Null unless the text is a web address.
 static func parse(pasted: String) -> Address:
 	var text := Names.trim(Names.without(Names.INVISIBLES, pasted))

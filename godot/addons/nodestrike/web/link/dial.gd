@@ -9,8 +9,9 @@ const Socket := preload("socket.gd")
 ## In seconds. The pause after a failed socket doubles from the first to the longest.
 const FIRST_PAUSE := 0.25
 const LONGEST_PAUSE := 2.0
-## A socket that was opened on a network that has since gone may never fail by itself.
-const SOCKET_PATIENCE := 8.0
+## A socket that was opened on a network that has since gone may never fail by itself. It gets as
+## long as the server gives it, since to start again would only lengthen a slow server's queue.
+const SOCKET_PATIENCE := 10.0
 
 ## Null during a pause.
 var socket: Socket
@@ -50,6 +51,7 @@ func poll(now: float) -> Array[PackedByteArray]:
 		socket.send(_question)
 		_has_asked_on_socket = true
 		has_asked = true
+		_deadline = now + SOCKET_PATIENCE
 		asked_at = Clock.real_time()
 	elif socket.is_broken() or now >= _deadline:
 		socket.close()

@@ -1,5 +1,7 @@
-//! `NodeStrikePeer`: its properties and signals. `rooms` has its methods, and `multiplayer` those of every peer.
+//! `NodeStrikePeer`: its properties and signals. `rooms` and `local` have its methods, and `multiplayer` those of every peer.
 
+mod abandonment;
+mod local;
 mod multiplayer;
 mod quick_play;
 mod rooms;
@@ -17,6 +19,8 @@ use nodestrike::link::{Listing, Properties};
 
 pub use self::multiplayer::Transfer;
 
+use self::abandonment::AbandonmentWatch;
+use self::local::LocalHosting;
 use self::quick_play::OwnOptions;
 use self::scene::FrameWatch;
 use super::common::common_members;
@@ -33,7 +37,8 @@ use crate::party::Party;
 ///
 /// It takes the place of `ENetMultiplayerPeer`. The host is peer 1: it runs the game, and is trusted. A thread keeps
 /// the connection alive through scene loads and breakpoints. Set its options before `host_room` or `join_room`, and
-/// assign it to `multiplayer` before you await a signal. Web exports cannot use it, since browsers have no UDP.
+/// assign it to `multiplayer` before you await a signal. `host_local` needs no server. An empty address means
+/// the project setting `nodestrike/server/address`. Web exports cannot use this class, since browsers have no UDP.
 ///
 /// ```gdscript
 /// var peer := NodeStrikePeer.new()
@@ -69,7 +74,8 @@ pub struct NodeStrikePeer {
     /// A join token, for a server that asks for one. It needs `server_key` or `trust_any_key`.
     #[var(set)]
     token: GString,
-    /// The server's public key, as `nodestrike keygen` prints it. If set, any other server is refused.
+    /// The server's public key, as `nodestrike keygen` prints it. Any other server is refused. Empty means the
+    /// project setting `nodestrike/server/key`.
     #[var(set)]
     server_key: GString,
     /// Shows `token` to a server whose key is not known. An impostor could then use the token.
@@ -77,6 +83,7 @@ pub struct NodeStrikePeer {
     trust_any_key: bool,
     /// The server's `wss://` address. If UDP is blocked or its path is too narrow, it connects there instead, and
     /// trusts that name's certificate in place of `server_key`. With a `server_key` or a `token`, it never falls back to `ws://`.
+    /// Empty means the project setting `nodestrike/server/web_address`.
     #[var(set)]
     web_address: GString,
     /// For a `web_address` whose certificate no public authority has signed: `TLSOptions.client(authority)`.
@@ -113,8 +120,11 @@ pub struct NodeStrikePeer {
     properties: Properties,
     before_quick_play: Option<OwnOptions>,
     dialer: Dialer,
+    /// It comes after `dialer`, so that it is dropped after the connection.
+    local: Option<LocalHosting>,
     membership: Option<Membership>,
     frames: FrameWatch,
+    abandonment: Option<AbandonmentWatch>,
     transfer: Transfer,
     listings: Listings,
     base: Base<MultiplayerPeerExtension>,
@@ -368,6 +378,19 @@ impl NodeStrikePeer {
             hold: seconds("seat_hold", self.seat_hold)?,
             migration_grace: self.host_migration.then_some(grace),
         })
+    }
+
+    /// Makes a call with its argument as `max_clients`, unless that is 0. A refused call changes nothing.
+    fn with_max_clients(
+        &mut self,
+        max_clients: i64,
+        call: impl FnOnce(&mut Self) -> Result<(), BadCall>,
+    ) -> Result<(), BadCall> {
+        let before = self.max_clients;
+        if max_clients != 0 {
+            self.max_clients = max_clients;
+        }
+        call(self).inspect_err(|_| self.max_clients = before)
     }
 
     /// Sends a property's new value to the room, if there is one. If it cannot, it prints why and returns false.

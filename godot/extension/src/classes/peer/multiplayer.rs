@@ -9,8 +9,9 @@ use godot::prelude::*;
 use nodestrike::games::relay::HOST;
 use nodestrike::link::{MemberId, Reason};
 
+use super::abandonment::AbandonmentWatch;
 use super::{NodeStrikePeer, scene, signals};
-use crate::classes::report;
+use crate::classes::{print_if_unheard, report};
 use crate::failure::Failure;
 use crate::party::wire::{LONGEST_PACKET, Mode};
 use crate::party::{Notice, Packet};
@@ -48,6 +49,8 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
         self.dialer.close();
         (self.membership, self.transfer.is_refusing) = (None, false);
         self.end_quick_play();
+        self.end_local();
+        self.abandonment = None;
     }
 
     fn disconnect_peer(&mut self, id: i32, is_forced: bool) {
@@ -151,6 +154,10 @@ impl NodeStrikePeer {
         if let Some(membership) = &mut self.membership {
             let now = Instant::now();
             membership.start_poll(&mut self.dialer, now, self.frames.has_frame_passed(now));
+            match &self.abandonment {
+                Some(watch) => watch.note_poll(),
+                None => self.abandonment = AbandonmentWatch::start(&self.to_gd().upcast()),
+            }
         }
     }
 
@@ -159,7 +166,13 @@ impl NodeStrikePeer {
         loop {
             let Some((notice, hosted)) = this.bind_mut().next_notice() else { return true };
             let has_ended = matches!(notice, Notice::Ended(_));
-            signals::announce(&mut this.clone().upcast(), notice, hosted);
+            let peer = &mut this.clone().upcast();
+            // A host whose room had opened prints its failure in any case.
+            if hosted.is_none() && matches!(&notice, Notice::Ended(reason) if *reason != Reason::Left) {
+                let (server, failure) = this.bind().dialer.last_failure();
+                print_if_unheard(peer, "failed", &server, &failure);
+            }
+            signals::announce(peer, notice, hosted);
             if has_ended {
                 return false;
             }

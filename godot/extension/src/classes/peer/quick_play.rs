@@ -26,7 +26,8 @@ impl NodeStrikePeer {
         if let Some(size) = filter.size {
             settings.size = within("the filter's size", size, 2..=1024)? as u16;
         }
-        self.enter(address, Request::QuickPlay(filter.to_filter()), "", settings.clone())?;
+        let access = self.with_ticket(self.access(address)?)?;
+        self.enter(access, Request::QuickPlay(filter.to_filter()), "", settings.clone())?;
         let properties = self.properties.clone();
         self.before_quick_play =
             Some(OwnOptions { public: self.public, max_clients: self.max_clients, properties });

@@ -15,47 +15,55 @@ use crate::classes::filter::{self, RoomFilter};
 use crate::classes::listing::Page;
 use crate::classes::{report, text, ticket_folder};
 use crate::connection::RoomSettings;
-use crate::dialer::room_wait;
+use crate::dialer::{Access, room_wait};
 use crate::failure::{BadCall, within};
+use crate::local_server::ROOM;
 use crate::membership::{Membership, Route};
 use crate::party::wire;
 use crate::search::{Request, Search};
 
 #[godot_api(secondary)]
 impl NodeStrikePeer {
-    /// Opens a room on the server at `"host:port"`, in place of `create_server`. With no name, it gets a join code.
+    /// Opens a room on the server at `"host:port"`, or with `""` on the project's. With no name, it gets a join code.
+    /// A `max_clients` other than 0 sets that property.
     ///
     /// It never blocks, and the peer is the server as soon as it returns `OK`. `room_opened` or `failed` follows.
     #[func]
-    fn host_room(&mut self, address: String, #[opt(default = "")] name: GString) -> Error {
-        let outcome = self
-            .room_settings()
-            .and_then(|settings| self.enter(address, Request::Host, &name.to_string(), settings));
+    fn host_room(
+        &mut self,
+        #[opt(default = "")] address: GString,
+        #[opt(default = "")] name: GString,
+        #[opt(default = 0)] max_clients: i64,
+    ) -> Error {
+        let outcome = self.host(address.to_string(), Request::Host, &name.to_string(), max_clients);
         report(&mut self.dialer, "host a room", outcome)
     }
 
-    /// Joins the room with this name or join code on the server at `"host:port"`, in place of `create_client`.
+    /// Joins the room with this name or join code on the server at `"host:port"`, or with `""` on the project's.
+    /// With no name, it joins the game that has called `host_local` there.
     ///
     /// It never blocks. If it returns `OK`, then `connected_to_server` or `failed` follows. If `ticket` or `token`
     /// takes a seat back, the peer's id changes to that seat's before then. It waits `wait_for_room` seconds
     /// for a name that is not open yet.
     #[func]
-    fn join_room(&mut self, address: String, name: String) -> Error {
-        let outcome = password(&self.password).and_then(|password| {
-            self.enter(address, Request::Join, &name, RoomSettings { password, ..RoomSettings::default() })
-        });
+    fn join_room(&mut self, address: String, #[opt(default = ROOM)] name: GString) -> Error {
+        let outcome = self.access(address).and_then(|access| self.join(access, &name.to_string()));
         report(&mut self.dialer, "join a room", outcome)
     }
 
     /// Joins the room with this name, or hosts it if there is none. Of peers that call it together, just one hosts.
+    /// The arguments are as for `host_room`.
     ///
     /// It never blocks. If it returns `OK`, then `room_opened` follows on a host, `connected_to_server` on a guest, or
     /// `failed`. Until then the peer is connecting, and is not the server.
     #[func]
-    fn join_or_host_room(&mut self, address: String, name: String) -> Error {
-        let outcome = self
-            .room_settings()
-            .and_then(|settings| self.enter(address, Request::JoinOrHost, &name, settings));
+    fn join_or_host_room(
+        &mut self,
+        address: String,
+        name: String,
+        #[opt(default = 0)] max_clients: i64,
+    ) -> Error {
+        let outcome = self.host(address, Request::JoinOrHost, &name, max_clients);
         report(&mut self.dialer, "join or host a room", outcome)
     }
 
@@ -83,7 +91,7 @@ impl NodeStrikePeer {
         #[opt(default = "")] after: GString,
     ) -> Error {
         let join = self.version().and_then(|version| filter::list(relay::NAME, &version, &filter, &after));
-        let outcome = join.and_then(|join| self.start_listing(&address, join, None));
+        let outcome = join.and_then(|join| self.start_listing(&self.access(address)?, join, None));
         report(&mut self.dialer, "find rooms", outcome)
     }
 
@@ -93,11 +101,13 @@ impl NodeStrikePeer {
     /// Each call that returns `OK` gets one `rooms_listed` or `listing_failed`, in the order of the calls, as long as
     /// you keep the peer. The peer may be in a room or not, and need not be assigned to `multiplayer`.
     #[func]
-    fn list_rooms(&mut self, address: String, #[opt(default = 0)] skip: i64) -> Error {
+    fn list_rooms(&mut self, #[opt(default = "")] address: GString, #[opt(default = 0)] skip: i64) -> Error {
         let outcome = within("skip", skip, 0..=u32::MAX.into()).and_then(|skip| {
-            let page = Page { address: address.clone(), version: self.version()?, skip: skip as u32 };
+            let access = self.access(address.to_string())?;
+            let page =
+                Page { address: access.server_name().into(), version: self.version()?, skip: skip as u32 };
             let join = self.listings.join_for(&page);
-            self.start_listing(&address, join, Some(page))
+            self.start_listing(&access, join, Some(page))
         });
         report(&mut self.dialer, "list rooms", outcome)
     }
@@ -161,9 +171,26 @@ impl NodeStrikePeer {
 }
 
 impl NodeStrikePeer {
-    pub(super) fn enter(
+    fn host(
         &mut self,
         address: String,
+        request: Request,
+        room: &str,
+        max_clients: i64,
+    ) -> Result<(), BadCall> {
+        self.with_max_clients(max_clients, |this| {
+            this.enter(this.with_ticket(this.access(address)?)?, request, room, this.room_settings()?)
+        })
+    }
+
+    pub(super) fn join(&mut self, access: Access, room: &str) -> Result<(), BadCall> {
+        let settings = RoomSettings { password: password(&self.password)?, ..RoomSettings::default() };
+        self.enter(self.with_ticket(access)?, Request::Join, room, settings)
+    }
+
+    pub(super) fn enter(
+        &mut self,
+        access: Access,
         request: Request,
         room: &str,
         settings: RoomSettings,
@@ -173,9 +200,8 @@ impl NodeStrikePeer {
         let search = Search::new(Instant::now(), request, room, room_wait(self.wait_for_room, room)?);
         let restart_timeout = within("restart_timeout", self.restart_timeout, 0.0..=f64::INFINITY)?;
         let route = Route {
-            address,
             version: self.version()?,
-            access: self.access_with_ticket()?,
+            access,
             ticket_folder: ticket_folder(),
             restart_timeout: Duration::try_from_secs_f64(restart_timeout).unwrap_or(Duration::MAX),
         };
@@ -184,7 +210,7 @@ impl NodeStrikePeer {
         Ok(())
     }
 
-    fn version(&self) -> Result<String, BadCall> {
+    pub(super) fn version(&self) -> Result<String, BadCall> {
         let game = self.game.to_string();
         if trim_name(&game).is_empty() {
             let project = ProjectSettings::singleton().get_setting("application/config/name").to_string();

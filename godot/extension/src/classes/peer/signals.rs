@@ -5,7 +5,7 @@ use nodestrike::games::relay::HOST;
 use nodestrike::link::{MemberId, Reason};
 
 use super::scene;
-use crate::classes::{seconds_left, text};
+use crate::classes::{failure_arguments, seconds_left, text};
 use crate::connection::HostChange;
 use crate::failure::Failure;
 use crate::outage;
@@ -45,7 +45,7 @@ pub fn announce(peer: &mut Gd<Object>, notice: Notice, hosted: Option<String>) {
                 let hint = if outage::is_server_lost(&reason) { RESTART_HINT } else { "" };
                 godot_error!("NodeStrike has stopped hosting the room {room:?}: {}.{hint}", failure.reason);
             }
-            ("failed", vec![failure.code.to_variant(), text(&failure.reason).to_variant()])
+            ("failed", failure_arguments(&failure))
         }
     };
     peer.emit_signal(signal, &arguments);
