@@ -54,6 +54,15 @@ func _draw() -> void:
 	draw_rect(Player.FIELD.grow(Player.RADIUS + 10), Color("141a29"))
 
 
+## For when the player has left the room.
+func clear() -> void:
+	hide()
+	_is_running = false
+	_own_position = Vector2.INF
+	for node in _players.get_children() + _coins.get_children():
+		node.queue_free()
+
+
 ## Gives the server what a successor needs.
 func save() -> void:
 	_since_save = 0

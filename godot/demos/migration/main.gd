@@ -1,36 +1,52 @@
 extends Node
-## Joins the room, or opens it if there is none. Flags: --server ADDRESS, --room NAME, --name NAME.
-
-@warning_ignore_start("unsafe_method_access", "unsafe_property_access")
+## Starts at the addon's lobby. Flags: --name NAME, --server ADDRESS, and --room NAME for no menu.
 
 const Arena := preload("arena.gd")
-const Banner := preload("banner.gd")
-const Factory := preload("res://addons/nodestrike/nodestrike.gd")
+const Flags := preload("../common/flags.gd")
 const Library := preload("../common/library.gd")
+const Lobby := preload("res://addons/nodestrike/lobby/lobby.gd")
 
-var peer: MultiplayerPeer
+## Small, so that three windows fit on a screen.
+const WINDOW_SIZE := Vector2i(640, 400)
 
-var _server := _flag("--server", "localhost:7777")
-var _room := _flag("--room", "coins")
-var _name := _flag("--name", "player %d" % OS.get_process_id())
+var flags := Flags.new(OS.get_cmdline_user_args())
 
+@onready var lobby: Lobby = $Lobby
 @onready var _arena: Arena = $Arena
-@onready var _banner: Banner = $Banner
+@onready var _hint: Label = $Hint
+
+
+func _init() -> void:
+	Library.load_if_built()
 
 
 func _ready() -> void:
-	Library.load_if_built()
-	peer = Factory.create_peer()
-	peer.game = "coins"
-	peer.host_migration = true
-	peer.host_grace = 1
-	peer.restart_timeout = 60
-	if _flag("--name", ""):
-		_keep_ticket("user://%s.ticket" % _name.validate_filename())
-	_arena.set_up(peer, _name)
-	_banner.set_up(peer)
-	if peer.join_or_host_room(_server, _room) == OK:
-		multiplayer.multiplayer_peer = peer
+	get_window().content_scale_size = WINDOW_SIZE
+	get_window().size = WINDOW_SIZE
+	lobby.server_address = flags.text("--server", "localhost:7777")
+	lobby.profile = flags.text("--name", "")
+	var room := flags.text("--room", "")
+	if flags.finish():
+		printerr("error: ", flags.finish())
+		get_tree().quit(Flags.EXIT_USAGE)
+		return
+	@warning_ignore_start("unsafe_property_access")
+	lobby.peer.game = "coins"
+	lobby.peer.host_migration = true
+	lobby.peer.host_grace = 1
+	lobby.peer.restart_timeout = 60
+	_arena.set_up(lobby.peer, lobby.profile if lobby.profile else "player %d" % OS.get_process_id())
+	lobby.entered.connect(_arena.show.unbind(1))
+	lobby.left.connect(_arena.clear.unbind(1))
+	if room:
+		lobby.join_or_host(room)
+
+
+func _process(_delta: float) -> void:
+	_hint.visible = _arena.visible
+	_hint.text = "Arrow keys move."
+	if multiplayer.is_server():
+		_hint.text += " You are the host.\nPress H to hand over, or kill this window."
 
 
 func _unhandled_key_input(event: InputEvent) -> void:
@@ -38,22 +54,4 @@ func _unhandled_key_input(event: InputEvent) -> void:
 	if key.pressed and not key.echo and key.keycode == KEY_H:
 		if multiplayer.is_server() and multiplayer.get_peers():
 			_arena.save()
-			peer.hand_over()
-
-
-## With it, a copy that is started again under the same name has its seat and its score back.
-func _keep_ticket(path: String) -> void:
-	if FileAccess.file_exists(path):
-		peer.ticket = FileAccess.get_file_as_string(path)
-	peer.ticket_issued.connect(
-		func(ticket: String) -> void:
-			var file := FileAccess.open(path, FileAccess.WRITE)
-			if file:
-				file.store_string(ticket)
-	)
-
-
-static func _flag(flag: String, default: String) -> String:
-	var arguments := OS.get_cmdline_user_args()
-	var index := arguments.find(flag)
-	return arguments[index + 1] if index >= 0 and index + 1 < arguments.size() else default
+			lobby.peer.call(&"hand_over")

@@ -1,7 +1,7 @@
 extends Node2D
 ## A player. Its owner has authority over its position, and the host over its score.
 
-const FIELD := Rect2(48, 120, 904, 520)
+const FIELD := Rect2(40, 104, 560, 260)
 const RADIUS := 14.0
 const SPEED := 220.0
 
@@ -30,7 +30,9 @@ func _process(delta: float) -> void:
 		var direction := Input.get_vector("ui_left", "ui_right", "ui_up", "ui_down")
 		position = (position + direction * SPEED * delta).clamp(FIELD.position, FIELD.end)
 	var peer := multiplayer.multiplayer_peer
-	modulate.a = 0.35 if peer.call(&"is_peer_away", id) else 1.0
+	modulate.a = (
+		0.35 if peer.has_method(&"is_peer_away") and peer.call(&"is_peer_away", id) else 1.0
+	)
 	queue_redraw()
 
 

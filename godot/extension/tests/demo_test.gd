@@ -54,7 +54,9 @@ func _start(player_name: String) -> void:
 	add_child(player)
 	var script := ProjectSettings.globalize_path("res://processes/demo_player.gd")
 	await player.run(
-		OS.get_environment("DEMO"), script, ["--server", server, "--name", player_name]
+		OS.get_environment("DEMO"),
+		script,
+		["--server", server, "--room", "coins", "--name", player_name]
 	)
 	_players[player_name] = player
 

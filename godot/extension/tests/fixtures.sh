@@ -9,7 +9,7 @@ source "$root/godot/web-checks.sh"
 
 # shellcheck disable=SC2016 # The backquotes are Markdown's.
 REASONS=$(sed -nE 's/^\| [0-9]+ \| `([a-z_]+)` \|.*/\1/p' "$root/docs/link.md")
-export REASONS
+export REASONS DOCS=$root/docs
 
 start_servers() {
   KEY=$("$NODESTRIKE" keygen "$scratch/server.key" 2>/dev/null)

@@ -11,8 +11,10 @@ var _moved_at := 0.0
 
 
 func _ready() -> void:
+	# The first two are the puppet's.
+	_main.flags = Main.Flags.new(OS.get_cmdline_user_args().slice(2))
 	add_child(_main)
-	_main.peer.connect(&"peer_away", _on_peer_away)
+	_main.lobby.peer.connect(&"peer_away", _on_peer_away)
 	_main.get_node("Arena/Players").child_entered_tree.connect(_on_player_entered)
 
 
@@ -51,7 +53,7 @@ func press(keycode: Key) -> void:
 
 
 func times() -> Dictionary:
-	return {"away": _away_at, "moved": _moved_at, "grace": _main.peer.get(&"host_grace")}
+	return {"away": _away_at, "moved": _moved_at, "grace": _main.lobby.peer.get(&"host_grace")}
 
 
 func _on_peer_away(peer: int) -> void:
