@@ -1,4 +1,4 @@
-//! Godot 4's RPC framing, which is private to the engine. `docs/godot-demos.md` lists it.
+//! Godot 4's RPC framing, which is private to the engine. `docs/godot-demos-reference.md` lists it.
 
 use rusty_enet::Packet;
 
