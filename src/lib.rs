@@ -26,6 +26,10 @@ pub mod server;
 pub mod sim;
 pub mod world;
 
+/// The version of the `metrics` crate whose macros reach `/metrics`, under [`cli::run`].
+#[cfg(feature = "server")]
+pub use metrics;
+
 #[doc(hidden)]
 pub mod internal;
 
@@ -66,6 +70,11 @@ pub mod fuzzing {
 #[cfg(all(doctest, feature = "server"))]
 #[doc = include_str!("../docs/rooms.md")]
 struct Guide;
+
+/// The same for the page on a server of one's own.
+#[cfg(all(doctest, feature = "server"))]
+#[doc = include_str!("../docs/own-server.md")]
+struct OwnServer;
 
 /// The same for the page on reconnecting.
 #[cfg(doctest)]

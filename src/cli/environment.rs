@@ -17,11 +17,11 @@ const UNSAFE_BLANKS: [(&str, &str); 3] = [
 
 /// Settings files and Compose leave a variable blank to mean that it is not set.
 pub fn ignore_blank_variables(command: Command) -> Command {
-    command.mut_subcommands(|subcommand| {
-        subcommand.mut_args(|arg| match arg.get_env().and_then(std::env::var_os) {
+    command.mut_subcommands(ignore_blank_variables).mut_args(|arg| {
+        match arg.get_env().and_then(std::env::var_os) {
             Some(value) if is_blank(&value) => arg.env(None),
             _ => arg,
-        })
+        }
     })
 }
 

@@ -8,10 +8,11 @@ use super::Offer;
 
 const PREFIX: &str = "NODESTRIKE_";
 
-/// The variables of all its subcommands.
+/// The variables of all its subcommands, but for any of a game's own that lack our prefix.
 pub fn variables_of(command: &Command) -> Vec<String> {
     let arguments = command.get_subcommands().flat_map(Command::get_arguments);
-    arguments.filter_map(|arg| Some(arg.get_env()?.to_str()?.into())).collect()
+    let variables = arguments.filter_map(|arg| arg.get_env()?.to_str());
+    variables.filter(|name| name.starts_with(PREFIX)).map(Into::into).collect()
 }
 
 /// The error has a line for each fault. It shows no value, which may be secret.
@@ -90,7 +91,8 @@ mod tests {
     /// What `nodestrike` says of a variable, and what a developer's own server says.
     fn faults(name: &str, value: &str) -> [Option<String>; 2] {
         let settings = variables_of(&program::command());
-        [Offer::BuiltIn, Offer::Own(Games::new())].map(|offer| fault(name, value, &settings, &offer))
+        [Offer::BuiltIn, Offer::Own(Box::new(Games::new().into()))]
+            .map(|offer| fault(name, value, &settings, &offer))
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod load;
 mod logging;
 mod misspelling;
 mod operate;
+mod own;
 mod plain_text;
 pub(crate) mod program;
 mod serve;
@@ -17,6 +18,12 @@ use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
+/// The version of `clap` whose `Args` a game's flags derive.
+pub use clap;
+
+pub use self::load::BotSetup;
+pub use self::own::Program;
+
 use self::program::Offer;
 use crate::link::Games;
 use crate::os;
@@ -26,8 +33,10 @@ type Failure = Box<dyn std::error::Error>;
 /// The whole `main` of a server for your own games, with the classic protocol off.
 ///
 /// The program has `nodestrike`'s flags, metrics and signals, its `keygen` and `token`, and the operator's commands,
-/// such as `status`. Given no subcommand, it serves. It owns the process: it handles signals, sets the global logger,
-/// and exits on a usage error.
+/// such as `status`. Given no subcommand, it serves. It owns the process: it handles signals, sets the global logger and
+/// the recorder of [`metrics`], and exits on a usage error.
+///
+/// Give it your [`Games`], or a [`Program`] to add flags and bots.
 ///
 /// ```no_run
 /// # use nodestrike::link::{Context, Games, MemberId, Message, Room};
@@ -40,37 +49,54 @@ type Failure = Box<dyn std::error::Error>;
 ///     nodestrike::cli::run(Games::new().with("arena", "1", |_| Arena::default()))
 /// }
 /// ```
-pub fn run(games: Games) -> ExitCode {
-    run_with_version(games, "")
+pub fn run(program: impl Into<Program>) -> ExitCode {
+    run_with_arguments(program, std::env::args_os().collect())
 }
 
-/// As [`run`], with the program's own version for `--version`, such as `env!("CARGO_PKG_VERSION")`. The Debian
-/// package takes its version from there.
+/// As [`run`], with a [version](Program::version).
 pub fn run_with_version(games: Games, version: &str) -> ExitCode {
-    run_with_arguments(games, version, std::env::args_os().collect())
+    run(Program::new(games).version(version))
 }
 
-/// As [`run_with_version`], for tests. The first argument is the program's name.
+/// As [`run`], for tests. The first argument is the program's name.
 #[doc(hidden)]
-pub fn run_with_arguments(games: Games, version: &str, mut arguments: Vec<OsString>) -> ExitCode {
+pub fn run_with_arguments(program: impl Into<Program>, mut arguments: Vec<OsString>) -> ExitCode {
     let first = arguments.get(1).map(|word| word.to_string_lossy());
     if first
         .is_none_or(|word| word.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&&*word))
     {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
-    let command = own_command(Path::new(&arguments[0]), version, &games);
-    program::dispatch(command, &arguments, Offer::Own(games))
+    let program = program.into();
+    match own_command(Path::new(&arguments[0]), &program) {
+        Ok(command) => program::dispatch(command, &arguments, Offer::Own(Box::new(program))),
+        Err(clash) => {
+            logging::report_failure(&clash.into());
+            ExitCode::FAILURE
+        }
+    }
 }
 
-fn own_command(program: &Path, version: &str, games: &Games) -> clap::Command {
+fn own_command(file: &Path, program: &Program) -> Result<clap::Command, String> {
     // clap keeps a version for the life of the process.
-    let version = format!("{version} (NodeStrike {})", env!("CARGO_PKG_VERSION")).leak().trim_start();
-    program::command()
-        .display_name(program.file_stem().unwrap_or_default().to_string_lossy().into_owned())
+    let version =
+        format!("{} (NodeStrike {})", program.version, env!("CARGO_PKG_VERSION")).leak().trim_start();
+    let about = match &program.game_names[..] {
+        [] => "A NodeStrike server.".into(),
+        names => format!("A NodeStrike server for: {}.", names.join(", ")),
+    };
+    let command = program::command();
+    let serve = command.find_subcommand("serve").expect("it is one of ours").clone();
+    let serve = serve::own_flags::adapt(serve, &program.flags)?;
+    Ok(command
+        .display_name(file.file_stem().unwrap_or_default().to_string_lossy().into_owned())
         .version(version)
-        .about(format!("A NodeStrike server for: {}.", games.names().join(", ")))
-        .mut_subcommand("load", |load| load.hide(true))
+        .about(about)
+        .mut_subcommands(|subcommand| match subcommand.get_name() {
+            "serve" => serve.clone(),
+            "load" => load::own_flags::adapt(subcommand, program),
+            _ => subcommand,
+        }))
 }
 
 /// Signals of one kind, caught from the moment that this is made.
@@ -117,23 +143,4 @@ fn say(line: impl std::fmt::Display) {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_users_program_gives_its_own_name_and_version_and_ours_as_ours() {
-        let banner = |version| own_command(Path::new("bin/arena"), version, &Games::new()).render_version();
-        let ours = env!("CARGO_PKG_VERSION");
-        assert_eq!(banner("2.1.0"), format!("arena 2.1.0 (NodeStrike {ours})\n"));
-        assert_eq!(banner(""), format!("arena (NodeStrike {ours})\n"));
-    }
-
-    #[test]
-    fn a_users_program_does_not_load_a_built_in_server_in_place_of_its_own() {
-        let matches = program::command().get_matches_from(["arena", "load", "--duration=100ms"]);
-        let args =
-            clap::FromArgMatches::from_arg_matches(matches.subcommand_matches("load").unwrap()).unwrap();
-        let failure = load::run(args, &Offer::Own(Games::new())).unwrap_err();
-        assert!(failure.to_string().contains("implement nodestrike::load::Bot"), "{failure}");
-    }
-}
+mod tests;

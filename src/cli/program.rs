@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{environment, keygen, load, logging, misspelling, operate, serve, token};
-use crate::link::Games;
+use super::{Program, environment, keygen, load, logging, misspelling, operate, serve, token};
 
 /// A thread-per-core io_uring UDP game server, and bots to prove it.
 #[derive(Parser)]
@@ -34,7 +33,7 @@ enum Command {
 /// Whose games a program serves.
 pub(super) enum Offer {
     BuiltIn,
-    Own(Games),
+    Own(Box<Program>),
 }
 
 /// The command line's definition, for the manual pages.
@@ -64,7 +63,7 @@ pub(super) fn dispatch(command: clap::Command, arguments: &[OsString], offer: Of
         Command::Serve(args) => {
             serve::run(*args, offer, matches.subcommand_matches("serve").expect("it was chosen"))
         }
-        Command::Load(args) => load::run(args, &offer),
+        Command::Load(args) => load::run(args, offer),
         Command::Keygen(args) => keygen::run(args),
         Command::Token(args) => token::run(args),
         Command::Operate(command) => operate::run(command),

@@ -1,5 +1,6 @@
 //! How any process of ours shows its metrics: HTTP, and Prometheus' text format. Imports `tally` and `os`.
 
+pub(crate) mod game;
 pub(crate) mod http;
 pub(crate) mod page;
 pub(crate) mod process;

@@ -11,6 +11,7 @@ use metrics_exporter_prometheus::formatting::{write_help_line, write_metric_line
 use metrics_exporter_prometheus::{LabelSet, PrometheusBuilder, PrometheusRecorder};
 use serde::{Deserialize, Serialize};
 
+use super::game::GameSamples;
 use crate::tally::Timings;
 
 const METADATA: Metadata<'static> = Metadata::new(module_path!(), Level::INFO, None);
@@ -40,20 +41,36 @@ impl Buckets for Timings {
 pub struct Samples {
     counters: BTreeMap<String, f64>,
     gauges: BTreeMap<String, f64>,
+    #[serde(default, skip_serializing_if = "GameSamples::is_empty")]
+    game: GameSamples,
 }
 
 impl Samples {
-    pub fn add_counters(&mut self, others: &Self) {
+    /// Adds the last counts of a process that has just ended.
+    #[cfg(target_os = "linux")]
+    pub fn add_counters(&mut self, last: &Self) {
+        self.add_servers_counters(last);
+        self.game.add_counters(&last.game);
+    }
+
+    fn add_servers_counters(&mut self, others: &Self) {
         for (series, value) in &others.counters {
             *self.counters.entry(series.clone()).or_default() += value;
         }
+    }
+
+    /// Adds the last counts of processes that ended before this one's.
+    pub fn add_earlier(&mut self, ended: &Self) {
+        self.add_servers_counters(ended);
+        self.game.add(&ended.game);
     }
 
     #[cfg(target_os = "linux")]
     pub fn negated_counters(self) -> Self {
         Self {
             counters: self.counters.into_iter().map(|(series, value)| (series, -value)).collect(),
-            ..Self::default()
+            gauges: BTreeMap::new(),
+            game: self.game.negated_counters(),
         }
     }
 
@@ -164,7 +181,13 @@ impl Page {
         }
     }
 
-    pub fn finish(self) -> String {
+    pub fn game(&mut self, samples: GameSamples) {
+        self.own.game = samples;
+    }
+
+    pub fn finish(mut self) -> String {
+        self.own.game.add(&self.others.game);
+        self.own.game.write(&mut self.formatted);
         self.recorder.handle().render() + &self.formatted
     }
 

@@ -45,7 +45,7 @@ impl Lineage {
     pub fn samples(&self) -> Samples {
         let records = self.records();
         let mut samples = records.other.clone();
-        samples.add_counters(&records.ended);
+        samples.add_earlier(&records.ended);
         samples
     }
 }

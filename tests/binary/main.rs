@@ -72,6 +72,8 @@ mod namespaces;
 #[cfg(target_os = "linux")]
 mod operator;
 #[cfg(target_os = "linux")]
+mod own_server;
+#[cfg(target_os = "linux")]
 mod released;
 #[cfg(target_os = "linux")]
 mod reload;

@@ -88,7 +88,7 @@ fn own_server(test: &str, flags: &str) -> Server {
     if let Ok(flags) = std::env::var(FLAGS_VARIABLE) {
         let line = format!("saver --listen=127.0.0.1:0 --metrics-listen=0 --log-format=json {flags}");
         let games = Games::new().with("saver", "1", |_| Saver);
-        let code = nodestrike::cli::run_with_arguments(games, "", line.split(' ').map(Into::into).collect());
+        let code = nodestrike::cli::run_with_arguments(games, line.split(' ').map(Into::into).collect());
         std::process::exit((code != ExitCode::SUCCESS).into());
     }
     let mut command = Command::new(std::env::current_exe().unwrap());

@@ -1,11 +1,13 @@
 //! The flags of `load`.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use super::address::Address;
+use super::bots::Bots;
 use super::link::LinkArgs;
 use crate::cli::Failure;
 use crate::load::{LinkSettings, MetricsListen, Settings, SocketMode};
@@ -19,6 +21,10 @@ pub struct Args {
     /// The server, such as example.com:7777 or wss://example.com. Without one, a server is started on loopback
     #[arg(value_parser = Address::parse)]
     pub(super) address: Option<Address>,
+
+    /// The game's flags, as for `serve`, for the server that is started on loopback
+    #[arg(last = true, value_name = "GAME_FLAGS", conflicts_with = "address", hide = true)]
+    pub(super) games_flags: Vec<OsString>,
 
     /// What the bots speak [default: classic, or websocket for a ws:// or wss:// address]
     #[arg(long, value_name = "NAME", ignore_case = true)]
@@ -120,15 +126,18 @@ fn backend_name(text: &str) -> Result<String, ParseError> {
 
 impl Args {
     /// The protocol that is named or implied, if the other flags suit it.
-    pub(super) fn protocol(&self) -> Result<Protocol, Failure> {
+    pub(super) fn protocol(&self, has_own_bots: bool) -> Result<Protocol, Failure> {
         let web_address = self.address.as_ref().and_then(|address| address.web.as_ref());
         let protocol = match self.protocol {
             Some(named) => named,
             None if web_address.is_some() => Protocol::Websocket,
-            None if self.link.is_used() => Protocol::Link,
+            None if has_own_bots || self.link.is_used() => Protocol::Link,
             None => Protocol::Classic,
         };
         let problem = match protocol {
+            _ if !has_own_bots && (self.link.has_join_payload() || !self.games_flags.is_empty()) => {
+                "the built-in games take no join payload, and no flags after --; drop that"
+            }
             Protocol::Classic | Protocol::Link if web_address.is_some() => {
                 "a ws:// or wss:// address takes only --protocol websocket; drop --protocol, or give the UDP address"
             }
@@ -153,13 +162,17 @@ impl Args {
     }
 
     /// `None` for the classic protocol.
-    pub(super) fn link_settings(&self, protocol: Protocol) -> Result<Option<LinkSettings>, Failure> {
+    pub(super) fn link_settings(
+        &self,
+        protocol: Protocol,
+        bots: &Bots,
+    ) -> Result<Option<LinkSettings>, Failure> {
         match protocol {
             Protocol::Classic => return Ok(None),
             Protocol::Link => self.link.check_for_udp(self.address.is_none())?,
             Protocol::Websocket => self.link.check_for_web()?,
         }
-        self.link.settings().map(Some)
+        self.link.settings(bots).map(Some)
     }
 
     pub(super) fn settings(&self, server: SocketAddr) -> Settings {

@@ -1,19 +1,18 @@
-//! The flags of `load` that set Link up, and the games that its bots can play.
+//! The flags of `load` that set Link up.
 
+use std::fs::File;
+use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::bots::{self, Bots};
 use crate::cli::{Failure, keys};
-use crate::games::nodes::Nodes;
-use crate::games::ships::{Control, Ships};
-use crate::games::{positions, relay};
 use crate::impairment::Conditions;
 use crate::link::PublicKey;
-use crate::load::{self, LinkSettings, PositionsBot, RelayBot, Settings, Swarm, WorldBot};
+use crate::load::{LinkSettings, Settings};
 use crate::parse::{self, ParseError};
 use crate::transport::name;
-use crate::world::{self, Game as _};
 
 const ROUND_TRIP: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_secs(2);
 
@@ -21,8 +20,8 @@ const ROUND_TRIP: RangeInclusive<Duration> = Duration::ZERO..=Duration::from_sec
 #[command(next_help_heading = "Link and WebSocket (without either, each of these implies --protocol link)")]
 pub struct LinkArgs {
     /// What the bots play [default: positions]
-    #[arg(long, value_name = "NAME", ignore_case = true)]
-    game: Option<Game>,
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = bots::names(&bots::built_in()))]
+    game: Option<String>,
 
     /// How many bots share a room [default: 128 for positions, 4 for relay, 32 for the others]
     #[arg(long, value_name = "N", value_parser = |text: &str| parse::count(text, Settings::CLIENTS, "16"))]
@@ -31,6 +30,14 @@ pub struct LinkArgs {
     /// The first room's name, such as lobby. Later ones are NAME-1 and so on [default: new names for each run]
     #[arg(long, value_name = "NAME", value_parser = room_name)]
     room: Option<String>,
+
+    /// Text that each bot sends as it joins, in place of its own payload
+    #[arg(long, value_name = "TEXT", hide = true)]
+    join_payload: Option<String>,
+
+    /// The same with the bytes of a file
+    #[arg(long, value_name = "FILE", hide = true, conflicts_with = "join_payload")]
+    join_payload_file: Option<PathBuf>,
 
     /// The server's public key, as it logs it. Bots refuse a server that has any other
     #[arg(long, value_name = "KEY", requires = "address", allow_hyphen_values = true)]
@@ -43,54 +50,6 @@ pub struct LinkArgs {
     /// Delay each bot's datagrams by half of this each way, such as 100ms
     #[arg(long, value_name = "DURATION", value_parser = |text: &str| parse::seconds(text, ROUND_TRIP, "100ms"))]
     add_round_trip: Option<Duration>,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-pub enum Game {
-    /// The classic protocol's game, with the same bots.
-    #[default]
-    Positions,
-    /// Matches whose players each send to all the others.
-    Relay,
-    /// The objective game, as an authoritative world.
-    Nodes,
-    /// 3D ships that fire once a second.
-    Ships,
-}
-
-impl Game {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Positions => positions::NAME,
-            Self::Relay => relay::NAME,
-            Self::Nodes => Nodes::NAME,
-            Self::Ships => Ships::NAME,
-        }
-    }
-
-    /// The usual number of bots in a room, and the numbers that the game can take.
-    fn room_sizes(self) -> (u32, RangeInclusive<u32>) {
-        match self {
-            Self::Positions => (positions::ROOM_SIZE.into(), 1..=positions::ROOM_SIZE.into()),
-            Self::Relay => (4, 2..=1024),
-            Self::Nodes | Self::Ships => (32, 1..=4096),
-        }
-    }
-
-    pub fn start(self, settings: Settings, link: LinkSettings) -> Result<Swarm, load::Error> {
-        let (seed, room_size) = (settings.seed, link.room_size);
-        let in_world = |settings| Settings { tick_hz: world::Settings::default().tick_hz, ..settings };
-        match self {
-            Self::Nodes => Swarm::start_link(in_world(settings), link, move |bot| {
-                WorldBot::<Nodes>::new(seed, bot, None)
-            }),
-            Self::Ships => Swarm::start_link(in_world(settings), link, move |bot| {
-                WorldBot::<Ships>::new(seed, bot, Some(Control::Fire))
-            }),
-            Self::Positions => Swarm::start_link(settings, link, move |bot| PositionsBot::new(seed, bot)),
-            Self::Relay => Swarm::start_link(settings, link, move |_| RelayBot::new(room_size as u16)),
-        }
-    }
 }
 
 /// An empty name would ask the server for a new join code, and so a room for each bot.
@@ -106,8 +65,14 @@ impl LinkArgs {
         *self != Self::default()
     }
 
-    pub fn game(&self) -> Game {
-        self.game.unwrap_or_default()
+    /// Those that `--game` names, or else the first.
+    pub fn pick<'a>(&self, kinds: &'a [Bots]) -> &'a Bots {
+        let is_named = |bots: &&Bots| self.game.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(bots.name));
+        kinds.iter().find(is_named).unwrap_or(&kinds[0])
+    }
+
+    pub fn has_join_payload(&self) -> bool {
+        self.join_payload.is_some() || self.join_payload_file.is_some()
     }
 
     pub fn added_round_trip(&self) -> Duration {
@@ -138,15 +103,27 @@ impl LinkArgs {
         Ok(())
     }
 
-    pub fn settings(&self) -> Result<LinkSettings, Failure> {
-        let (usual, sizes) = self.game().room_sizes();
-        let room_size = self.room_size.unwrap_or(usual);
-        if !sizes.contains(&room_size) {
-            let (game, (least, most)) = (self.game().name(), sizes.into_inner());
+    fn join_payload(&self) -> Result<Option<Vec<u8>>, Failure> {
+        let Some(file) = &self.join_payload_file else {
+            return Ok(self.join_payload.clone().map(Into::into));
+        };
+        // Far more than any join takes, so that the bots refuse it, and a file with no end is no trouble.
+        let mut bytes = Vec::new();
+        File::open(file)
+            .and_then(|file| file.take(u16::MAX.into()).read_to_end(&mut bytes))
+            .map_err(|cause| format!("cannot read --join-payload-file {}: {cause}", file.display()))?;
+        Ok(Some(bytes))
+    }
+
+    pub fn settings(&self, bots: &Bots) -> Result<LinkSettings, Failure> {
+        let room_size = self.room_size.unwrap_or(bots.usual_room_size);
+        if !bots.room_sizes.contains(&room_size) {
+            let (game, least, most) = (bots.name, bots.room_sizes.start(), bots.room_sizes.end());
             return Err(format!("invalid value for --room-size: {game} takes from {least} to {most}").into());
         }
         Ok(LinkSettings {
             room_name: self.room.clone(),
+            join_payload: self.join_payload()?,
             server_key: self.server_key,
             token_key: self.token_key_file.as_deref().map(keys::read).transpose()?,
             conditions: Conditions::round_trip(self.added_round_trip()),

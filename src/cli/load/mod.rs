@@ -1,9 +1,11 @@
 //! `nodestrike load`.
 
 mod address;
+mod bots;
 mod flags;
 mod joining;
 mod link;
+pub mod own_flags;
 mod progress;
 mod report;
 #[cfg_attr(not(feature = "web"), path = "no_web.rs")]
@@ -15,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use tracing::Level;
 
+pub use self::bots::{BotSetup, Bots};
 pub use self::flags::Args;
 
 use self::address::Address;
@@ -25,7 +28,7 @@ use self::report::Report;
 use super::logging::{self, LogFormat};
 use super::serve::built_in_games;
 use super::{Failure, Offer, Signals, say};
-use crate::link::{Reason, SecretKey};
+use crate::link::{Games, Reason, SecretKey};
 use crate::load::{LinkSettings, Monitor, Sample, Settings, Swarm};
 use crate::server::{self, Cores, Server};
 
@@ -43,17 +46,28 @@ struct Outcome {
     socket_failures: Option<(u64, String)>,
 }
 
-pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
-    // Its figures would pass for those of the program's own games.
-    if args.address.is_none() && matches!(offer, Offer::Own(_)) {
-        return Err("load plays only NodeStrike's built-in games, which this program does not serve; \
-                    to load your own, implement nodestrike::load::Bot"
-            .into());
-    }
+pub fn run(args: Args, offer: Offer) -> Result<(), Failure> {
+    let (kinds, program) = match offer {
+        Offer::Own(mut program) if !program.bots.is_empty() => {
+            (std::mem::take(&mut program.bots), Some(program))
+        }
+        // The figures of a built-in server would pass for those of the program's own games.
+        Offer::Own(_) if args.address.is_none() => {
+            return Err("this program has no bots; give it some with nodestrike::cli::Program::bots".into());
+        }
+        _ => (bots::built_in(), None),
+    };
     logging::start(LogFormat::Text, Level::WARN)?;
-    let protocol = args.protocol()?;
-    let mut link = args.link_settings(protocol)?;
-    let game = link.as_ref().map(|_| args.link.game());
+    let (protocol, bots) = (args.protocol(program.is_some())?, args.link.pick(&kinds));
+    let mut link = args.link_settings(protocol, bots)?;
+    let game = link.as_ref().map(|_| bots.name);
+    let own_games = match program {
+        Some(program) if args.address.is_none() => {
+            let flags = own_flags::parse_games_flags(&program, &args.games_flags);
+            Some(program.start(&flags)?)
+        }
+        _ => None,
+    };
     let backend = args.metrics_backend.as_deref().unwrap_or(protocol.name());
     let interrupts = Signals::interrupts()?;
     let monitor = args.metrics_listen.0.map(Monitor::start).transpose()?;
@@ -69,7 +83,8 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
     let (Address { web, places }, cores, own_server) = match &args.address {
         Some(address) => (address.clone(), Vec::new(), None),
         None => {
-            let (server, spare_cores) = start_own_server(&args, protocol, link.as_mut())?;
+            let games = own_games.unwrap_or_else(|| built_in_games(None, Default::default()));
+            let (server, spare_cores) = start_own_server(&args, protocol, games, link.as_mut())?;
             (own_address(&server), spare_cores, Some(server))
         }
     };
@@ -78,7 +93,7 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
         say(format_args!("Joining {} bots to {address}.", args.clients));
         let settings = Settings { cores: cores.clone(), web: web.clone(), ..args.settings(address) };
         match &link {
-            Some(link) => args.link.game().start(settings, link.clone()),
+            Some(link) => bots.start(settings, link.clone()),
             None => Swarm::start_classic(settings),
         }
     };
@@ -115,17 +130,14 @@ pub fn run(args: Args, offer: &Offer) -> Result<(), Failure> {
 fn start_own_server(
     args: &Args,
     protocol: Protocol,
+    games: Games,
     bots: Option<&mut LinkSettings>,
 ) -> Result<(Server, Vec<usize>), Failure> {
     let link = bots.map_or_else(crate::link::Settings::default, |bots| {
         let key = SecretKey::generate();
         bots.server_key = (protocol == Protocol::Link).then(|| key.public());
         let (key, token_key) = (Some(key), bots.token_key.clone());
-        crate::link::Settings {
-            key,
-            token_key,
-            ..crate::link::Settings::new(built_in_games(None, Default::default()))
-        }
+        crate::link::Settings { key, token_key, ..crate::link::Settings::new(games) }
     });
     let mut cores = server::usable_cores();
     let spare_cores = cores.split_off(cores.len().div_ceil(2));

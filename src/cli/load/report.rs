@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Outcome;
 use super::flags::Protocol;
-use super::link::Game;
+use crate::games::relay;
 use crate::link::Reason;
 use crate::load::Percentiles;
 
@@ -45,7 +45,12 @@ struct Traffic {
 }
 
 impl Report {
-    pub fn new(server: SocketAddr, protocol: Protocol, game: Option<Game>, outcome: &Outcome) -> Self {
+    pub fn new(
+        server: SocketAddr,
+        protocol: Protocol,
+        game: Option<&'static str>,
+        outcome: &Outcome,
+    ) -> Self {
         let total = &outcome.total;
         let by_label =
             |all: &[(Reason, u64)]| all.iter().map(|(reason, count)| (reason.label(), *count)).collect();
@@ -58,7 +63,7 @@ impl Report {
             format_version: FORMAT_VERSION,
             server,
             protocol: protocol.name(),
-            game: game.map(Game::name),
+            game,
             duration_s: rounded(total.seconds),
             clients: total.clients,
             joined: total.joined,
@@ -114,8 +119,11 @@ impl fmt::Display for Report {
         };
         let transport = if self.protocol == Protocol::Websocket.name() { "WebSocket" } else { "Link" };
         let over = self.game.map(|game| format!(" ({game} over {transport})")).unwrap_or_default();
-        let (updates, age) = match self.game == Some(Game::Relay.name()) {
+        let (updates, age) = match self.game == Some(relay::NAME) {
             true => ("messages", ("forwarding", delays(self.state_age_ms, "no message was forwarded"))),
+            false if self.game.is_some() => {
+                ("TICKs", ("state age", delays(self.state_age_ms, "no bot timed one")))
+            }
             false => ("TICKs", ("state age", delays(self.state_age_ms, "no TICK showed a new STATE"))),
         };
         let rows = [

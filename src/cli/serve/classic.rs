@@ -1,13 +1,39 @@
-//! The two switches of `serve` that turn the classic protocol on and off.
+//! The flags of `serve` for the classic protocol.
+
+use std::time::Duration;
 
 use clap::ArgMatches;
 use clap::builder::BoolishValueParser;
 use clap::parser::ValueSource;
 
+use super::Networks;
 use crate::cli::environment::Trimmed;
+use crate::parse;
+use crate::server::Settings;
 
 #[derive(clap::Args)]
-pub struct ClassicSwitches {
+#[command(next_help_heading = "Classic protocol")]
+pub struct ClassicArgs {
+    /// The networks that may use the classic protocol, among them `local` or `all`. Repeat it, or use commas
+    #[arg(long, env = "NODESTRIKE_CLASSIC_ALLOW", value_name = "CIDR", default_value = "local")]
+    #[arg(value_parser = |text: &str| parse::networks(text).map(Networks))]
+    pub(super) classic_allow: Vec<Networks>,
+
+    /// Seats in a classic room, up to 255. Above 133 a full room's TICK may be fragmented
+    #[arg(long = "room-size", env = "NODESTRIKE_ROOM_SIZE", value_name = "N", default_value = "128")]
+    #[arg(value_parser = |text: &str| parse::count(text, Settings::ROOM_SIZE, "128"))]
+    pub classic_room_size: u32,
+
+    /// Classic TICKs a second
+    #[arg(long = "tick-hz", env = "NODESTRIKE_TICK_HZ", value_name = "HZ", default_value = "20")]
+    #[arg(value_parser = |text: &str| parse::hertz(text, Settings::TICK_HZ))]
+    pub classic_tick_hz: u32,
+
+    /// The silence after which a classic client is evicted
+    #[arg(long = "timeout", env = "NODESTRIKE_TIMEOUT", value_name = "DURATION", default_value = "5s")]
+    #[arg(value_parser = |text: &str| parse::seconds(text, Settings::TIMEOUT, "5s or 500ms"))]
+    pub classic_timeout: Duration,
+
     /// Turn the classic protocol off
     #[arg(long, env = "NODESTRIKE_NO_CLASSIC", value_parser = Trimmed(BoolishValueParser::new()))]
     no_classic: bool,
@@ -24,7 +50,7 @@ enum Switch {
     Flag,
 }
 
-impl ClassicSwitches {
+impl ClassicArgs {
     /// `is_usual` is whether it would be on with neither switch.
     pub fn is_on(&self, is_usual: bool, matches: &ArgMatches) -> Result<bool, &'static str> {
         let switch = |id, value| match matches.value_source(id) {

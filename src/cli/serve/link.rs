@@ -9,8 +9,8 @@ use clap::builder::TypedValueParser;
 
 use super::Networks;
 use super::key_files::KeyFiles;
+use crate::cli::Failure;
 use crate::cli::environment::Trimmed;
-use crate::cli::{Failure, Offer};
 use crate::games::nodes::Nodes;
 use crate::games::positions::{self, Positions};
 use crate::games::relay::{self, Relay};
@@ -18,7 +18,7 @@ use crate::games::ships::Ships;
 use crate::link::{self, Games};
 use crate::parse::{self, ParseError};
 use crate::server::Settings;
-use crate::world::{self, Mode, add_capped_game};
+use crate::world::{Mode, add_capped_game};
 
 const CAPS: RangeInclusive<u32> = 1..=1_000_000;
 
@@ -147,21 +147,8 @@ impl LinkArgs {
         Ok(KeyFiles { key: self.key_file.clone(), token_key: self.token_key_file.first().cloned() })
     }
 
-    pub fn settings(&self, offer: Offer) -> Result<link::Settings, Failure> {
-        let games = match offer {
-            Offer::BuiltIn => built_in_games(self.relay_bandwidth.0, self.worlds),
-            Offer::Own(games) => {
-                if self.relay_bandwidth.0 != Some(relay::DEFAULT_BYTES_PER_SECOND) {
-                    tracing::warn!(
-                        "--relay-bandwidth is for the built-in relay, which this program does not serve"
-                    );
-                }
-                if self.worlds.max_rooms() != world::Settings::default().max_rooms {
-                    tracing::warn!("--max-world-rooms is for the built-in worlds; set your game's max_rooms");
-                }
-                games
-            }
-        };
+    pub fn settings(&self, own_games: Option<Games>) -> Result<link::Settings, Failure> {
+        let games = own_games.unwrap_or_else(|| built_in_games(self.relay_bandwidth.0, self.worlds));
         let (key, token_key) = self.key_files()?.read()?;
         Ok(link::Settings {
             games: pick(games, &self.games.join(","))?,

@@ -7,6 +7,7 @@ mod heap;
 mod key_files;
 mod link;
 mod operator;
+pub mod own_flags;
 mod take_over;
 #[cfg(feature = "web")]
 mod web;
@@ -22,7 +23,7 @@ use tracing::info;
 pub use self::link::built_in_games;
 pub use self::operator::admin_socket;
 
-use self::classic::ClassicSwitches;
+use self::classic::ClassicArgs;
 use self::heap::Trimmer;
 use self::link::LinkArgs;
 use self::operator::OperatorArgs;
@@ -30,11 +31,14 @@ use self::take_over::TakeOverArgs;
 use super::environment::{self, Trimmed};
 use super::logging::{self, LogFormat};
 use super::{Failure, Offer, Signals};
+use crate::link::Games;
 use crate::parse::{self, ParseError};
 use crate::server::{Cores, Io, Server, Settings};
 
 #[derive(clap::Args)]
 #[command(args_override_self = true, allow_negative_numbers = true)]
+// A group would take the name `Args`, which a game is likely to give its own flags.
+#[group(skip)]
 pub struct Args {
     /// The game's UDP address. A bare port means every address, IPv4 and IPv6; port 0 picks a free one
     #[arg(long, env = "NODESTRIKE_LISTEN", value_name = "ADDRESS", default_value = "7777")]
@@ -46,30 +50,10 @@ pub struct Args {
     #[arg(value_parser = |text: &str| parse::metrics_address(text, Settings::DEFAULT_METRICS_PORT).map(MetricsListen))]
     metrics_listen: MetricsListen,
 
-    /// The networks that may use the classic protocol, among them `local` or `all`. Repeat it, or use commas
-    #[arg(long, env = "NODESTRIKE_CLASSIC_ALLOW", value_name = "CIDR", default_value = "local")]
-    #[arg(value_parser = |text: &str| parse::networks(text).map(Networks))]
-    classic_allow: Vec<Networks>,
-
-    /// Seats in a classic room, up to 255. Above 133 a full room's TICK may be fragmented
-    #[arg(long, env = "NODESTRIKE_ROOM_SIZE", value_name = "N", default_value = "128")]
-    #[arg(value_parser = |text: &str| parse::count(text, Settings::ROOM_SIZE, "128"))]
-    room_size: u32,
-
     /// Seats in all, for each protocol
     #[arg(long, env = "NODESTRIKE_MAX_CLIENTS", value_name = "N", default_value = "50000")]
     #[arg(value_parser = |text: &str| parse::count(text, Settings::MAX_CLIENTS, "50000"))]
     max_clients: u32,
-
-    /// Classic TICKs a second
-    #[arg(long, env = "NODESTRIKE_TICK_HZ", value_name = "HZ", default_value = "20")]
-    #[arg(value_parser = |text: &str| parse::hertz(text, Settings::TICK_HZ))]
-    tick_hz: u32,
-
-    /// The silence after which a classic client is evicted
-    #[arg(long, env = "NODESTRIKE_TIMEOUT", value_name = "DURATION", default_value = "5s")]
-    #[arg(value_parser = |text: &str| parse::seconds(text, Settings::TIMEOUT, "5s or 500ms"))]
-    timeout: Duration,
 
     /// How long players may play on after SIGTERM, while newcomers are refused. A second signal ends it
     #[arg(long, env = "NODESTRIKE_DRAIN", value_name = "DURATION", default_value = "0s")]
@@ -123,7 +107,7 @@ pub struct Args {
     take_over: TakeOverArgs,
 
     #[command(flatten)]
-    classic: ClassicSwitches,
+    classic: ClassicArgs,
 
     #[command(flatten)]
     link: LinkArgs,
@@ -198,12 +182,16 @@ fn join_cores(given: Vec<Cores>) -> Result<Cores, Failure> {
 }
 
 impl Args {
-    fn settings(self, offer: Offer, matches: &ArgMatches) -> Result<Settings, Failure> {
+    /// `own_games` is `None` for the built-in ones.
+    fn settings(self, own_games: Option<Games>, matches: &ArgMatches) -> Result<Settings, Failure> {
         environment::refuse_unsafe_blanks(matches)?;
-        let is_classic_usual = matches!(offer, Offer::BuiltIn) && !self.link.requires_tokens();
+        let classic = self.classic.is_on(own_games.is_none() && !self.link.requires_tokens(), matches)?;
+        if own_games.is_some() {
+            own_flags::warn_of_flags_that_do_nothing(matches, classic);
+        }
         Ok(Settings {
-            classic: self.classic.is_on(is_classic_usual, matches)?,
-            link: self.link.settings(offer)?,
+            classic,
+            link: self.link.settings(own_games)?,
             #[cfg(feature = "fleet")]
             fleet: self.fleet.settings()?,
             #[cfg(feature = "web")]
@@ -216,25 +204,29 @@ impl Args {
             shards: self.shards,
             cores: join_cores(self.cores)?,
             batch_wait: self.batch_wait,
-            tick_hz: self.tick_hz,
-            timeout: self.timeout,
+            tick_hz: self.classic.classic_tick_hz,
+            timeout: self.classic.classic_timeout,
             drain: self.drain,
             stop_timeout: self.stop_timeout,
             take_over: self.take_over.choice(),
             linger: self.take_over.linger,
             agones_hold: self.agones_hold,
-            room_size: self.room_size,
+            room_size: self.classic.classic_room_size,
             max_clients: self.max_clients,
-            classic_allow: self.classic_allow.into_iter().flat_map(|networks| networks.0).collect(),
+            classic_allow: self.classic.classic_allow.into_iter().flat_map(|networks| networks.0).collect(),
         })
     }
 }
 
 pub fn run(args: Args, offer: Offer, matches: &ArgMatches) -> Result<(), Failure> {
     logging::start(args.log_format, args.operator.log_level())?;
+    let own_games = match offer {
+        Offer::BuiltIn => None,
+        Offer::Own(program) => Some(program.start(matches)?),
+    };
     let (interrupts, hangups) = (Signals::interrupts()?, Signals::hangups()?);
     let key_files = args.link.key_files()?;
-    let settings = args.settings(offer, matches)?;
+    let settings = args.settings(own_games, matches)?;
     #[cfg(target_os = "linux")]
     if settings.io != Io::Xdp && crate::os::was_lent_raw_sockets() {
         crate::os::give_up_raw_sockets().map_err(|cause| format!("cannot give up CAP_NET_RAW: {cause}"))?;
@@ -275,7 +267,7 @@ mod tests {
     #[test]
     fn the_flags_default_to_the_librarys_defaults() {
         let matches = command().mut_args(|arg| arg.env(None)).get_matches_from(["serve"]);
-        let settings = Args::from_arg_matches(&matches).unwrap().settings(Offer::BuiltIn, &matches).unwrap();
+        let settings = Args::from_arg_matches(&matches).unwrap().settings(None, &matches).unwrap();
         let defaults = Settings {
             link: crate::link::Settings::new(built_in_games(None, Default::default())),
             // Only a program that exists to serve leaves files about unasked.
@@ -290,7 +282,7 @@ mod tests {
         let words = ["serve"].into_iter().chain(flags.split_whitespace());
         let matches = command().mut_args(|arg| arg.env(None)).get_matches_from(words);
         let args = Args::from_arg_matches(&matches).unwrap();
-        args.settings(Offer::BuiltIn, &matches).map_err(|failure| failure.to_string())
+        args.settings(None, &matches).map_err(|failure| failure.to_string())
     }
 
     #[test]

@@ -46,8 +46,6 @@ mod wire;
 #[cfg(test)]
 mod tests;
 
-#[cfg(feature = "server")]
-pub(crate) use self::allowance::DEFAULT_BYTES_PER_SECOND;
 pub use self::event::{Event, Relayed};
 pub use self::options::{Options, RoomSettings};
 pub use self::room::Relay;

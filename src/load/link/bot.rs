@@ -7,7 +7,8 @@ use crate::load::Sample;
 
 /// One player of a Link game, for one connection. After a refusal or a close, a new bot takes its place.
 ///
-/// The swarm connects it, adds the pin and the token, and sends whatever it has queued after each call.
+/// The swarm connects it, adds the pin and the token, and sends whatever it has queued after each call. Give it to
+/// [`Program::bots`](crate::cli::Program::bots) for your server's `load` command, or run it yourself:
 ///
 /// ```no_run
 /// use std::time::{Duration, Instant};

@@ -21,6 +21,8 @@ pub struct LinkSettings {
     pub room_prefix: String,
     /// The first room's exact name, in place of the prefix, so that bots can meet people there.
     pub(crate) room_name: Option<String>,
+    /// What every bot sends as it joins, in place of the payload of its own [`join`](crate::load::Bot::join).
+    pub join_payload: Option<Vec<u8>>,
     /// The server's public key. Bots refuse a server that has any other.
     pub server_key: Option<PublicKey>,
     /// With this, each bot brings a token of its own. It needs `server_key`.
@@ -38,6 +40,7 @@ impl LinkSettings {
             room_size,
             room_prefix: format!("load-{:08x}", Random::from_system().number() as u32),
             room_name: None,
+            join_payload: None,
             server_key: None,
             token_key: None,
             conditions: Conditions::default(),
@@ -75,6 +78,9 @@ impl LinkSettings {
             (name, number) => format!("{}-{number}", name.as_ref().unwrap_or(&self.room_prefix)),
         };
         let mut join = request(&room);
+        if let Some(payload) = &self.join_payload {
+            join = join.payload(payload.clone());
+        }
         if let Some(key) = self.server_key {
             join = join.pin(key);
         }

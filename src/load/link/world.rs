@@ -25,6 +25,7 @@ pub struct WorldBot<G: Game> {
     held: u32,
     frame: u64,
     next_frame: Option<Instant>,
+    payload: Vec<u8>,
 }
 
 impl<G: Game> WorldBot<G> {
@@ -32,7 +33,21 @@ impl<G: Game> WorldBot<G> {
     pub fn new(seed: u32, player: u32, trigger: Option<G::Action>) -> Self {
         let mut random = Random::new(u64::from(seed) << 32 | u64::from(player));
         let replica = if player < FULL_CLIENTS { Replica::new() } else { Replica::new().without_world() };
-        Self { replica, frame: random.below(FRAMES_A_SHOT), random, trigger, held: 0, next_frame: None }
+        Self {
+            replica,
+            frame: random.below(FRAMES_A_SHOT),
+            random,
+            trigger,
+            held: 0,
+            next_frame: None,
+            payload: Vec::new(),
+        }
+    }
+
+    /// Sends this as it joins, such as a name or a team, for the game to admit it by.
+    pub fn with_payload(mut self, payload: impl Into<Vec<u8>>) -> Self {
+        self.payload = payload.into();
+        self
     }
 
     /// What it knows of the world. Only the first ten players keep one.
@@ -53,7 +68,7 @@ impl<G: Game> WorldBot<G> {
 
 impl<G: Game> Bot for WorldBot<G> {
     fn join(&self, room: &str) -> Join {
-        Replica::<G>::join(room)
+        Replica::<G>::join(room).payload(self.payload.clone())
     }
 
     fn turn(&mut self, context: &mut Context) {

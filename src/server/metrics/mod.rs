@@ -13,7 +13,7 @@ use super::web::Web;
 use super::{Io, Settings};
 use crate::datagram::{Detour, DropReason};
 use crate::expose::page::{Labels, Page, Samples};
-use crate::expose::process;
+use crate::expose::{game, process};
 use crate::net::{KernelDrops, Socket};
 use crate::tally::{Count, MergeTally, ShardTally};
 
@@ -105,6 +105,7 @@ impl Metrics {
         self.census.fleet.write_metrics(&mut page, &self.census.link);
         self.web.write_metrics(&mut page, self.census.link.tallies());
         process::write(&mut page, self.started);
+        game::write(&mut page);
         page
     }
 

@@ -256,7 +256,7 @@ fn a_developers_own_server_has_the_commands() {
     const ARGUMENTS: &str = "OWN_SERVER_ARGUMENTS";
     if let Ok(line) = std::env::var(ARGUMENTS) {
         let games = nodestrike::link::Games::new().with_any_version("arena", relay::Relay::open);
-        let code = nodestrike::cli::run_with_arguments(games, "", line.split(' ').map(Into::into).collect());
+        let code = nodestrike::cli::run_with_arguments(games, line.split(' ').map(Into::into).collect());
         std::process::exit((code != std::process::ExitCode::SUCCESS).into());
     }
     let machine = Machine::new();
