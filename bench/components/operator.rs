@@ -116,8 +116,13 @@ mod unix {
     }
 
     fn run(command: &str, folder: &Path) -> Duration {
-        let (mut program, started) = (Command::new(env!("CARGO_BIN_EXE_nodestrike")), Instant::now());
-        program.args(command.split(' ')).arg("--admin-socket").arg(folder).stdout(Stdio::null());
+        let (mut program, started) = (Command::new(env!("CARGO_BIN_EXE_nodestrike-bench")), Instant::now());
+        program
+            .arg("nodestrike")
+            .args(command.split(' '))
+            .arg("--admin-socket")
+            .arg(folder)
+            .stdout(Stdio::null());
         assert!(program.status().unwrap().success(), "{command}");
         started.elapsed()
     }
