@@ -36,6 +36,7 @@ pub mod ships {
 #[cfg(feature = "server")]
 mod with_server {
     pub use crate::classic::engine::Rig;
+    pub use crate::expose::scrape::Scrape;
     pub use crate::load::crowd::TURN_BATCH;
     pub use crate::load::link::{PositionsBot, RelayBot, phase_in_tick};
     pub use crate::load::monitor::{Metered, MetricsListen, Monitor};
@@ -47,6 +48,10 @@ mod with_server {
 
     pub mod cli {
         pub use crate::cli::program::{command, main};
+    }
+
+    pub mod http {
+        pub use crate::expose::http::client::{get, send};
     }
 
     pub mod parse {

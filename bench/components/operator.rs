@@ -15,13 +15,12 @@ fn main() {
 
 #[cfg(unix)]
 mod unix {
-    use std::io::{Read, Write};
-    use std::net::TcpStream;
     use std::path::Path;
     use std::process::{Command, Stdio};
     use std::time::{Duration, Instant};
 
     use nodestrike::client::Client;
+    use nodestrike::internal::Scrape;
     use nodestrike::link::{Context, Games, Join, MemberId, Message, Room};
     use nodestrike::server::{AdminSocket, Server, Settings};
 
@@ -128,15 +127,12 @@ mod unix {
     }
 
     fn lateness(server: &Server) -> Buckets {
-        let (mut stream, mut page) =
-            (TcpStream::connect(server.metrics_address().unwrap()).unwrap(), String::new());
-        stream.write_all(b"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
-        stream.read_to_string(&mut page).unwrap();
-        let bucket = |line: &str| {
-            let bound =
-                line.strip_prefix("nodestrike_tick_lateness_seconds_bucket")?.split("le=\"").nth(1)?;
-            Some((bound.split('"').next()?.parse().ok()?, line.rsplit(' ').next()?.parse().ok()?))
-        };
-        page.lines().filter_map(bucket).collect()
+        let page = Scrape::fetch(server.metrics_address().unwrap()).unwrap();
+        let buckets = page.all().filter(|series| series.name == "nodestrike_tick_lateness_seconds_bucket");
+        buckets
+            .filter_map(|series| {
+                Some((series.label_pairs().find(|it| it.0 == "le")?.1.parse().ok()?, series.value))
+            })
+            .collect()
     }
 }

@@ -2,12 +2,13 @@
 
 mod common;
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
+use std::net::SocketAddr;
 use std::process::Child;
 
 use common::{Lab, pid, wait_until};
 use nix::sys::signal::{Signal, kill};
+use nodestrike::internal::Scrape;
 
 /// A client program that gets 10 of its 20 TICKs in each of the next 90 seconds, and says so at once.
 const HALF_DEAF_CLIENT: &str = r#"sh -c '
@@ -18,22 +19,20 @@ const HALF_DEAF_CLIENT: &str = r#"sh -c '
 
 struct Watched {
     run: Child,
-    address: String,
+    address: SocketAddr,
 }
 
-struct Page(String);
+struct Page(Scrape);
 
 impl Watched {
     fn start(lab: &Lab, flags: &[&str]) -> Self {
         let mut run = lab.start("quick", &[flags, &["--metrics-listen", "0"]].concat());
         let line = BufReader::new(run.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { address: line.split('/').nth(2).expect(&line).into(), run }
+        Self { address: line.split('/').nth(2).expect(&line).parse().unwrap(), run }
     }
 
     fn page(&self) -> Page {
-        let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-        Page(std::io::read_to_string(stream).unwrap())
+        Page(Scrape::fetch(self.address).unwrap())
     }
 
     fn page_when(&self, what: &str, holds: impl Fn(&Page) -> bool) -> Page {
@@ -53,8 +52,7 @@ impl Watched {
 
 impl Page {
     fn get(&self, name: &str, backend: &str) -> f64 {
-        let series = format!("nodestrike_load_{name}{{backend=\"{backend}\"}} ");
-        self.0.lines().find_map(|line| line.strip_prefix(&series)).expect(&series).parse().unwrap()
+        self.0.sum(&format!("nodestrike_load_{name}"), &format!("backend=\"{backend}\"")).unwrap()
     }
 }
 
@@ -123,5 +121,5 @@ fn every_back_end_is_on_the_page_before_its_first_step() {
     for backend in ["mmsg", "godot", "godot-250fps"] {
         assert_eq!(page.get("server_cpu_seconds_total", backend), 0.0);
     }
-    assert!(!page.0.contains("godot-best"), "no step carries that name");
+    assert!(!page.0.text().contains("godot-best"), "no step carries that name");
 }

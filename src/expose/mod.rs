@@ -4,3 +4,4 @@ pub(crate) mod game;
 pub(crate) mod http;
 pub(crate) mod page;
 pub(crate) mod process;
+pub(crate) mod scrape;

@@ -19,23 +19,18 @@ fn documented(heading: &str) -> Vec<Vec<String>> {
 
 #[test]
 fn the_docs_list_exactly_the_metrics_types_labels_and_drop_reasons_that_are_served() {
-    let page = Setup::ANY.start(&[]).get("/metrics").1;
-    let (mut served, mut reasons, mut family) = (BTreeMap::new(), BTreeSet::new(), "");
-    for line in page.lines() {
-        if let Some((name, kind)) = line.strip_prefix("# TYPE ").and_then(|rest| rest.split_once(' ')) {
-            family = name;
-            assert!(
-                page.contains(&format!("# HELP {name} ")) && (kind == "counter") == name.ends_with("_total")
-            );
-            served.insert(name.to_owned(), (kind.to_owned(), BTreeSet::new()));
-        } else if let Some(labels) = line.split(['{', '}']).nth(1) {
-            for (label, value) in labels.split(',').map(|label| label.split_once('=').unwrap()) {
-                served.get_mut(family).unwrap().1.extend((label != "le").then(|| label.to_owned()));
-                reasons.extend(
-                    (label == "reason" && family.contains("dropped")).then(|| value.replace('"', "")),
-                );
-            }
+    let page = Setup::ANY.start(&[]).scrape();
+    let (mut served, mut reasons) = (BTreeMap::new(), BTreeSet::new());
+    for (name, kind) in page.text().lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')) {
+        assert!(page.text().contains(&format!("# HELP {name} ")), "{name}");
+        assert_eq!(kind == "counter", name.ends_with("_total"), "{name}");
+        let series = page.all().filter(|series| series.name.trim_end_matches("_count") == name);
+        let mut labels = BTreeSet::new();
+        for (label, value) in series.flat_map(|series| series.label_pairs()) {
+            labels.insert(label.to_owned());
+            reasons.extend((label == "reason" && name.contains("dropped")).then(|| value.to_owned()));
         }
+        served.insert(name.to_owned(), (kind.to_owned(), labels));
     }
     let labels = |cell: &str| cell.split(", ").filter(|label| !label.is_empty()).map(String::from).collect();
     let metrics =

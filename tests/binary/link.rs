@@ -182,10 +182,10 @@ fn an_embedded_server_counts_overruns_survives_panics_and_runs_tasks_elsewhere()
     };
     let _slow = enter("overrun").unwrap();
     assert_eq!([end("panic"), end("task")], [Reason::RoomFailed, Reason::Kicked("worker".into())]);
-    let page = || crate::support::get(server.metrics_address().unwrap(), "/metrics").1;
-    let has = |line: &str| page().contains(&format!("nodestrike_link_{line}\n"));
     wait_until("both are counted", || {
-        has("room_overruns_total{shard=\"0\"} 1") && has("room_panics_total{shard=\"0\"} 1")
+        let page = nodestrike::internal::Scrape::fetch(server.metrics_address().unwrap()).unwrap();
+        let count = |what| page.sum(&format!("nodestrike_link_room_{what}_total"), "").unwrap();
+        [count("overruns"), count("panics")] == [1.0, 1.0]
     });
 }
 

@@ -4,13 +4,13 @@ mod finding;
 pub mod round;
 mod veth;
 
-use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
+use nodestrike::internal::Scrape;
 use nodestrike::load::{Settings, SocketMode, Swarm};
 
 pub use self::finding::{Finding, Spread};
@@ -228,15 +228,10 @@ impl Server {
 
     /// The sum of each metric's series, from one reading.
     pub fn metrics<const N: usize>(&self, names: [&str; N]) -> Result<[f64; N]> {
-        let mut stream = TcpStream::connect(self.metrics).context("cannot read the server's metrics")?;
-        stream.set_read_timeout(Some(JOIN_PATIENCE))?;
-        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
-        let page = io::read_to_string(stream)?;
+        let page = Scrape::fetch(self.metrics).context("cannot read the server's metrics")?;
         let mut sums = [0.0; N];
         for (name, sum) in names.into_iter().zip(&mut sums) {
-            let series = page.lines().filter(|line| line.split(['{', ' ']).next() == Some(name));
-            let values = series.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok());
-            *sum = values.reduce(|a, b| a + b).with_context(|| format!("the server has no metric {name}"))?;
+            *sum = page.sum(name, "")?;
         }
         Ok(sums)
     }

@@ -1,5 +1,6 @@
 //! A small HTTP server on one thread. No client, however slow or idle, can block another.
 
+pub mod client;
 mod connection;
 
 use std::collections::BTreeMap;

@@ -1,13 +1,13 @@
 //! `nodestrike load`, against our server and against small servers of other habits.
 
 use std::collections::HashMap;
-use std::io::Write;
-use std::net::{TcpStream, UdpSocket};
+use std::net::UdpSocket;
 use std::process::{Command, Output};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
+use nodestrike::internal::Scrape;
 use serde_json::Value;
 
 use crate::support::{BINARY, Client, Process, Setup, nodestrike, stderr, wait_until};
@@ -107,16 +107,14 @@ fn its_metrics_count_what_the_bots_see_under_the_back_ends_name() {
     let flags = ["-c5", "-d10m", "--metrics-listen=0", "--metrics-backend= mine "];
     let mut load = Process::spawn(nodestrike(&["load", &server.address.to_string()]).args(flags));
     let line = load.read_until("Metrics are at").pop().unwrap();
-    let (address, mut page) = (line.split('/').nth(2).unwrap(), String::new());
-    assert!(address.starts_with("127.0.0.1:"), "{line}");
-    let value = |page: &str, name: &str| -> f64 {
-        let series = format!("nodestrike_load_{name}{{backend=\"mine\"}} ");
-        page.lines().find_map(|line| line.strip_prefix(&series)).expect(name).parse().unwrap()
+    let address: std::net::SocketAddr = line.split('/').nth(2).unwrap().parse().unwrap();
+    assert_eq!(address.ip(), std::net::Ipv4Addr::LOCALHOST);
+    let value = |page: &Scrape, name: &str| {
+        page.sum(&format!("nodestrike_load_{name}"), r#"backend="mine""#).unwrap()
     };
+    let mut page = Scrape::fetch(address).unwrap();
     wait_until("two seconds are measured, and every bot responds", || {
-        let mut stream = TcpStream::connect(address).unwrap();
-        stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-        page = std::io::read_to_string(stream).unwrap();
+        page = Scrape::fetch(address).unwrap();
         value(&page, "measured_seconds_total") >= 2.0 && value(&page, "responding_clients") == 5.0
     });
     let seconds = value(&page, "measured_seconds_total");
@@ -124,7 +122,7 @@ fn its_metrics_count_what_the_bots_see_under_the_back_ends_name() {
     for name in ["ticks_received_total", "round_trip_seconds_count", "state_age_seconds_sum"] {
         assert!(value(&page, name) > 0.0, "{name}");
     }
-    assert!((1e-6..seconds).contains(&value(&page, "generator_busy_seconds_total")), "{page}");
+    assert!((1e-6..seconds).contains(&value(&page, "generator_busy_seconds_total")), "{}", page.text());
     load.signal(Signal::SIGINT);
     assert!(load.wait().success());
 }

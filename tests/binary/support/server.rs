@@ -1,9 +1,10 @@
 //! Child processes that end with their test, and `serve` as one of them.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::io::{BufRead, BufReader};
+use std::net::SocketAddr;
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 
+use nodestrike::internal::{Scrape, http};
 use serde_json::Value;
 
 use super::{PATIENCE, wait_until};
@@ -75,21 +76,20 @@ impl Server {
     }
 
     pub fn raw_request(&self, request: &[u8]) -> (u16, String) {
-        raw_request(self.http, request)
+        http::send(self.http, request, PATIENCE).unwrap()
     }
 
     pub fn get(&self, path: &str) -> (u16, String) {
         get(self.http, path)
     }
 
-    /// The values of the series called `name` whose line contains `label`.
+    pub fn scrape(&self) -> Scrape {
+        Scrape::fetch(self.http).unwrap()
+    }
+
+    /// The values of the series called `name` whose labels contain `label`.
     pub fn series(&self, name: &str, label: &str) -> Vec<f64> {
-        let page = self.get("/metrics").1;
-        let lines =
-            page.lines().filter(|line| line.split(['{', ' ']).next() == Some(name) && line.contains(label));
-        let values: Vec<f64> = lines.map(|line| line.rsplit(' ').next().unwrap().parse().unwrap()).collect();
-        assert!(!values.is_empty(), "there is no metric {name} with {label:?}");
-        values
+        self.scrape().values(name, label).unwrap()
     }
 
     pub fn metric(&self, name: &str) -> f64 {
@@ -101,15 +101,6 @@ impl Server {
     }
 }
 
-fn raw_request(address: SocketAddr, request: &[u8]) -> (u16, String) {
-    let (mut stream, mut response) = (TcpStream::connect(address).unwrap(), String::new());
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    stream.write_all(request).unwrap();
-    stream.read_to_string(&mut response).unwrap();
-    let (head, body) = response.split_once("\r\n\r\n").unwrap();
-    (head[9..12].parse().unwrap(), body.into())
-}
-
 pub fn get(address: SocketAddr, path: &str) -> (u16, String) {
-    raw_request(address, format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes())
+    http::get(address, path, PATIENCE).unwrap()
 }

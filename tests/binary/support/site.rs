@@ -125,16 +125,14 @@ impl Site {
     #[track_caller]
     pub fn await_way(&self, server: &Server, way: &str) {
         let read = || {
-            let page = server.get("/metrics").1;
-            let sum = |start: &str| -> f64 {
-                let lines = page.lines().filter(|line| line.starts_with(start));
-                lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
-            };
+            let page = server.scrape();
+            let sum = |name: &str| page.sum(name, "").unwrap();
             let by_way = match way {
                 "xdp" => sum("nodestrike_xdp_packets_sent_total"),
-                cause => sum(&format!("nodestrike_xdp_detours_total{{cause=\"{cause}\"")),
+                cause => page.sum("nodestrike_xdp_detours_total", &format!("cause=\"{cause}\"")).unwrap(),
             };
-            [sum("nodestrike_xdp_"), by_way, self.client_count("UdpInDatagrams Udp6InDatagrams")]
+            let all = sum("nodestrike_xdp_packets_sent_total") + sum("nodestrike_xdp_detours_total");
+            [all, by_way, self.client_count("UdpInDatagrams Udp6InDatagrams")]
         };
         // A classic bot's PONGs are never too long.
         let (mut before, share) = (read(), if way == "too_long" { 0.6 } else { 0.99 });

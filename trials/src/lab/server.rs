@@ -1,8 +1,7 @@
 //! The server on trial: a real process, seen only through its signals, its log and its HTTP routes.
 
-use std::io::{self, Read, Write};
 use std::mem::replace;
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -11,6 +10,7 @@ use std::thread;
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use nodestrike::internal::{Scrape, http};
 
 use super::log::Log;
 use super::{Metrics, Network, PATIENCE, SERVER, eventually};
@@ -99,17 +99,15 @@ impl Server {
     }
 
     pub fn metrics(&mut self) -> Result<Metrics> {
-        Ok(Metrics(self.get("/metrics")?))
+        let page = Scrape::fetch(Self::HTTP);
+        self.tend()?;
+        page.map(Metrics).context("the server does not answer /metrics")
     }
 
     pub fn is_healthy(&mut self) -> Result<bool> {
-        Ok(self.get("/healthz")?.starts_with("HTTP/1.1 200"))
-    }
-
-    fn get(&mut self, path: &str) -> Result<String> {
-        let response = request(path);
+        let reply = http::get(Self::HTTP, "/healthz", PATIENCE);
         self.tend()?;
-        response.with_context(|| format!("the server does not answer {path}"))
+        Ok(reply.context("the server does not answer /healthz")?.0 == 200)
     }
 
     /// Keeps its log flowing, and fails if it has ended.
@@ -204,14 +202,6 @@ fn spawn(command: &mut Command) -> Result<(Child, Log)> {
     let mut child = command.spawn().context("cannot run setpriv; install util-linux")?;
     let log = Log::open(child.stderr.take().expect("it was piped"))?;
     Ok((child, log))
-}
-
-fn request(path: &str) -> io::Result<String> {
-    let (mut stream, mut response) = (TcpStream::connect_timeout(&Server::HTTP, PATIENCE)?, String::new());
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes())?;
-    stream.read_to_string(&mut response)?;
-    Ok(response)
 }
 
 #[cfg(test)]
