@@ -16,8 +16,8 @@ use rustix::net::sockopt;
 use crate::datagram::{MAX_PAYLOAD, Outbox, Path, Protocol, is_local};
 use crate::link::Settings;
 use crate::link::endpoint::Endpoint;
+use crate::primitives::random::Random;
 use crate::rooms::{Job, Limits, Platform};
-use crate::transport::random::Random;
 
 const MOST_CLIENTS: u32 = 4096;
 

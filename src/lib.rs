@@ -48,6 +48,7 @@ mod net;
 mod os;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod parse;
+mod primitives;
 mod rooms;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod tally;

@@ -47,7 +47,7 @@ use self::lookup::Lookup;
 use self::sockets::Sockets;
 use crate::impairment::{Conditions, Impairment};
 use crate::link::{ClientEnd, Join, JoinError, MAX_DATAGRAM, NextServer, Reason};
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 
 #[doc(hidden)]
 pub const DEFAULT_PORT: u16 = 7777;

@@ -8,7 +8,7 @@ mod outbox;
 mod train;
 
 use std::net::{IpAddr, SocketAddr};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub use detour::Detour;
 pub use drop_reason::DropReason;
@@ -20,9 +20,6 @@ pub use train::Train;
 
 /// The largest payload that the server reads. It crosses any IPv6 link unfragmented.
 pub const MAX_PAYLOAD: usize = 1200;
-
-/// How long reading, or doing what is due, may go on before the other has a turn, so that neither starves.
-pub const TURN: Duration = Duration::from_millis(3);
 
 /// Both ends of a datagram's journey. IPv4 addresses are never in their IPv6-mapped form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +41,7 @@ pub trait Protocol {
     /// Says that no datagram was left waiting in the socket, just now.
     fn has_read_everything(&mut self) {}
 
-    /// Does what is due. If `out` fills or a [`TURN`] goes by, the rest stays due and the next call resumes.
+    /// Does what is due. If `out` fills or a [`TURN`](crate::primitives::TURN) goes by, the rest stays due and the next call resumes.
     fn poll(&mut self, now: Instant, out: &mut Outbox);
 
     /// When `poll` next has work, unless a datagram comes first.

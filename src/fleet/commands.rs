@@ -7,7 +7,7 @@ use redis::{Commands, RedisResult};
 
 use super::Fleet;
 use super::connection::{Connection, key};
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 
 /// How long a command waits for the slowest server. One that finds it later than this does not carry it out.
 const PATIENCE: Duration = Duration::from_secs(3);

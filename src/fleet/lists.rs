@@ -10,12 +10,12 @@ use redis::{Commands, RedisResult};
 use super::Fleet;
 use super::connection::{Connection, Reconnecting, key};
 use super::sketch::Sieve;
+use crate::primitives::rate_limit::TokenBucket;
 use crate::rooms::Notice;
 use crate::rooms::directory::{Answer, CUT_OFF};
 use crate::rooms::lobby::Page;
 use crate::rooms::lobby::terms::{self, Span};
 use crate::transport::Listing;
-use crate::transport::pace::Pace;
 use crate::transport::shares::Owner;
 use crate::transport::swept::SweptTable;
 use crate::transport::wire::enter::Enter;
@@ -47,7 +47,7 @@ const TOO_BUSY: &str = "too many are listing rooms, or this search is too wide; 
 
 pub fn run(fleet: &Fleet) {
     let (mut connection, mut live) = (Reconnecting::new(fleet.location.clone()), LiveServers::default());
-    let mut time_taken = SweptTable::<Owner, Pace>::new();
+    let mut time_taken = SweptTable::<Owner, TokenBucket>::new();
     while !fleet.server.has_stopped() {
         let Some((asker, request)) = fleet.directory.take_list(Duration::from_millis(100)) else { continue };
         let now = Instant::now();

@@ -10,10 +10,10 @@ use super::connection::{Connection, SCHEMA};
 use super::steps::{Circumstances, Step};
 use super::waiting::WaitingQuestions;
 use super::{Fleet, JoinError, KEYS_DIFFER, Standing, keys};
+use crate::primitives::random::Random;
 use crate::rooms::Notice;
 use crate::rooms::directory::{Answer, Asker, CUT_OFF, Question, Update};
 use crate::rooms::lobby;
-use crate::transport::random::Random;
 
 const RENEWAL: Duration = Duration::from_millis(500);
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 
 /// What IPv4 and UDP add to a datagram, which a throttle must carry too.
 const WIRE_OVERHEAD: usize = 28;

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use crate::datagram::{DropReason, Outbox, Path, Protocol, TURN};
+use crate::datagram::{DropReason, Outbox, Path, Protocol};
+use crate::primitives::TURN;
+use crate::primitives::random::Random;
+use crate::primitives::time::Moment;
 use crate::rooms::{Connections, Limits, Platform, RoomHost, Settings, SharedRooms};
 use crate::tally::ShardTally;
-use crate::transport::random::Random;
 use crate::transport::server::sockets::{Batch, SocketEvent, SocketOrder};
 use crate::transport::server::{Gate, SharedTransport, Slot, TransportConfig, WebGate};
 use crate::transport::tally::LinkTally;
-use crate::transport::time::Moment;
 use crate::transport::wire::packet::Packet;
 
 /// What a server's endpoints have in common, for whoever runs them.

@@ -4,11 +4,11 @@ use std::time::Instant;
 
 pub use super::endpoint::{Endpoint, Shared};
 use super::{ClientEnd, Join};
+pub use crate::primitives::random::Random;
 pub use crate::rooms::{Limits, Platform};
 pub use crate::transport::cipher::{Cipher, TAG_LEN};
 pub use crate::transport::name::{RoomHash, RoomKey};
 pub use crate::transport::noise::{Ephemeral, Initiator, respond};
-pub use crate::transport::random::Random;
 pub use crate::transport::server::routing::{Destination, route_socket};
 pub use crate::transport::server::sockets::{Batch, SocketEvent, SocketOrder};
 pub use crate::transport::tally::LinkTally;

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use crate::primitives::rate_limit::TokenBucket;
 use crate::transport::Reason;
-use crate::transport::pace::Pace;
 use crate::transport::shares::Owner;
 use crate::transport::swept::SweptTable;
 
@@ -22,14 +22,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const OWNERS_BURST: Duration = Duration::from_millis(1500);
 
 struct Door {
-    pace: Pace,
+    bucket: TokenBucket,
     /// Of the last two rooms that opened. The lesser counts, since either may have been preempted.
     costs: [Duration; 2],
 }
 
 pub struct Doors {
     by_game: BTreeMap<String, Door>,
-    owners: SweptTable<Owner, Pace>,
+    owners: SweptTable<Owner, TokenBucket>,
 }
 
 impl Doors {
@@ -40,22 +40,23 @@ impl Doors {
     /// When a room of this game may open.
     pub fn reserve(&mut self, now: Instant, game: &str, owner: Owner) -> Result<Instant, Reason> {
         let Some(door) = self.by_game.get_mut(game) else { return Ok(now) };
-        let (time, owners_pace) = (door.pace.allows_at(now, BURST), self.owners.entry(now, owner.widest()));
-        if !owners_pace.allows(now, OWNERS_BURST) {
+        let (time, owners_bucket) =
+            (door.bucket.allows_at(now, BURST), self.owners.entry(now, owner.widest()));
+        if !owners_bucket.allows(now, OWNERS_BURST) {
             return Err(Reason::OverShare("this address is opening rooms too fast; try again".into()));
         }
         if time > now + LONGEST_WAIT {
             return Err(Reason::Full);
         }
         let gap = SPACING * door.costs[0].min(door.costs[1]);
-        door.pace.spend(now, gap);
-        owners_pace.spend(now, 2 * gap);
+        door.bucket.spend(now, gap);
+        owners_bucket.spend(now, 2 * gap);
         Ok(time)
     }
 
     /// A room that refused its creator may not have been built, so its cost counts only if it is no lower.
     pub fn record(&mut self, now: Instant, game: &str, cost: Duration, has_opened: bool) {
-        let new = Door { pace: Pace::new(now), costs: [Duration::ZERO; 2] };
+        let new = Door { bucket: TokenBucket::new(now), costs: [Duration::ZERO; 2] };
         let door = self.by_game.entry(game.into()).or_insert(new);
         if has_opened || cost >= door.costs[0] {
             door.costs = [cost, door.costs[0]];

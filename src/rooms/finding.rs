@@ -8,7 +8,7 @@ use super::lobby::{Choice, Page};
 use super::open_rooms::OpenRooms;
 use super::seating::{self, Newcomer};
 use super::services::Services;
-use crate::transport::pace::Pace;
+use crate::primitives::rate_limit::TokenBucket;
 use crate::transport::wire::enter::MOST_REFUSALS;
 use crate::transport::wire::redirect::Redirect;
 use crate::transport::{Listing, Reason};
@@ -21,12 +21,12 @@ const SLICES_AT_ONCE: Duration = Duration::from_millis(2);
 const WAIT_FOR_OPENING: Duration = Duration::from_millis(5);
 
 pub struct Lister {
-    slices: Pace,
+    slices: TokenBucket,
 }
 
 impl Lister {
     pub fn new(now: Instant) -> Self {
-        Self { slices: Pace::new(now) }
+        Self { slices: TokenBucket::new(now) }
     }
 
     /// Gives `None` if the application must wait.

@@ -13,8 +13,8 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::transport::name::RoomKey;
-use crate::transport::pace::{Pace, Rate};
 use crate::transport::shares::{Owner, subscriber};
 use crate::transport::swept::{Record, SweptTable};
 
@@ -57,17 +57,17 @@ enum Counter {
 }
 
 struct Misses {
-    pace: Pace,
+    bucket: TokenBucket,
     recent: VecDeque<[u8; 16]>,
 }
 
 impl Record for Misses {
     fn new(now: Instant) -> Self {
-        Self { pace: Pace::new(now), recent: VecDeque::new() }
+        Self { bucket: TokenBucket::new(now), recent: VecDeque::new() }
     }
 
     fn is_spent(&self, now: Instant) -> bool {
-        self.pace.allows(now, Duration::ZERO)
+        self.bucket.allows(now, Duration::ZERO)
     }
 }
 
@@ -117,14 +117,14 @@ impl Guesses {
                 && let Some(index) = misses.recent.iter().position(|digest| *digest == guess.digest)
             {
                 misses.recent.remove(index);
-                misses.pace.refund(rate.gap);
+                misses.bucket.refund(rate.gap);
             }
         }
     }
 
     pub fn export(&self, now: Instant) -> Vec<WrongGuesses> {
         let export = |(&counter, misses): (&Counter, &Misses)| {
-            let debt = misses.pace.allows_at(now, Duration::ZERO) - now;
+            let debt = misses.bucket.allows_at(now, Duration::ZERO) - now;
             WrongGuesses { counter, debt, recent: misses.recent.clone() }
         };
         self.table().iter().filter(|(_, misses)| !misses.is_spent(now)).map(export).collect()
@@ -135,7 +135,7 @@ impl Guesses {
         for WrongGuesses { counter, debt, recent } in records {
             let mut table = self.table();
             let misses = table.entry(now, counter);
-            if misses.pace.allows(now, debt) {
+            if misses.bucket.allows(now, debt) {
                 *misses = Misses { recent, ..Misses::new(now + debt) };
             }
         }
@@ -145,7 +145,7 @@ impl Guesses {
         let table = self.table();
         limits.iter().all(|(counter, rate)| {
             table.get(counter).is_none_or(|misses| {
-                misses.pace.allows(now, rate.slack()) || misses.recent.contains(&guess.digest)
+                misses.bucket.allows(now, rate.slack()) || misses.recent.contains(&guess.digest)
             })
         })
     }
@@ -155,7 +155,7 @@ impl Guesses {
         for &(counter, rate) in limits {
             let misses = table.entry(now, counter);
             if !misses.recent.contains(&guess.digest) {
-                misses.pace.spend(now, rate.gap);
+                misses.bucket.spend(now, rate.gap);
                 misses.recent.truncate(REMEMBERED - 1);
                 misses.recent.push_front(guess.digest);
             }

@@ -18,11 +18,11 @@ use super::stopping::Stop;
 use super::turns::Turn;
 use super::visitor::{Connections, Visitor};
 use super::{notices, waiting};
+use crate::primitives::random::Random;
+use crate::primitives::time::Moment;
 use crate::transport::Reason;
-use crate::transport::random::Random;
 use crate::transport::server::Slot;
 use crate::transport::tally::LinkTally;
-use crate::transport::time::Moment;
 use crate::transport::wire::packet::ConnectionId;
 
 /// How many datagrams go at once to a member whose room is ahead, so that a turn reaches many members.

@@ -7,8 +7,8 @@ use super::directory::{NameClaim, OwnRoom};
 use super::lobby::PublicRoom;
 use super::services::Services;
 use super::state::RoomState;
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::transport::name::RoomKey;
-use crate::transport::pace::{Pace, Rate};
 use crate::transport::server::NameHold;
 
 /// Each takes the lobby's lock, and in a fleet the directory's time, for which no room is charged.
@@ -19,13 +19,13 @@ pub struct OwnName {
     _hold: NameHold,
     claim: Option<NameClaim>,
     shown: Option<Arc<PublicRoom>>,
-    changes: Pace,
+    changes: TokenBucket,
     is_stale: bool,
 }
 
 impl OwnName {
     pub fn new(now: Instant, hold: NameHold, claim: Option<NameClaim>) -> Self {
-        Self { _hold: hold, claim, shown: None, changes: Pace::new(now), is_stale: false }
+        Self { _hold: hold, claim, shown: None, changes: TokenBucket::new(now), is_stale: false }
     }
 
     pub fn note_change(&mut self) {

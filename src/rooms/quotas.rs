@@ -9,16 +9,16 @@ use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
 
-use crate::transport::pace::{Pace, Rate, SharedPace};
+use crate::primitives::rate_limit::{Rate, SharedTokenBucket, TokenBucket};
 use crate::transport::shares::{Holdings, Owner, subscriber};
 use crate::transport::swept::{Record, SweptTable};
 
 /// An address may always have so many seats, so that one household can fill a server that holds one small match.
 const HOUSEHOLD: usize = 8;
 
-impl Record for Arc<SharedPace> {
+impl Record for Arc<SharedTokenBucket> {
     fn new(now: Instant) -> Self {
-        Self::new(SharedPace::new(now))
+        Self::new(SharedTokenBucket::new(now))
     }
 
     fn is_spent(&self, now: Instant) -> bool {
@@ -33,8 +33,8 @@ pub struct Quotas {
 }
 
 struct Table {
-    new_rooms: SweptTable<IpNet, Pace>,
-    relayed: SweptTable<IpNet, Arc<SharedPace>>,
+    new_rooms: SweptTable<IpNet, TokenBucket>,
+    relayed: SweptTable<IpNet, Arc<SharedTokenBucket>>,
     seats: Holdings,
 }
 
@@ -73,7 +73,7 @@ impl Quotas {
     }
 
     /// What all of a remote address's members are charged to, for what is relayed on their behalf.
-    pub fn relayed(&self, now: Instant, owner: Owner) -> Option<Arc<SharedPace>> {
+    pub fn relayed(&self, now: Instant, owner: Owner) -> Option<Arc<SharedTokenBucket>> {
         let Owner::Remote(network) = owner.widest() else { return None };
         Some(self.table().relayed.entry(now, network).clone())
     }

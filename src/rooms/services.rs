@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use super::shared::SharedRooms;
 use super::tasks::Tasks;
 use super::warnings::{Warning, Warnings};
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
+use crate::primitives::time::Moment;
 use crate::transport::tally::LinkTally;
-use crate::transport::time::Moment;
 
 pub struct Services {
     now: Instant,

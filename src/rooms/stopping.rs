@@ -17,7 +17,7 @@ use super::open_rooms::OpenRooms;
 use super::room_id::{RoomId, RoomSlot};
 use super::seat::Seat;
 use super::visitor::{Connections, Place};
-use crate::datagram::TURN;
+use crate::primitives::TURN;
 use crate::transport::connection::{Arrival, Connection};
 use crate::transport::server::Slot;
 use crate::transport::{Mark, MemberId, Reason};

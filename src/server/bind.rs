@@ -14,7 +14,7 @@ use super::{Error, Settings};
 use crate::expose::http::HttpServer;
 use crate::net::{self, Socket, Steering};
 use crate::os;
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 use crate::transport::wire::packet::REQUEST;
 
 /// A server that was killed keeps its port for some 10 ms, while the kernel takes its rings down.

@@ -98,8 +98,8 @@ use crate::datagram::Outbox;
 use crate::link::PublicKey;
 use crate::link::endpoint::Endpoint;
 use crate::net::{Pacer, Socket, Waker};
+use crate::primitives::random::Random;
 use crate::tally::ShardTally;
-use crate::transport::random::Random;
 
 /// A running server. Dropping it stops it, and waits as [`Stopper::stop`] says.
 pub struct Server {

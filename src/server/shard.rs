@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use tracing::warn;
 
 use super::vitals::{Pulse, Vitals};
-use crate::datagram::{DropReason, Outbox, Protocol, TURN};
+use crate::datagram::{DropReason, Outbox, Protocol};
 use crate::net::{Backend, Pacer, Socket, Waker};
+use crate::primitives::TURN;
 use crate::tally::ShardTally;
 
 /// With the time that it takes to notice the order to stop, this stays under a second.

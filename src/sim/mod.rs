@@ -40,8 +40,8 @@ use self::network::{Clock, Network, Station};
 use self::server::Server;
 use crate::impairment::Line;
 use crate::link::{ClientEnd, Join, JoinError, PublicKey, Settings};
+use crate::primitives::random::Random;
 use crate::rooms::Limits;
-use crate::transport::random::Random;
 
 /// More than one, so that steering is part of every test.
 const SHARDS: usize = 3;

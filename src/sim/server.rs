@@ -8,9 +8,9 @@ use std::time::{Duration, Instant, SystemTime};
 use crate::datagram::{Outbox, Path, Protocol};
 use crate::link::Settings;
 use crate::link::endpoint::{Endpoint, Shared};
+use crate::primitives::random::Random;
 use crate::rooms::Job;
 use crate::rooms::{Limits, Platform};
-use crate::transport::random::Random;
 use crate::transport::wire::packet::REQUEST;
 
 /// Every simulation starts on 1 January 2030.

@@ -1,7 +1,7 @@
 //! A connection's encryption: AES-256-GCM, with the nonces of the Noise framework.
 
 use self::algorithm::Key;
-use super::cache::prefetch;
+use crate::primitives::cache::prefetch;
 
 pub const TAG_LEN: usize = 16;
 

@@ -9,7 +9,7 @@ use snow::params::DHChoice;
 use snow::resolvers::{CryptoResolver, DefaultResolver};
 
 use super::name;
-use super::random::Random;
+use crate::primitives::random::Random;
 
 /// A key file's first word is this, and then the format's version.
 const FILE_TAG: &str = "nodestrike-secret-key-";

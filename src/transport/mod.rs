@@ -1,10 +1,8 @@
 //! Link's transport: the wire format, handshakes, keys, acknowledgements, channels and congestion.
 //!
-//! It carries a client's request to join, and knows nothing of what a room is. Imports `datagram` and `tally`, and
+//! It carries a client's request to join, and knows nothing of what a room is. Imports `datagram`, `primitives` and `tally`, and
 //! does no I/O. [`link`](crate::link) gives its public names.
 
-pub mod alarms;
-pub mod cache;
 pub mod cipher;
 mod client;
 pub mod connection;
@@ -14,16 +12,13 @@ mod member;
 pub mod message;
 pub mod name;
 pub mod noise;
-pub mod pace;
 pub mod payload;
-pub mod random;
 pub mod reason;
 pub mod server;
 pub mod shares;
 pub mod swept;
 pub mod tally;
 pub mod ticks;
-pub mod time;
 pub mod wire;
 
 pub use self::client::{ClientEnd, Event, Join, JoinError, NextServer, Ticket, TicketError};

@@ -6,7 +6,7 @@ use icu_properties::CodePointSetData;
 use icu_properties::props::DefaultIgnorableCodePoint;
 use sha2::{Digest, Sha256};
 
-use super::random::Random;
+use crate::primitives::random::Random;
 
 /// The longest name of a game, a version or a room, in bytes.
 pub const MAX_NAME: usize = 64;

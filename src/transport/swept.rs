@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::time::{Duration, Instant};
 
-use super::pace::Pace;
+use crate::primitives::rate_limit::TokenBucket;
 
 /// More than one look-up can add, so that spent records cannot pile up.
 const SWEPT_AT_ONCE: usize = 2;
@@ -19,7 +19,7 @@ pub trait Record {
     fn is_spent(&self, now: Instant) -> bool;
 }
 
-impl Record for Pace {
+impl Record for TokenBucket {
     fn new(now: Instant) -> Self {
         Self::new(now)
     }
@@ -78,7 +78,7 @@ mod tests {
     fn it_keeps_every_record_in_use_and_few_others_in_whatever_order_keys_come() {
         let orders: [fn(u32) -> u32; 3] = [|key| key, |key| u32::MAX - key, u32::reverse_bits];
         for order in orders {
-            let (mut table, start) = (SweptTable::<u32, Pace>::new(), Instant::now());
+            let (mut table, start) = (SweptTable::<u32, TokenBucket>::new(), Instant::now());
             for step in 0..20_000 {
                 let now = start + Duration::from_millis(step.into());
                 table.entry(now, order(step)).spend(now, Duration::from_millis(100));

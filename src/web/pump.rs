@@ -15,7 +15,7 @@ use super::codec::Incoming;
 use super::exchange::{Exchange, Mail, ShardEnd};
 use super::socket::{CLOSE_PATIENCE, Socket};
 use super::tally::WebTally;
-use crate::transport::pace::{Pace, Rate};
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::transport::server::sockets::{Batch, Greeting, SocketEvent, SocketId, SocketOrder};
 
 const WAKER: Token = Token(usize::MAX);
@@ -51,7 +51,7 @@ pub struct Pump {
     to_be_read: VecDeque<SocketId>,
     to_be_flushed: Vec<SocketId>,
     events: Batch<SocketEvent>,
-    reads: Pace,
+    reads: TokenBucket,
     next_round: Instant,
     next_sweep: Instant,
     tally: Arc<WebTally>,
@@ -69,7 +69,7 @@ impl Pump {
             to_be_read: VecDeque::new(),
             to_be_flushed: Vec::new(),
             events: Batch::default(),
-            reads: Pace::new(now),
+            reads: TokenBucket::new(now),
             next_round: now,
             next_sweep: now,
             tally: Arc::default(),

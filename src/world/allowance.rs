@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use super::Settings;
-use crate::transport::pace::{Pace, Rate};
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 
 pub struct Allowance {
     rate: Rate,
-    pace: Option<Pace>,
+    pace: Option<TokenBucket>,
 }
 
 impl Allowance {
@@ -24,6 +24,6 @@ impl Allowance {
 
     /// Takes one, if there is one.
     pub fn take(&mut self, now: Instant) -> bool {
-        self.pace.get_or_insert(Pace::new(now)).take(now, self.rate)
+        self.pace.get_or_insert(TokenBucket::new(now)).take(now, self.rate)
     }
 }

@@ -7,9 +7,9 @@ use std::time::Instant;
 use triple_buffer::{Input, Output, triple_buffer};
 
 use super::Commons;
-use super::ration::Ration;
 use super::roster::{Place, Standing, Ticket};
 use super::schedule::{PHASES, PerPhase, Phase, Slot, Step};
+use super::unconfirmed_budget::UnconfirmedBudget;
 use crate::classic::{Downstream, Player};
 
 /// One slice's clients in one phase, as they were at one moment.
@@ -73,7 +73,7 @@ pub struct Merge {
     pools: PerPhase<Vec<Arc<Ticks>>>,
     /// The phase being merged, by place.
     table: Vec<Option<(Standing, [u8; Player::LEN])>>,
-    ration: Ration,
+    unconfirmed_budget: UnconfirmedBudget,
     next_slot: Slot,
     clock: fn() -> Instant,
 }
@@ -91,9 +91,9 @@ impl Merge {
             input
         };
         let publishers = (0..shards).map(|_| PerPhase::from_fn(&mut connect)).collect();
-        let ration = Ration::new(commons.schedule);
+        let unconfirmed_budget = UnconfirmedBudget::new(commons.schedule);
         let (pools, table, next_slot) = Default::default();
-        (Self { commons, snapshots, pools, table, ration, next_slot, clock }, publishers)
+        (Self { commons, snapshots, pools, table, unconfirmed_budget, next_slot, clock }, publishers)
     }
 
     /// Merges each phase that is due, at most once.
@@ -160,14 +160,16 @@ impl Merge {
         ticks.bytes.clear();
         ticks.rooms.clear();
         ticks.granted.clear();
-        self.ration.begin(slot);
+        self.unconfirmed_budget.begin(slot);
         for room in self.table.chunks(room_size) {
             let (start, players) = (ticks.bytes.len(), room.iter().flatten().count() as u8);
             ticks.bytes.extend(Downstream::tick_header(players));
             for seat in room {
                 let place = ticks.granted.len() as Place;
-                let is_rationed = matches!(seat, Some((Standing::Unconfirmed, _)));
-                ticks.granted.push(is_rationed && self.ration.grant(place, Downstream::tick_len(players)));
+                let is_unconfirmed = matches!(seat, Some((Standing::Unconfirmed, _)));
+                ticks.granted.push(
+                    is_unconfirmed && self.unconfirmed_budget.grant(place, Downstream::tick_len(players)),
+                );
                 if let Some((_, player)) = seat {
                     ticks.bytes.extend_from_slice(player);
                 }

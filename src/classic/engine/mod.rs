@@ -1,16 +1,16 @@
-//! The server's side of the classic protocol. Imports only `datagram` and `tally`, and does no I/O.
+//! The server's side of the classic protocol. Imports only `datagram`, `primitives` and `tally`, and does no I/O.
 //!
 //! Each shard drives a [`Slice`], which owns that shard's clients. A room spans shards, so shortly
 //! before a room is due each slice publishes a snapshot of its part, the [`Merge`] encodes the room's
 //! TICK once, and each slice sends that to its own clients. None of them ever waits for another.
 
 mod merge;
-mod ration;
 mod rig;
 mod roster;
 mod schedule;
 mod seating;
 mod slice;
+mod unconfirmed_budget;
 
 #[cfg(test)]
 mod tests;

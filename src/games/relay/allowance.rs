@@ -10,8 +10,8 @@ use tracing::warn;
 use super::notices::notify;
 use super::wire::{Downward, Limit};
 use crate::link::{Context, Delivery, MemberId};
+use crate::primitives::rate_limit::{SharedTokenBucket, TokenBucket};
 use crate::rooms::warnings::Warning;
-use crate::transport::pace::{Pace, SharedPace};
 
 /// Twice what a host needs to send 500 bytes at 60 Hz to 15 guests.
 pub const DEFAULT_BYTES_PER_SECOND: NonZeroU32 = NonZeroU32::new(1_000_000).unwrap();
@@ -28,10 +28,10 @@ const SENDERS_AN_ADDRESS: u32 = 16;
 pub const NOTICE_INTERVAL: Duration = Duration::from_secs(5);
 
 struct Allowance {
-    all: Pace,
+    all: TokenBucket,
     /// Judged alone, so that one long reliable message does not silence its sender.
-    unreliable: Pace,
-    address: Option<Arc<SharedPace>>,
+    unreliable: TokenBucket,
+    address: Option<Arc<SharedTokenBucket>>,
     next_notice: Instant,
 }
 
@@ -47,9 +47,13 @@ impl Allowances {
 
     pub fn open(&mut self, room: &Context, member: MemberId) {
         if self.bytes_per_second.is_some() {
-            let (now, address) = (room.now(), room.address_pace(member));
-            let allowance =
-                Allowance { all: Pace::new(now), unreliable: Pace::new(now), address, next_notice: now };
+            let (now, address) = (room.now(), room.address_bucket(member));
+            let allowance = Allowance {
+                all: TokenBucket::new(now),
+                unreliable: TokenBucket::new(now),
+                address,
+                next_notice: now,
+            };
             self.by_sender.insert(member, allowance);
         }
     }

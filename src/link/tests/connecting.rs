@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 
 use super::*;
 use crate::datagram::DropReason;
+use crate::primitives::random::Random;
 use crate::rooms::Limits;
-use crate::transport::random::Random;
 
 fn refusal(rig: &mut Rig, join: Join) -> Option<Reason> {
     match rig.attempt(join, lan()).1 {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::*;
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 
 const FIRST: MemberId = MemberId::FIRST;
 

@@ -32,8 +32,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::*;
+use crate::primitives::random;
 use crate::sim::{ClientId, Conditions, Sim};
-use crate::transport::{name, random};
+use crate::transport::name;
 
 pub(crate) const MS: Duration = Duration::from_millis(1);
 pub(crate) const SECOND: Duration = Duration::from_secs(1);

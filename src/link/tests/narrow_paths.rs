@@ -1,8 +1,8 @@
 //! A path that drops large datagrams is named within seconds, and no other path is ever taken for one.
 
 use super::*;
+use crate::primitives::random::Random;
 use crate::transport::connection::CLIENTS_NEVER_PROBE;
-use crate::transport::random::Random;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Way {

@@ -2,7 +2,8 @@
 
 use super::scene::{Scene, WORKED, rooms_of_one};
 use super::*;
-use crate::datagram::{Protocol, TURN};
+use crate::datagram::Protocol;
+use crate::primitives::TURN;
 
 /// Passes every message to everyone.
 struct Megaphone;

@@ -9,9 +9,9 @@ use crate::datagram::{MAX_PAYLOAD, Outbox, Path, Protocol};
 use crate::games::relay::{self, Relay, Session, To};
 use crate::internal::Line;
 use crate::link::endpoint::Endpoint;
+use crate::primitives::random::Random;
 use crate::rooms::Job;
 use crate::rooms::{Limits, Platform};
-use crate::transport::random::Random;
 
 const STOP_TIMEOUT: Duration = Duration::from_secs(8);
 

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use crate::classic::{Downstream, Player, PlayerId, Point, Upstream};
 use crate::load::progress::{Habits, RepeatedJoin};
 use crate::load::{Sample, Walker};
-use crate::transport::cache::prefetch;
-use crate::transport::time::Moment;
+use crate::primitives::cache::prefetch;
+use crate::primitives::time::Moment;
 
 const JOIN_RETRY: Duration = Duration::from_millis(250);
 

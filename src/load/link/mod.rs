@@ -25,8 +25,8 @@ use super::web::{SocketNews, SocketOrder};
 use super::{Sample, Settings, Wire};
 use crate::client::WebAddress;
 use crate::link::{ClientEnd, MAX_DATAGRAM};
-use crate::transport::alarms::Alarms;
-use crate::transport::cache::prefetch;
+use crate::primitives::alarms::Alarms;
+use crate::primitives::cache::prefetch;
 use crate::transport::payload::Pool;
 
 const RETRY_AFTER_CLOSE: Duration = Duration::from_millis(250);

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use crate::impairment::Conditions;
 use crate::link::{Join, PublicKey, TokenKey};
 use crate::load::{Error, WebTarget};
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 
 /// Each connection gets a new token, so this only has to cover a server whose clock is ahead.
 const TOKEN_LIFETIME: Duration = Duration::from_secs(600);

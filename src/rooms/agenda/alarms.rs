@@ -90,7 +90,7 @@ impl Alarms {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::transport::random::Random;
+    use crate::primitives::random::Random;
 
     #[test]
     fn each_alarm_goes_off_once_at_the_time_last_set() {

@@ -13,7 +13,7 @@ use super::storage::Allotment;
 use super::tasks::{Busy, Task};
 use super::visitor::Connections;
 use super::warnings::Warning;
-use crate::transport::pace::SharedPace;
+use crate::primitives::rate_limit::SharedTokenBucket;
 use crate::transport::payload::Payload;
 use crate::transport::server::Slot;
 use crate::transport::shares::Owner;
@@ -323,7 +323,7 @@ impl Context<'_> {
     }
 
     /// What a member at a remote address shares with all the others there. It takes a lock, so keep it.
-    pub(crate) fn address_pace(&self, member: MemberId) -> Option<Arc<SharedPace>> {
+    pub(crate) fn address_bucket(&self, member: MemberId) -> Option<Arc<SharedTokenBucket>> {
         let owner = self.state.seats().get(member)?.player().owner;
         self.services.shared().quotas().relayed(self.now(), owner)
     }

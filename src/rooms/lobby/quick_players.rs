@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use sha2::{Digest, Sha256};
 
-use crate::transport::pace::{Pace, Rate};
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::transport::shares::Owner;
 use crate::transport::swept::SweptTable;
 
@@ -24,7 +24,7 @@ enum Seeker {
     Address(Owner),
 }
 
-pub struct QuickPlayers(Mutex<SweptTable<Seeker, Pace>>);
+pub struct QuickPlayers(Mutex<SweptTable<Seeker, TokenBucket>>);
 
 impl QuickPlayers {
     pub fn new() -> Self {

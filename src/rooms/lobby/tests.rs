@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::game_rooms::{MOST_EXAMINED, RESERVATION};
 use super::*;
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 use crate::transport::wire::enter::Intent;
 use crate::transport::{Filter, Properties};
 

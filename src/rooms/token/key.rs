@@ -6,9 +6,9 @@ use std::str::FromStr;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
+use crate::primitives::random::Random;
 use crate::transport::key::{self, KeyError};
 use crate::transport::name;
-use crate::transport::random::Random;
 
 /// RFC 7518 asks for a key as long as the hash.
 const SHORTEST_KEY: usize = 32;
@@ -48,7 +48,7 @@ impl TokenKey {
 
     /// Whether any of its secrets is a public key's text, which every client has.
     #[cfg(feature = "server")]
-    pub(crate) fn is(&self, key: crate::link::PublicKey) -> bool {
+    pub(crate) fn is(&self, key: crate::transport::PublicKey) -> bool {
         self.0.iter().any(|secret| secret.parse() == Ok(key))
     }
 

@@ -8,7 +8,7 @@ use tracing::info;
 
 use super::journal::{Sender, Topic};
 use super::protocol::{Event, Kind};
-use crate::transport::pace::{Pace, Rate};
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::transport::shares::Owner;
 
 /// Each of these is for one topic. A local address gets more, since it may be a proxy for everyone.
@@ -21,8 +21,8 @@ const SUMMARY_INTERVAL: Duration = Duration::from_secs(10);
 
 pub struct EventLog {
     /// Only a line that is written adds an entry, so the rate of all senders is its cap.
-    senders: BTreeMap<(Topic, Sender), Pace>,
-    topics: [Pace; Topic::COUNT],
+    senders: BTreeMap<(Topic, Sender), TokenBucket>,
+    topics: [TokenBucket; Topic::COUNT],
     omitted: u64,
     next_summary: Instant,
 }
@@ -30,7 +30,12 @@ pub struct EventLog {
 impl EventLog {
     pub fn new(now: Instant) -> Self {
         let next_summary = now + SUMMARY_INTERVAL;
-        Self { senders: BTreeMap::new(), topics: [Pace::new(now); Topic::COUNT], omitted: 0, next_summary }
+        Self {
+            senders: BTreeMap::new(),
+            topics: [TokenBucket::new(now); Topic::COUNT],
+            omitted: 0,
+            next_summary,
+        }
     }
 
     pub fn write(&mut self, now: Instant, event: &Event) {
@@ -67,7 +72,7 @@ impl EventLog {
         let key = (Topic::of(event), Sender::of(event));
         let rate =
             if matches!(key.1, Sender::Address(Some(Owner::Local(_)))) { LOCAL_SENDER } else { ONE_SENDER };
-        let mut own = self.senders.get(&key).copied().unwrap_or(Pace::new(now));
+        let mut own = self.senders.get(&key).copied().unwrap_or(TokenBucket::new(now));
         let is_allowed = own.take(now, rate) && self.topics[key.0 as usize].take(now, ALL_SENDERS);
         if is_allowed {
             self.senders.insert(key, own);
@@ -78,7 +83,7 @@ impl EventLog {
     pub fn report_omissions_if_due(&mut self, now: Instant) {
         if self.next_summary <= now {
             self.next_summary = now + SUMMARY_INTERVAL;
-            self.senders.retain(|_, pace| !pace.allows(now, Duration::ZERO));
+            self.senders.retain(|_, bucket| !bucket.allows(now, Duration::ZERO));
             self.report_omissions();
         }
     }

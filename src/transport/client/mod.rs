@@ -27,10 +27,10 @@ use self::session::Session;
 use super::connection::Connection;
 use super::noise::Ephemeral;
 use super::payload::Payload;
-use super::random::Random;
 use super::wire::packet::{ConnectionId, Packet};
 use super::wire::web::WebPacket;
 use super::{Delivery, MAX_DATAGRAM, Mark, MemberId, PublicKey, Reason, Receipt, SendError, Stats, message};
+use crate::primitives::random::Random;
 
 /// A client without a socket. Most games want [`Client`](crate::client::Client), which adds one.
 ///
@@ -401,7 +401,7 @@ impl ClientEnd {
     }
 
     pub(crate) fn prefetch(&self) {
-        self.dial.session().inspect(|&session| super::cache::prefetch(session));
+        self.dial.session().inspect(|&session| crate::primitives::cache::prefetch(session));
     }
 
     /// For some time after [`prefetch`](Self::prefetch).

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 use crate::transport::wire::packet::{ConnectionId, Header};
 use crate::transport::wire::widen;
 
@@ -175,7 +175,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::transport::random::Random;
+    use crate::primitives::random::Random;
 
     #[test]
     fn every_arrival_is_covered_by_the_next_acknowledgement_and_nothing_else_ever_is() {

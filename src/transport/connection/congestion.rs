@@ -7,8 +7,8 @@ use super::loss_judge::{LossJudge, Settled, Verdict};
 use super::retreat::Retreat;
 use super::round_trip::RoundTrip;
 use crate::datagram::MAX_PAYLOAD;
-use crate::transport::pace::Pace;
-use crate::transport::time::{Moment, Span};
+use crate::primitives::rate_limit::TokenBucket;
+use crate::primitives::time::{Moment, Span};
 
 const DATAGRAM: f64 = MAX_PAYLOAD as f64;
 const FIRST_WINDOW: f64 = 8.0 * DATAGRAM;
@@ -47,7 +47,7 @@ pub struct Congestion {
     wary_below: f64,
     retreat: Option<Retreat>,
     judge: LossJudge,
-    pace: Pace,
+    pace: TokenBucket,
     /// Whether data has been waiting for the pace, and for nothing else.
     pub is_held_by_pace: bool,
     /// The least time between datagrams that the other end allows.
@@ -56,7 +56,7 @@ pub struct Congestion {
 
 impl Congestion {
     pub fn new(now: Moment, least_gap: Span) -> Self {
-        let (judge, pace) = (LossJudge::new(), Pace::new(now));
+        let (judge, pace) = (LossJudge::new(), TokenBucket::new(now));
         Self {
             window: FIRST_WINDOW,
             most_window: MOST_WINDOW,

@@ -9,9 +9,9 @@ use super::congestion::Congestion;
 use super::loss_judge::Settled;
 use super::mtu::LargeDatagrams;
 use super::round_trip::RoundTrip;
+use crate::primitives::cache::prefetch_front;
+use crate::primitives::time::{Moment, Span};
 use crate::transport::Receipt;
-use crate::transport::cache::prefetch_front;
-use crate::transport::time::{Moment, Span};
 use crate::transport::wire::packet::Header;
 
 /// Keeps both ends' 16-bit numbers unambiguous, with room to spare.

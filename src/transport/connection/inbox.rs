@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::window::{Grant, cost};
-use crate::transport::cache::prefetch_front;
+use crate::primitives::cache::prefetch_front;
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::{Fate, Message, Receipt};
 

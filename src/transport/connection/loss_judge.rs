@@ -3,7 +3,7 @@
 //! When loss rises above the usual, the sender is cut to under the rate that got through, and then to half
 //! of that. Loss that survives both cuts is random: it becomes the usual, and the cuts are undone.
 
-use crate::transport::time::Moment;
+use crate::primitives::time::Moment;
 
 /// The fewest datagrams that a verdict rests on.
 const BATCH: f64 = 40.0;

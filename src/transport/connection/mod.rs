@@ -52,15 +52,15 @@ use self::stats::Meter;
 use self::stream::Stream;
 use self::unreliable_in::UnreliableIn;
 use self::unreliable_out::UnreliableOut;
-use super::cache::prefetch;
 use super::cipher::Cipher;
-use super::pace::Pace;
 use super::payload::Payload;
-use super::time::{Moment, Span};
 use super::wire::frame::Challenge;
 use super::wire::packet::{ConnectionId, Terms};
 use super::{Delivery, Mark, Message, Reason, Receipt, SendError};
 use crate::datagram::MAX_PAYLOAD;
+use crate::primitives::cache::prefetch;
+use crate::primitives::rate_limit::TokenBucket;
+use crate::primitives::time::{Moment, Span};
 
 /// The datagrams a second that either end takes: 4.8 MB/s.
 pub const DATAGRAM_RATE: u16 = 4000;
@@ -131,7 +131,7 @@ pub struct Connection {
     /// What has gone out while a piece of a split message waited.
     bytes_past_bulk: usize,
     response: Option<Challenge>,
-    intake: Pace,
+    intake: TokenBucket,
     last_heard: Moment,
     ping_due: Moment,
     clock_due: Moment,
@@ -171,7 +171,7 @@ impl Connection {
             is_unreliables_turn: false,
             bytes_past_bulk: 0,
             response: None,
-            intake: Pace::new(now),
+            intake: TokenBucket::new(now),
             last_heard: now,
             ping_due: now,
             clock_due: now,

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 
 use super::reliable_out::MOST_QUEUED;
 use super::{Connection, Phase, Role, SECOND};
+use crate::primitives::time::{Moment, Span};
 use crate::transport::Reason;
-use crate::transport::time::{Moment, Span};
 
 const AWAY_AFTER: Span = Span::from_secs(2);
 

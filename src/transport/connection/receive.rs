@@ -1,6 +1,6 @@
 //! A datagram's way in: decrypt it, take its frames, then its acknowledgements.
 
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 use std::time::Duration;
 
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
@@ -8,9 +8,9 @@ use super::history::Cargo;
 use super::mtu::Seen;
 use super::{Blame, Carrier, Connection, DATAGRAM_RATE, PIECES_PER_DATAGRAM, Phase, Role, Violation};
 use crate::datagram::DropReason;
+use crate::primitives::rate_limit::Rate;
 use crate::transport::cipher::TAG_LEN;
 use crate::transport::message::CONTROL_CHANNEL;
-use crate::transport::pace::Rate;
 use crate::transport::payload::Pool;
 use crate::transport::wire::Reader;
 use crate::transport::wire::enter::MAX_ENTER;

@@ -3,7 +3,7 @@
 //! Both add delay, but only the first shrinks when the window does.
 
 use super::round_trip::RoundTrip;
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 
 /// A stretch in which the window shrinks because of delay.
 pub struct Retreat {

@@ -1,6 +1,6 @@
 //! How long the path takes, and how much of that is a queue.
 
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 
 /// The least round trip is forgotten after one or two of these, since routes change.
 const BASE_MEMORY: Span = Span::from_secs(30);

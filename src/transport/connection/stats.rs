@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::transport::time::Moment;
+use crate::primitives::time::Moment;
 
 /// A connection's figures, as one end sees them. Bytes are UDP payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

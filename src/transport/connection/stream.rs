@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use super::receive::{Authentic, Heard};
 use super::{Carrier, Connection, DATAGRAM_RATE, Role, Violation};
+use crate::primitives::time::{Moment, Span};
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::payload::{Payload, Pool};
-use crate::transport::time::{Moment, Span};
 use crate::transport::wire::packet::{ConnectionId, Datagram, Header, Terms};
 use crate::transport::wire::web::WebHeader;
 use crate::transport::wire::{Cursor, widen};

@@ -2,11 +2,11 @@
 
 use super::*;
 use crate::link::tests::{number_of, numbered};
+use crate::primitives::random::Random;
 use crate::transport::cipher::TAG_LEN;
 use crate::transport::name::RoomHash;
 use crate::transport::noise::{self, Ephemeral, Initiator};
 use crate::transport::payload::Pool;
-use crate::transport::random::Random;
 use crate::transport::wire::frame::{Frame, MAX_FRAMES, Piece, piece_count};
 use crate::transport::wire::packet::{Header, Packet, Request};
 use crate::transport::wire::{Cursor, VERSION};

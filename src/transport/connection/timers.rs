@@ -5,7 +5,7 @@ use super::inbox::Inbox;
 use super::reliable_out::ReliableOut;
 use super::unreliable_out::UnreliableOut;
 use super::{Connection, Phase, Role, SECOND};
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 use crate::transport::{Fate, Reason};
 
 /// How long one reliable message may stay unfinished. It outlasts a stop of two minutes in a debugger.

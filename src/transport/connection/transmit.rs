@@ -3,8 +3,8 @@
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
 use super::history::Cargo;
 use super::{Blame, Carrier, Connection, Phase, Role, SECOND};
+use crate::primitives::time::{Moment, Span};
 use crate::transport::cipher::TAG_LEN;
-use crate::transport::time::{Moment, Span};
 use crate::transport::wire::Cursor;
 use crate::transport::wire::frame::{Challenge, Frame, MAX_FRAMES};
 use crate::transport::wire::packet::{Datagram, Header};

@@ -5,7 +5,7 @@
 //! whenever it stops answering.
 
 use crate::datagram::Way;
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 
 const TRIAL_INTERVAL: Span = Span::from_secs(1);
 

@@ -17,17 +17,18 @@ use super::peer::Peer;
 use super::shared::SharedTransport;
 use super::sockets::{SocketId, Sockets};
 use crate::datagram::{DropReason, Outbox, Path};
-use crate::transport::alarms::Alarms;
+use crate::primitives::alarms::Alarms;
+use crate::primitives::cache;
+use crate::primitives::random::Random;
+use crate::primitives::time::{Moment, Span};
 use crate::transport::connection::{Connection, Plain};
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::payload::Pool;
-use crate::transport::random::Random;
 use crate::transport::tally::LinkTally;
-use crate::transport::time::{Moment, Span};
 use crate::transport::wire::control::Control;
 use crate::transport::wire::packet::{ConnectionId, Header};
 use crate::transport::wire::web::WebPacket;
-use crate::transport::{Delivery, Reason, SendError, cache};
+use crate::transport::{Delivery, Reason, SendError};
 
 /// After its shard, an id holds the connection's slot, and random bits so that a stale id misses.
 const SLOT_BITS: u32 = 20;

@@ -14,11 +14,11 @@ use super::names::{Promise, Reception};
 use super::peer::Peer;
 use super::shared::SharedTransport;
 use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path, Way};
+use crate::primitives::rate_limit::{Rate, TokenBucket};
+use crate::primitives::time::Moment;
 use crate::transport::connection::{Connection, DATAGRAM_RATE, Role};
-use crate::transport::pace::{Pace, Rate};
 use crate::transport::shares::Holdings;
 use crate::transport::tally::LinkTally;
-use crate::transport::time::Moment;
 use crate::transport::wire::packet::{ConnectionId, Cookie, Packet, Request, Terms};
 use crate::transport::wire::{Reader, VERSION};
 use crate::transport::{Reason, noise};
@@ -58,13 +58,13 @@ pub struct Gate {
     answers: HashMap<Fingerprint, Option<Vec<u8>>>,
     expiries: VecDeque<(Instant, Fingerprint)>,
     newcomers: VecDeque<ConnectionId>,
-    handshakes: Pace,
+    handshakes: TokenBucket,
     last_handshake: Instant,
     /// The deadline of the other work that handshakes are waiting for.
     deferred_to: Option<Instant>,
-    hints: Pace,
+    hints: TokenBucket,
     last_refusal: Option<(SocketAddr, Reason)>,
-    reported_refusals: Pace,
+    reported_refusals: TokenBucket,
     shared: Arc<SharedTransport>,
     tally: Arc<LinkTally>,
 }
@@ -78,12 +78,12 @@ impl Gate {
             answers: HashMap::new(),
             expiries: VecDeque::new(),
             newcomers: VecDeque::new(),
-            handshakes: Pace::new(now),
+            handshakes: TokenBucket::new(now),
             last_handshake: now,
             deferred_to: None,
-            hints: Pace::new(now),
+            hints: TokenBucket::new(now),
             last_refusal: None,
-            reported_refusals: Pace::new(now),
+            reported_refusals: TokenBucket::new(now),
             shared,
             tally,
         }

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use ipnet::IpNet;
 
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::transport::name::RoomHash;
-use crate::transport::pace::{Pace, Rate};
 use crate::transport::shares::{Owner, subscriber};
 use crate::transport::swept::SweptTable;
 
@@ -47,7 +47,7 @@ impl Inquiry {
     }
 }
 
-pub struct Inquiries(Mutex<SweptTable<Inquiry, Pace>>);
+pub struct Inquiries(Mutex<SweptTable<Inquiry, TokenBucket>>);
 
 impl Inquiries {
     pub fn new() -> Self {
@@ -56,7 +56,8 @@ impl Inquiries {
 
     pub fn allows(&self, now: Instant, client: Owner, hash: RoomHash) -> bool {
         let table = self.table();
-        let has_spare = |it: &Inquiry| table.get(it).is_none_or(|pace| pace.allows(now, it.rate().slack()));
+        let has_spare =
+            |it: &Inquiry| table.get(it).is_none_or(|bucket| bucket.allows(now, it.rate().slack()));
         Inquiry::choices(client, hash).iter().any(has_spare)
     }
 
@@ -67,12 +68,12 @@ impl Inquiries {
     }
 
     pub fn refund(&self, inquiry: Inquiry) {
-        if let Some(pace) = self.table().get_mut(&inquiry) {
-            pace.refund(inquiry.rate().gap);
+        if let Some(bucket) = self.table().get_mut(&inquiry) {
+            bucket.refund(inquiry.rate().gap);
         }
     }
 
-    fn table(&self) -> MutexGuard<'_, SweptTable<Inquiry, Pace>> {
+    fn table(&self) -> MutexGuard<'_, SweptTable<Inquiry, TokenBucket>> {
         self.0.lock().expect("nothing panics with this lock")
     }
 }

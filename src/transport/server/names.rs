@@ -319,7 +319,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::transport::random::Random;
+    use crate::primitives::random::Random;
 
     fn remote(number: u8) -> Owner {
         Owner::of(([192, 0, 2, number], 1).into(), &[])

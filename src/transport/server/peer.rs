@@ -10,11 +10,11 @@ use super::names::Promise;
 use super::route::{Route, RouteChange, Sighting};
 use super::sockets::{SocketId, Sockets};
 use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path, Way};
+use crate::primitives::random::Random;
+use crate::primitives::time::{Moment, Span};
 use crate::transport::connection::{Connection, Plain};
 use crate::transport::payload::Pool;
-use crate::transport::random::Random;
 use crate::transport::tally::LinkTally;
-use crate::transport::time::{Moment, Span};
 use crate::transport::wire::packet::{ConnectionId, Header};
 use crate::transport::{Reason, Stats};
 

@@ -1,8 +1,8 @@
 //! Following a client to a new address, and not following a copy of its datagram.
 
 use crate::datagram::Path;
-use crate::transport::random::Random;
-use crate::transport::time::{Moment, Span};
+use crate::primitives::random::Random;
+use crate::primitives::time::{Moment, Span};
 use crate::transport::wire::frame::Challenge;
 
 const CHALLENGE_INTERVAL: Span = Span::from_millis(100);

@@ -11,7 +11,7 @@ use ipnet::IpNet;
 
 use super::cookie::Cookies;
 use super::names::RoomNames;
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 use crate::transport::shares::{Owner, subscriber};
 use crate::transport::{PublicKey, SecretKey};
 

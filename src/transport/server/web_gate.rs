@@ -12,9 +12,9 @@ use super::peer::Peer;
 use super::shared::SharedTransport;
 use super::sockets::{Greeting, Hello, SocketId, Wish};
 use crate::datagram::Path;
+use crate::primitives::time::Moment;
 use crate::transport::Reason;
 use crate::transport::connection::{Connection, Role};
-use crate::transport::time::Moment;
 use crate::transport::wire::packet::ConnectionId;
 use crate::transport::wire::web::{SessionKey, WebPacket};
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 use crate::link::{Delivery, Reason, SendError};
-use crate::transport::random::Random;
+use crate::primitives::random::Random;
 use crate::world::wire::limits::{ILL_FORMED, TOO_DEEP, TOO_LARGE, TOO_MANY};
 use crate::world::wire::{CONTROL, Down, MESSAGES, decode, decode_message, encode, encode_message, take};
 

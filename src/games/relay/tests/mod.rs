@@ -23,8 +23,8 @@ use super::*;
 use crate::link::tests::vectors::vector;
 use crate::link::tests::{MS, SECOND, bad_network, lan, number_of, numbered};
 use crate::link::{Delivery, Games, Join, Reason, SendError, Settings};
+use crate::primitives::random::Random;
 use crate::sim::{ClientId, Conditions, Sim};
-use crate::transport::random::Random;
 
 struct Player {
     client: ClientId,

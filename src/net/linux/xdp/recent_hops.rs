@@ -56,7 +56,7 @@ mod tests {
 
     use super::super::routing::{Interface, Rule, Target};
     use super::*;
-    use crate::transport::random::Random;
+    use crate::primitives::random::Random;
 
     /// Few enough that routes, rules, neighbours and destinations often meet.
     fn address(random: &mut Random, is_ipv4: bool) -> IpAddr {

@@ -8,7 +8,7 @@
 //! each loss and sends the piece again, and counts the round trips in which a packet number goes missing.
 
 use super::{FULL_LEN, SLOW_INTERVAL};
-use crate::transport::time::{Moment, Span};
+use crate::primitives::time::{Moment, Span};
 
 /// A sign counts when so many of the checks that come each second have found it.
 const LEAST_SECONDS: u32 = 2;

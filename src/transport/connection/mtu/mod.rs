@@ -15,9 +15,9 @@ use self::trial::{Outcome, Trial};
 use super::transmit::room_for_frames;
 use super::{Connection, Role, acks};
 use crate::datagram::MAX_PAYLOAD;
+use crate::primitives::time::{Moment, Span};
 use crate::transport::Reason;
 use crate::transport::cipher::TAG_LEN;
-use crate::transport::time::{Moment, Span};
 use crate::transport::wire::frame::Frame;
 use crate::transport::wire::packet::{Datagram, Header};
 

@@ -8,8 +8,8 @@
 use std::collections::VecDeque;
 
 use super::SLOW_INTERVAL;
+use crate::primitives::time::{Moment, Span};
 use crate::transport::connection::acks::LAZY_DELAY;
-use crate::transport::time::{Moment, Span};
 
 /// The rounds of evidence that make a proof. By chance they come once in 10¹⁴ trials.
 const PROOF: u32 = 16;

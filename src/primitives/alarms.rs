@@ -166,7 +166,7 @@ mod tests {
     use std::time::Instant;
 
     use super::*;
-    use crate::transport::random::Random;
+    use crate::primitives::random::Random;
 
     #[test]
     fn each_alarm_goes_off_once_within_a_step_of_the_time_last_set() {

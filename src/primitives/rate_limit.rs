@@ -5,11 +5,14 @@ use std::time::{Duration, Instant};
 
 use super::time::{Moment, Span};
 
-/// A token bucket, kept as the moment at which everything spent so far will have been earned.
+/// A token bucket whose tokens are time, so that it needs no refilling and takes 8 bytes.
+///
+/// Each event costs the time in which it is earned. The bucket keeps the moment at which everything spent so far will
+/// have been earned, and its *debt* is how far off that is. The caller says how much debt it allows, which is the burst.
 #[derive(Clone, Copy, Debug)]
-pub struct Pace(Moment);
+pub struct TokenBucket(Moment);
 
-impl Pace {
+impl TokenBucket {
     pub fn new(now: impl Into<Moment>) -> Self {
         Self(now.into())
     }
@@ -43,15 +46,15 @@ impl Pace {
     }
 }
 
-/// A [`Pace`] that several threads spend from.
+/// A [`TokenBucket`] that several threads spend from.
 #[derive(Debug)]
-pub struct SharedPace {
+pub struct SharedTokenBucket {
     origin: Instant,
     /// In nanoseconds since the origin.
     earned_at: AtomicU64,
 }
 
-impl SharedPace {
+impl SharedTokenBucket {
     pub fn new(now: Instant) -> Self {
         Self { origin: now, earned_at: AtomicU64::new(0) }
     }
@@ -96,8 +99,9 @@ mod tests {
     #[test]
     fn allows_the_burst_and_then_the_rate_and_saves_up_no_more() {
         let (start, rate) = (Instant::now(), Rate::per_second(10, 3));
-        let mut pace = Pace::new(start);
-        let mut taken = |ms| (0..100).filter(|_| pace.take(start + Duration::from_millis(ms), rate)).count();
+        let mut bucket = TokenBucket::new(start);
+        let mut taken =
+            |ms| (0..100).filter(|_| bucket.take(start + Duration::from_millis(ms), rate)).count();
         assert_eq!([taken(0), taken(99), taken(100), taken(60_000)], [3, 0, 1, 3]);
     }
 }

@@ -4,34 +4,40 @@
 //! moves through the places of each phase as it is merged. Where the credit runs out it stays put,
 //! and no other phase is served until that one comes round again.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::roster::Place;
 use super::schedule::{Schedule, Slot, Step};
 use crate::classic::Downstream;
+use crate::primitives::rate_limit::TokenBucket;
 
-const BYTES_PER_SECOND: f64 = 64_000.0;
+/// That is 64,000 bytes a second.
+const TIME_FOR_A_BYTE: Duration = Duration::from_nanos(15_625);
 
-pub struct Ration {
+pub struct UnconfirmedBudget {
     schedule: Schedule,
-    credit: f64,
+    bytes: TokenBucket,
     /// Two ticks' worth, so that credit which a short turn leaves over is not lost.
-    max_credit: f64,
-    credited_until: Instant,
+    burst: Duration,
+    /// When the latest slot is to be sent.
+    now: Instant,
     slot: Slot,
     /// The first place of this slot that may be served.
     turn: Option<Place>,
     stopped_at: Option<(Slot, Place)>,
 }
 
-impl Ration {
+impl UnconfirmedBudget {
     pub fn new(schedule: Schedule) -> Self {
-        let per_tick = BYTES_PER_SECOND * schedule.period().as_secs_f64();
+        let (now, tick) = (schedule.time_of(Step::Send, Slot::default()), schedule.period());
+        let spare = tick.max(TIME_FOR_A_BYTE * Downstream::MAX_LEN as u32);
+        // It starts with one tick's worth.
+        let bytes = TokenBucket::new(now + spare);
         Self {
             schedule,
-            credit: per_tick,
-            max_credit: per_tick + per_tick.max(Downstream::MAX_LEN as f64),
-            credited_until: schedule.time_of(Step::Send, Slot::default()),
+            bytes,
+            burst: tick + spare,
+            now,
             slot: Slot::default(),
             turn: None,
             stopped_at: None,
@@ -39,9 +45,7 @@ impl Ration {
     }
 
     pub fn begin(&mut self, slot: Slot) {
-        let now = self.schedule.time_of(Step::Send, slot).max(self.credited_until);
-        let earned = BYTES_PER_SECOND * (now - self.credited_until).as_secs_f64();
-        (self.credit, self.credited_until) = (self.max_credit.min(self.credit + earned), now);
+        self.now = self.schedule.time_of(Step::Send, slot).max(self.now);
         self.slot = slot;
         self.turn = match self.stopped_at {
             Some((stopped, place)) if stopped.phase() == slot.phase() => Some(place),
@@ -59,11 +63,12 @@ impl Ration {
         if self.turn.is_none_or(|turn| place < turn) {
             return false;
         }
-        if self.credit < tick_len as f64 {
+        let cost = TIME_FOR_A_BYTE * tick_len as u32;
+        if !self.bytes.allows(self.now, self.burst - cost) {
             (self.turn, self.stopped_at) = (None, Some((self.slot, place)));
             return false;
         }
-        self.credit -= tick_len as f64;
+        self.bytes.spend(self.now, cost);
         true
     }
 }
