@@ -5,7 +5,7 @@ use nodestrike::load::Sample;
 use super::Game;
 
 #[derive(Clone, Default)]
-pub struct Period(pub(super) Vec<(Game, Sample)>);
+pub struct Period(pub Vec<(Game, Sample)>);
 
 impl Period {
     pub fn append(&mut self, next: &Self) {

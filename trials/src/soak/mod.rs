@@ -4,6 +4,7 @@
 mod footprint;
 mod ledger;
 mod matches;
+mod service;
 mod visitors;
 
 use std::io::Write;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use self::footprint::Footprint;
+use self::service::{Promise, Service};
 use self::visitors::{Exit, Visitors};
 use crate::lab::{self, Audience, Game, Network, Party, Period, Program, Server, Standard, web};
 use crate::verdict::Verdict;
@@ -31,12 +33,26 @@ pub struct Size {
     pub visitors: u32,
     /// How many are played at once.
     pub matches: u32,
+    pub promise: Promise,
 }
 
 impl Size {
-    pub const FULL: Self =
-        Self { duration: Duration::from_secs(30 * 60), residents: 24, visitors: 24, matches: 8 };
-    pub const SMALL: Self = Self { duration: Duration::from_secs(20), residents: 4, visitors: 6, matches: 2 };
+    pub const FULL: Self = Self {
+        duration: Duration::from_secs(30 * 60),
+        residents: 24,
+        visitors: 24,
+        matches: 8,
+        promise: Promise { delivered: 0.99, poor_seconds: 2 },
+    };
+
+    /// A debug build on a busy machine misses some ticks.
+    pub const SMALL: Self = Self {
+        duration: Duration::from_secs(20),
+        residents: 4,
+        visitors: 6,
+        matches: 2,
+        promise: Promise { delivered: 0.75, poor_seconds: 4 },
+    };
 }
 
 pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> {
@@ -69,12 +85,11 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
             lanes.into_iter().map(lab::join).collect::<Result<Vec<_>>>(),
         )
     });
-    let ((footprint, mut seen, unhealthy), left, vanished) = (watch?, left?, vanished?);
-    verdict.note("visitors", format!("{left} left and {vanished} vanished, in {} s", seen.seconds()));
+    let ((footprint, mut service), left, vanished) = (watch?, left?, vanished?);
+    verdict.note("visitors", format!("{left} left and {vanished} vanished, in {} s", service.seen.seconds()));
     let played = played?.into_iter().fold(matches::Tally::default(), |sum, lane| sum + lane);
     judge_matches(&played, verdict);
     footprint.judge(verdict);
-    verdict.note("seconds in which /healthz failed", unhealthy);
     verdict.note("the server's log", format!("{} lines", server.log.read()?.lines().count()));
 
     lab::eventually(|| Ok(server.metrics()?.get("clients")? == f64::from(residents)))?;
@@ -84,14 +99,15 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
         residents.into(),
     );
     while audience.is_behind() {
-        seen.append(&audience.next_second()?);
+        service.add_second(&audience.next_second()?);
     }
-    seen.append(&audience.next_second()?);
+    service.add_second(&audience.next_second()?);
     let after = audience
         .await_wellness(Standard::EVENTUAL)?
         .1
         .context("the residents did not play well at the end")?;
-    judge_residents(&before, &seen, &after, &audience.closes(), verdict);
+    service.judge(size.promise, verdict);
+    judge_residents(&before, &service.seen, &after, &audience.closes(), verdict);
 
     drop(audience);
     lab::eventually(|| Ok(server.metrics()?.occupancy()?.is_empty()))?;
@@ -104,26 +120,22 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
     server.dismiss(verdict)
 }
 
-fn watch(
-    server: &mut Server,
-    audience: &mut Audience,
-    visitors: &Visitors,
-) -> Result<(Footprint, Period, u32)> {
-    let (mut footprint, mut seen, mut unhealthy) = (Footprint::default(), Period::default(), 0);
+fn watch(server: &mut Server, audience: &mut Audience, visitors: &Visitors) -> Result<(Footprint, Service)> {
+    let (mut footprint, mut service) = (Footprint::default(), Service::default());
     while visitors.are_coming() {
-        seen.append(&audience.next_second()?);
+        service.add_second(&audience.next_second()?);
         let metrics = server.metrics()?;
         footprint.record(&metrics)?;
-        if !server.is_healthy()? {
-            unhealthy += 1;
-            ensure!(lab::eventually(|| server.is_healthy())?, "the server has stopped ticking");
-        }
+        let is_healthy = server.is_healthy()?;
+        service.add_health_check(is_healthy);
+        ensure!(is_healthy || lab::eventually(|| server.is_healthy())?, "the server has stopped ticking");
+        let seen = &service.seen;
         if seen.seconds() % 60 == 0 {
             let (minute, joins) = (seen.seconds() / 60, metrics.get("joins_total")?);
             let _ = writeln!(std::io::stderr(), "minute {minute}: {joins} joins, {}", footprint.latest());
         }
     }
-    Ok((footprint, seen, unhealthy))
+    Ok((footprint, service))
 }
 
 /// A match that loses a message, a seat or its way has ended the trial already.
@@ -150,7 +162,6 @@ fn judge_residents(
         total.evictions + total.invalid == 0,
         seen,
     );
-    verdict.note("updates that they got", during.describe());
     for game in [Game::Classic, Game::Positions, Game::Web] {
         let [before, after] = [before, after].map(|period| {
             let sample = period.of(|other| other == game);
