@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::link::{ClientEnd, Delivery, Fate, Receipt};
 use crate::world::input::Act;
 use crate::world::wire::inputs::{MOST_ACTS, Stamped, write_acts};
-use crate::world::wire::{STREAM, Verdict};
+use crate::world::wire::{Exception, STREAM};
 use crate::world::{Action, Actions, MemberId, ObjectId, Refusal, Step};
 
 /// With this many unacknowledged, changes wait, and only the latest goes. Analog ones wait as soon as a message
@@ -116,12 +116,12 @@ impl<A: Action> Controls<A> {
         }
     }
 
-    pub fn accept(&mut self, number: u64, verdict: Verdict) {
-        match verdict {
-            Verdict::Moved { to, .. } => {
+    pub fn accept(&mut self, number: u64, exception: Exception) {
+        match exception {
+            Exception::Moved { to, .. } => {
                 self.guesses.iter_mut().filter(|(it, _)| *it == number).for_each(|(_, (step, _))| *step = to)
             }
-            Verdict::Refused(_) => {
+            Exception::Refused(_) => {
                 self.guesses.retain(|&(it, _)| it != number);
                 self.is_in_doubt = true;
             }

@@ -7,8 +7,8 @@ mod follower;
 mod ledger;
 mod mirror;
 mod notice;
+mod predictor;
 mod sampling;
-mod session;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -16,16 +16,16 @@ use std::time::{Duration, Instant};
 
 pub use self::notice::{Notice, ReplicaStats};
 
-use self::session::Session;
+use self::predictor::Predictor;
 use super::wire::{self, CONTROL, Down, FORMAT, LONGEST_DOWN, MESSAGES, STREAM, Up, Welcome};
 use super::{Game, Object, ObjectId, Refusal, Settings, World};
 use crate::link::{ClientEnd, Continuity, Delivery, Event, Join, Message, Reason, SendError};
 
 /// A client's side of a [`Game`]. It does no I/O: each frame, lend it the connection, as `examples/nodes.rs` does.
 pub struct Replica<G: Game> {
-    session: Option<Session<G>>,
+    predictor: Option<Predictor<G>>,
     /// The one before a fresh start. It is shown until the new one has a world, so that the screen is never blank.
-    former: Option<Session<G>>,
+    former: Option<Predictor<G>>,
     controls: controls::Controls<G::Action>,
     report: Report<G>,
     /// Those of a long message, so far.
@@ -61,7 +61,7 @@ impl<G: Game> Replica<G> {
             view_delay: Duration::ZERO,
         };
         Self {
-            session: None,
+            predictor: None,
             former: None,
             controls: controls::Controls::new(),
             report,
@@ -105,7 +105,7 @@ impl<G: Game> Replica<G> {
     ///
     /// An object that is known to be another's is an error. One that has yet to appear gets the value when it does.
     pub fn set(&mut self, object: ObjectId, action: G::Action, value: impl Into<f64>) -> Result<(), Refusal> {
-        let is_anothers = self.session.as_ref().is_some_and(|session| session.is_anothers(object));
+        let is_anothers = self.predictor.as_ref().is_some_and(|predictor| predictor.is_anothers(object));
         let outcome = if is_anothers {
             Err(Refusal::NotOwner)
         } else {
@@ -125,9 +125,9 @@ impl<G: Game> Replica<G> {
         while let Some(event) = link.next_event() {
             self.handle(link, event);
         }
-        if let Some(session) = self.session.as_mut().filter(|_| !self.has_failed) {
-            session.advance(now, link, &mut self.controls, &mut self.report);
-            if session.timeline.is_some() {
+        if let Some(predictor) = self.predictor.as_mut().filter(|_| !self.has_failed) {
+            predictor.advance(now, link, &mut self.controls, &mut self.report);
+            if predictor.timeline.is_some() {
                 self.former = None;
             }
         }
@@ -165,38 +165,38 @@ impl<G: Game> Replica<G> {
 
     /// The server will begin again with a welcome.
     fn start_afresh(&mut self) {
-        if let Some(mut session) = self.session.take() {
-            session.abandon(&mut self.report);
-            self.former.get_or_insert(session);
+        if let Some(mut predictor) = self.predictor.take() {
+            predictor.abandon(&mut self.report);
+            self.former.get_or_insert(predictor);
         }
         self.pieces = Vec::new();
         self.controls.start_afresh();
     }
 
-    fn shown(&self) -> Option<&Session<G>> {
-        self.former.as_ref().or(self.session.as_ref())
+    fn shown(&self) -> Option<&Predictor<G>> {
+        self.former.as_ref().or(self.predictor.as_ref())
     }
 
     fn receive(&mut self, link: &mut ClientEnd, message: &Message) -> Option<()> {
         let (mut bytes, report) = (message.bytes(), &mut self.report);
-        match (message.channel(), &mut self.session) {
+        match (message.channel(), &mut self.predictor) {
             (MESSAGES, _) => report.notices.push_back(Notice::Message(wire::decode_message(bytes)?)),
-            (STREAM, Some(session)) => session.receive_update(bytes, report)?,
-            (CONTROL, Some(session)) => match wire::take(&mut bytes)? {
+            (STREAM, Some(predictor)) => predictor.receive_update(bytes, report)?,
+            (CONTROL, Some(predictor)) => match wire::take(&mut bytes)? {
                 Down::Piece { is_last } => {
                     (self.pieces.len() + bytes.len() <= LONGEST_DOWN).then(|| self.pieces.extend(bytes))?;
                     if is_last {
                         let mut whole = &std::mem::take(&mut self.pieces)[..];
-                        session.receive(wire::take(&mut whole)?, whole, &mut self.controls, report)?;
+                        predictor.receive(wire::take(&mut whole)?, whole, &mut self.controls, report)?;
                     }
                 }
-                message => session.receive(message, bytes, &mut self.controls, report)?,
+                message => predictor.receive(message, bytes, &mut self.controls, report)?,
             },
             (CONTROL, None) => match wire::take(&mut bytes)? {
                 Down::Welcome { format: FORMAT } => {
                     let welcome: Welcome = wire::decode(bytes)?;
                     welcome.settings.check::<G>().ok()?;
-                    self.session = Some(Session::new(link.member()?, welcome));
+                    self.predictor = Some(Predictor::new(link.member()?, welcome));
                     // It fails only on a closed connection, which is reported.
                     _ = link.send(CONTROL, Delivery::ReliableOrdered, &wire::encode(&Up::Ready));
                 }
@@ -215,7 +215,7 @@ impl<G: Game> Replica<G> {
 
     /// The objects as they should be drawn at `now`, which may be between steps, with corrections eased in.
     pub fn sample(&self, now: Instant) -> Vec<Object<G>> {
-        self.shown().map(|session| session.sample(now, self.report.view_delay)).unwrap_or_default()
+        self.shown().map(|predictor| predictor.sample(now, self.report.view_delay)).unwrap_or_default()
     }
 
     /// The predicted world at the latest whole step.
@@ -230,7 +230,7 @@ impl<G: Game> Replica<G> {
 
     /// The server's settings, once it has sent them.
     pub fn settings(&self) -> Option<&Settings> {
-        self.shown().map(|session| &*session.settings)
+        self.shown().map(|predictor| &*predictor.settings)
     }
 
     /// Its counts. Bandwidth and round trip are in the connection's [`stats`](ClientEnd::stats).
@@ -240,7 +240,11 @@ impl<G: Game> Replica<G> {
 
     #[cfg(test)]
     pub(super) fn corrupt(&mut self, damage: impl Fn(&mut World<G>)) {
-        self.session.as_mut().and_then(|session| session.timeline.as_mut()).expect("a world").corrupt(damage);
+        self.predictor
+            .as_mut()
+            .and_then(|predictor| predictor.timeline.as_mut())
+            .expect("a world")
+            .corrupt(damage);
     }
 }
 

@@ -16,7 +16,7 @@ const LARGEST_PART: usize = 76;
 
 /// What choosing an object for a client takes, packed together since every client goes through them all.
 #[derive(Clone, Copy)]
-pub struct Listing {
+pub struct Candidate {
     pub slot: u32,
     pub owner: Option<MemberId>,
     /// Whether anyone has acted for it.
@@ -43,8 +43,8 @@ pub struct Catalog<G: Game> {
     /// for as long as the news of the slot's next object does.
     resting: VecDeque<(Step, usize)>,
     /// In slot order.
-    listings: Vec<Listing>,
-    /// Places in `listings`: by position, and by owner. Those with no position come under no owner.
+    candidates: Vec<Candidate>,
+    /// Places in `candidates`: by position, and by owner. Those with no position come under no owner.
     by_position: Nearby<usize>,
     by_owner: Vec<(Option<MemberId>, usize)>,
     pub viewpoints: BTreeMap<MemberId, DVec3>,
@@ -54,18 +54,28 @@ pub struct Catalog<G: Game> {
 
 impl<G: Game> Catalog<G> {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let (records, resting, listings, viewpoints) = Default::default();
+        let (records, resting, candidates, viewpoints) = Default::default();
         let (by_position, by_owner) = (Nearby::from_iter([]), Vec::new());
-        Self { settings, by_position, by_owner, step: 0, records, resting, listings, viewpoints, world: None }
+        Self {
+            settings,
+            by_position,
+            by_owner,
+            step: 0,
+            records,
+            resting,
+            candidates,
+            viewpoints,
+            world: None,
+        }
     }
 
     /// Revises each object that its latest revision no longer leads to.
     pub fn publish(&mut self, world: &World<G>) -> Result<(), Fault> {
         let mut slots = BTreeMap::new();
-        for listing in self.listings.drain(..) {
-            match world.get(listing.id) {
-                Some(_) => _ = slots.insert(listing.id, listing.slot as usize),
-                None => self.resting.push_back((world.step_number(), listing.slot as usize)),
+        for candidate in self.candidates.drain(..) {
+            match world.get(candidate.id) {
+                Some(_) => _ = slots.insert(candidate.id, candidate.slot as usize),
+                None => self.resting.push_back((world.step_number(), candidate.slot as usize)),
             }
         }
         let is_rested =
@@ -88,7 +98,7 @@ impl<G: Game> Catalog<G> {
             }
             let importance = G::importance(object);
             let importance = if importance.is_nan() { 1.0 } else { importance.clamp(0.01, 100.0) };
-            self.listings.push(Listing {
+            self.candidates.push(Candidate {
                 slot: slot as u32,
                 owner,
                 is_steered: object.actions.is_some(),
@@ -98,8 +108,8 @@ impl<G: Game> Catalog<G> {
                 id: object.id,
             });
         }
-        self.listings.sort_unstable_by_key(|listing| listing.slot);
-        let listed = || self.listings.iter().zip(0..);
+        self.candidates.sort_unstable_by_key(|candidate| candidate.slot);
+        let listed = || self.candidates.iter().zip(0..);
         self.by_position = listed().filter_map(|(it, place)| Some((it.position?, place))).collect();
         self.by_owner.clear();
         self.by_owner.extend(listed().filter_map(|(it, place)| match it.position {
@@ -116,20 +126,20 @@ impl<G: Game> Catalog<G> {
         player: MemberId,
         reach: f64,
         marks: &'a mut Vec<u64>,
-    ) -> impl Iterator<Item = &'a Listing> {
+    ) -> impl Iterator<Item = &'a Candidate> {
         let of = |owner| {
             let rest = &self.by_owner[self.by_owner.partition_point(|&(other, _)| other < owner)..];
             rest.iter().take_while(move |&&(other, _)| other == owner).map(|&(_, place)| place)
         };
         marks.clear();
-        marks.resize(self.listings.len().div_ceil(64), 0);
+        marks.resize(self.candidates.len().div_ceil(64), 0);
         let near = self.by_position.within(self.viewpoint(player), reach).map(|&(_, place)| place);
         near.chain(of(None)).chain(of(Some(player))).for_each(|place| marks[place / 64] |= 1 << (place % 64));
-        marks.iter_mut().zip(self.listings.chunks(64)).flat_map(|(word, listings)| {
+        marks.iter_mut().zip(self.candidates.chunks(64)).flat_map(|(word, candidates)| {
             std::iter::from_fn(move || {
-                let listing = (*word != 0).then(|| &listings[word.trailing_zeros() as usize])?;
+                let candidate = (*word != 0).then(|| &candidates[word.trailing_zeros() as usize])?;
                 *word &= *word - 1;
-                Some(listing)
+                Some(candidate)
             })
         })
     }
@@ -139,9 +149,9 @@ impl<G: Game> Catalog<G> {
         self.viewpoints.get(&player).copied().unwrap_or_default()
     }
 
-    pub fn is_hidden(&self, listing: &Listing, player: MemberId) -> bool {
+    pub fn is_hidden(&self, candidate: &Candidate, player: MemberId) -> bool {
         let Some((hide, world)) = G::HIDE.zip(self.world.as_ref()) else { return false };
-        world.get(listing.id).is_some_and(|object| hide(world, player, object))
+        world.get(candidate.id).is_some_and(|object| hide(world, player, object))
     }
 
     /// A slot's latest revision, for a client that has acknowledged the one of the step `acknowledged`.

@@ -186,8 +186,8 @@ impl<G: Game> Feed<G> {
             if is_new {
                 tell(room, &[member], &self.welcome);
             }
-            if let Some(verdicts) = seat.take_verdicts(is_logged) {
-                tell(room, &[member], &encode(&verdicts));
+            if let Some(judged) = seat.take_judged(is_logged) {
+                tell(room, &[member], &encode(&judged));
             }
             if is_new || !is_logged {
                 self.send_events(room, seat);

@@ -8,9 +8,9 @@ mod holders;
 mod host;
 mod measure;
 mod offer;
-mod pace;
 mod places;
 mod referee;
+mod schedule;
 mod seat;
 mod tenancy;
 mod track;
@@ -34,8 +34,8 @@ use self::absences::Absences;
 use self::feed::Feed;
 use self::holders::{Claim, Holders};
 use self::measure::Measure;
-use self::pace::Pace;
 use self::places::Place;
+use self::schedule::Schedule;
 use self::seat::Seat;
 use self::tenancy::Tenancy;
 use super::wire::{self, CONTROL, Down, MESSAGES, STREAM, Up};
@@ -54,7 +54,7 @@ type Seats = BTreeMap<MemberId, Seat>;
 struct WorldRoom<G: Game> {
     settings: Arc<Settings>,
     referee: Referee<G>,
-    pace: Pace,
+    schedule: Schedule,
     seats: Seats,
     absences: Absences<G>,
     holders: Holders,
@@ -79,7 +79,7 @@ impl<G: Game> WorldRoom<G> {
         Self {
             settings,
             referee,
-            pace: Pace::default(),
+            schedule: Schedule::default(),
             seats: Seats::new(),
             absences: Absences::new(),
             holders: Holders::default(),
@@ -129,18 +129,18 @@ impl<G: Game> WorldRoom<G> {
             return Ok(());
         }
         let before = self.referee.authority.timeline.present().step_number();
-        let (steps, has_slipped) = self.pace.due(room.server_time(), before, &self.settings);
+        let (steps, has_slipped) = self.schedule.due(room.server_time(), before, &self.settings);
         if has_slipped {
-            let clock = wire::encode(&Down::Clock { origin: self.pace.origin() });
+            let clock = wire::encode(&Down::Clock { origin: self.schedule.origin() });
             room.broadcast(CONTROL, Delivery::ReliableOrdered, &clock).expect("it is short");
-            self.feed.set_origin(self.pace.origin());
+            self.feed.set_origin(self.schedule.origin());
         }
         (0..steps).try_for_each(|_| self.step(room))?;
         let tick_of = |step| step * u64::from(self.settings.tick_hz) / u64::from(self.settings.step_hz);
         self.owes_tick |= tick_of(before + steps) > tick_of(before);
         if self.owes_tick && !self.feed.hurry(room) {
             self.owes_tick = false;
-            self.feed.tick(room, &mut self.referee, &mut self.seats, self.pace.origin())?;
+            self.feed.tick(room, &mut self.referee, &mut self.seats, self.schedule.origin())?;
         }
         Ok(())
     }
@@ -171,7 +171,7 @@ impl<G: Game> WorldRoom<G> {
                 }
                 let authority = &mut self.referee.authority;
                 let present = authority.timeline.present().step_number();
-                let is_recovering = self.pace.is_recovering(room.server_time(), present, &self.settings);
+                let is_recovering = self.schedule.is_recovering(room.server_time(), present, &self.settings);
                 seat.judge(room, authority, first, &acts, is_recovering)?;
             }
             CONTROL => match wire::decode(message.bytes())? {

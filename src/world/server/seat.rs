@@ -10,10 +10,10 @@ use crate::world::allowance::Allowance;
 use crate::world::input::{Act, Input};
 use crate::world::timeline::Timeline;
 use crate::world::wire::inputs::Stamped;
-use crate::world::wire::{Down, Verdict};
+use crate::world::wire::{Down, Exception};
 use crate::world::{Game, MemberId, ObjectId, Refusal, Settings, Step, World};
 
-/// Verdicts beyond this in one tick are counted, but not told.
+/// Exceptions beyond this in one tick are counted, but not told.
 const MOST_EXCEPTIONS: usize = 256;
 
 /// After a stall, an act is brought back to within this of the present, beyond the margin.
@@ -42,7 +42,7 @@ pub struct Seat {
     judged: u64,
     pub judged_by_tick: u64,
     told: u64,
-    exceptions: Vec<(u64, ObjectId, Verdict)>,
+    exceptions: Vec<(u64, ObjectId, Exception)>,
     /// In the order of their numbers, as the exceptions are.
     taken: Vec<Taken>,
     allowance: Allowance,
@@ -111,9 +111,9 @@ impl Seat {
             match self.place(room.now(), authority, (asked, act), is_recovering) {
                 Ok(step) if step == asked => {}
                 Ok(step) => {
-                    self.except(room, self.judged, act.object, Verdict::Moved { from: asked, to: step })
+                    self.except(room, self.judged, act.object, Exception::Moved { from: asked, to: step })
                 }
-                Err(refusal) => self.except(room, self.judged, act.object, Verdict::Refused(refusal)),
+                Err(refusal) => self.except(room, self.judged, act.object, Exception::Refused(refusal)),
             }
             self.judged += 1;
         }
@@ -124,19 +124,19 @@ impl Seat {
     pub fn overrule(&mut self, room: &mut Context, step: Step, object: ObjectId) {
         if let Some(place) = self.taken.iter().position(|act| (act.step, act.object) == (step, object)) {
             let number = self.taken.remove(place).number;
-            self.except(room, number, object, Verdict::Refused(Refusal::NotOwner));
+            self.except(room, number, object, Exception::Refused(Refusal::NotOwner));
         }
     }
 
-    fn except(&mut self, room: &mut Context, number: u64, object: ObjectId, verdict: Verdict) {
-        let measure = match verdict {
-            Verdict::Moved { .. } => Measure::ActionMoved,
-            Verdict::Refused(_) => Measure::ActionRefused,
+    fn except(&mut self, room: &mut Context, number: u64, object: ObjectId, exception: Exception) {
+        let measure = match exception {
+            Exception::Moved { .. } => Measure::ActionMoved,
+            Exception::Refused(_) => Measure::ActionRefused,
         };
         measure.record(room);
         if self.exceptions.len() < MOST_EXCEPTIONS {
             let place = self.exceptions.partition_point(|&(other, ..)| other <= number);
-            self.exceptions.insert(place, (number, object, verdict));
+            self.exceptions.insert(place, (number, object, exception));
         }
     }
 
@@ -182,7 +182,7 @@ impl Seat {
     }
 
     /// Unless the steps before it have been simulated, an act is taken, and its own step has the last word. So
-    /// a predicted spawn can be steered, and no verdict tells whether a hidden object exists.
+    /// a predicted spawn can be steered, and no refusal tells whether a hidden object exists.
     fn may_own<G: Game>(&self, timeline: &Timeline<G>, object: ObjectId, step: Step) -> bool {
         let is_own = |world: &World<G>| world.get(object).is_some_and(|it| it.owner == Some(self.member));
         step - 1 > timeline.present().step_number()
@@ -191,11 +191,11 @@ impl Seat {
     }
 
     /// What it has yet to be told of the acts judged by the last tick. State mode's updates carry the count.
-    pub fn take_verdicts(&mut self, needs_count: bool) -> Option<Down> {
+    pub fn take_judged(&mut self, needs_count: bool) -> Option<Down> {
         let through = self.judged_by_tick;
         let due = self.exceptions.partition_point(|&(number, ..)| number < through);
         let is_new = std::mem::replace(&mut self.told, through) < through;
         (due > 0 || (is_new && needs_count))
-            .then(|| Down::Verdicts { through, exceptions: self.exceptions.drain(..due).collect() })
+            .then(|| Down::Judged { through, exceptions: self.exceptions.drain(..due).collect() })
     }
 }

@@ -135,27 +135,27 @@ impl Viewer {
         };
         let mut vacancies = MOST_HELD - self.tracks.len();
         let mut old = self.tracks.iter().copied().peekable();
-        for listing in catalog.around(member, reach * HYSTERESIS, marks) {
-            let is_own = listing.owner == Some(member);
+        for candidate in catalog.around(member, reach * HYSTERESIS, marks) {
+            let is_own = candidate.owner == Some(member);
             let square =
-                listing.position.filter(|_| !is_own).map_or(0.0, |at| at.distance_squared(viewpoint));
-            if catalog.is_hidden(listing, member) {
+                candidate.position.filter(|_| !is_own).map_or(0.0, |at| at.distance_squared(viewpoint));
+            if catalog.is_hidden(candidate, member) {
                 continue;
             }
-            while let Some(passed) = old.next_if(|track| track.slot < listing.slot) {
+            while let Some(passed) = old.next_if(|track| track.slot < candidate.slot) {
                 keep(passed, Holding::NOTHING, REMOVAL);
             }
             let new = || {
                 vacancies = vacancies.checked_sub(1).filter(|_| square <= reach * reach)?;
-                Some(Track::new(listing.slot, self.datagrams + 1))
+                Some(Track::new(candidate.slot, self.datagrams + 1))
             };
-            if let Some(mut track) = old.next_if(|track| track.slot == listing.slot).or_else(new) {
-                let wanted = Holding(listing.revision);
-                if is_own && listing.is_steered && track.sent != wanted {
+            if let Some(mut track) = old.next_if(|track| track.slot == candidate.slot).or_else(new) {
+                let wanted = Holding(candidate.revision);
+                if is_own && candidate.is_steered && track.sent != wanted {
                     track.repeat = Repeat::UntilAcknowledged;
                 }
                 let nearness = FARTHEST.max((near * near / (near * near + square)) as f32);
-                let gain = if is_own { OWN } else { listing.importance * nearness };
+                let gain = if is_own { OWN } else { candidate.importance * nearness };
                 keep(track, wanted, gain);
             }
         }

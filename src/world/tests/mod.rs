@@ -8,6 +8,7 @@ mod formats;
 mod hooks;
 mod ids;
 mod integration;
+mod judging;
 mod karts;
 mod life;
 mod limits;
@@ -20,7 +21,6 @@ mod returns;
 mod stage;
 mod state;
 mod time;
-mod verdicts;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;

@@ -54,7 +54,7 @@ pub enum Down {
     /// Followed by the inputs that have been stamped since the last one, if there are any.
     Tick { step: Step, checksum: Option<u64> },
     /// The client's first `through` acts have been judged, and all but these were taken as they came.
-    Verdicts { through: u64, exceptions: Vec<(u64, ObjectId, Verdict)> },
+    Judged { through: u64, exceptions: Vec<(u64, ObjectId, Exception)> },
     /// Followed by so many final events.
     Events { count: u32 },
     /// Followed by part of one of the others.
@@ -72,7 +72,7 @@ pub struct Welcome {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Verdict {
+pub enum Exception {
     Moved { from: Step, to: Step },
     Refused(Refusal),
 }

@@ -14,7 +14,7 @@ use super::{Notice, Report};
 use crate::link::{ClientEnd, Delivery};
 use crate::world::allowance::Allowance;
 use crate::world::timeline::Timeline;
-use crate::world::wire::{self, CONTROL, Down, MOST_EVENTS, Up, Verdict, Welcome};
+use crate::world::wire::{self, CONTROL, Down, Exception, MOST_EVENTS, Up, Welcome};
 use crate::world::{Game, MemberId, Mode, Object, ObjectId, Settings, Step, World};
 
 /// Without word from the server, prediction stops this far past the window, a tick and the margin.
@@ -28,7 +28,7 @@ enum Source<G: Game> {
     State(Mirror<G>),
 }
 
-pub struct Session<G: Game> {
+pub struct Predictor<G: Game> {
     member: MemberId,
     pub settings: Arc<Settings>,
     pub timeline: Option<Timeline<G>>,
@@ -44,7 +44,7 @@ pub struct Session<G: Game> {
     ledger: Ledger<G>,
 }
 
-impl<G: Game> Session<G> {
+impl<G: Game> Predictor<G> {
     pub fn new(member: MemberId, Welcome { settings, origin }: Welcome) -> Self {
         Self {
             member,
@@ -97,17 +97,17 @@ impl<G: Game> Session<G> {
         match (message, &mut self.source) {
             (Down::Clock { origin }, _) => self.clock.origin = origin,
             (Down::Released { through }, _) => controls.note_release(through),
-            (Down::Verdicts { through, exceptions }, source) => {
+            (Down::Judged { through, exceptions }, source) => {
                 if let Source::Actions(follower) = source {
                     follower.judged = through;
                 }
-                for (number, object, verdict) in exceptions {
-                    controls.accept(number, verdict);
-                    let (count, notice) = match verdict {
-                        Verdict::Moved { from, to } => {
+                for (number, object, exception) in exceptions {
+                    controls.accept(number, exception);
+                    let (count, notice) = match exception {
+                        Exception::Moved { from, to } => {
                             (&mut report.stats.moved, Notice::Moved { object, from, to })
                         }
-                        Verdict::Refused(reason) => {
+                        Exception::Refused(reason) => {
                             (&mut report.stats.refused, Notice::Refused { object, reason })
                         }
                     };

@@ -11,13 +11,13 @@ const LONGEST_CATCH_UP: Duration = Duration::from_millis(200);
 const RECOVERY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub struct Pace {
+pub struct Schedule {
     origin: Option<Duration>,
     recovered_at: Duration,
     has_just_skipped: bool,
 }
 
-impl Pace {
+impl Schedule {
     /// When step 0 was, on the server's clock. It is the room's first tick, unless time has been skipped.
     pub fn origin(&self) -> Duration {
         self.origin.unwrap_or_default()
@@ -59,20 +59,20 @@ mod tests {
 
     #[test]
     fn left_over_time_carries_and_a_long_stall_does_not_spiral() {
-        let (mut pace, settings, mut present) = (Pace::default(), Settings::default(), 0);
+        let (mut schedule, settings, mut present) = (Schedule::default(), Settings::default(), 0);
         for frame in 0..=1000 {
-            present += pace.due(Duration::from_millis(7 * frame), present, &settings).0;
+            present += schedule.due(Duration::from_millis(7 * frame), present, &settings).0;
         }
         assert_eq!(present, 350);
-        assert_eq!(pace.due(Duration::from_secs(67), present, &settings), (10, true));
-        assert_eq!(pace.due(Duration::from_millis(67_020), present + 10, &settings), (1, false));
+        assert_eq!(schedule.due(Duration::from_secs(67), present, &settings), (10, true));
+        assert_eq!(schedule.due(Duration::from_millis(67_020), present + 10, &settings), (1, false));
     }
 
     #[test]
     fn an_overloaded_world_takes_one_ticks_steps_at_a_time_until_it_keeps_up() {
-        let (mut pace, settings, mut present) = (Pace::default(), Settings::default(), 0);
+        let (mut schedule, settings, mut present) = (Schedule::default(), Settings::default(), 0);
         let turns = [0, 400, 600, 800, 880, 1080].map(|millis| {
-            let turn = pace.due(Duration::from_millis(millis), present, &settings);
+            let turn = schedule.due(Duration::from_millis(millis), present, &settings);
             present += turn.0;
             turn
         });
