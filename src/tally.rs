@@ -78,6 +78,7 @@ pub struct WorldTally {
     pub resyncs: Count,
     pub actions_moved: Count,
     pub actions_refused: Count,
+    pub recordings_failed: Count,
     pub bytes_sent: Count,
     /// In microseconds, since thousands of clients would overflow nanoseconds within weeks.
     pub client_micros: Count,

@@ -16,11 +16,11 @@ pub enum Fault {
     #[non_exhaustive]
     NotFinite { step: Step, object: ObjectId },
     /// Found when a tick is sent, so it closes the room at once, and a `Simulation` never meets it.
-    #[error("{object:?} is over 16,000 bytes, too large for state mode; split it")]
+    #[error("{object:?} is over 16,000 bytes, too large for state mode; split it, or make it a Level")]
     #[non_exhaustive]
     TooLarge { object: ObjectId },
     #[error(
-        "step {step} came out differently when replayed; the rules depend on something outside the world"
+        "step {step} came out differently after a rollback; the rules depend on something outside the world"
     )]
     #[non_exhaustive]
     NotRepeatable { step: Step },

@@ -45,7 +45,7 @@ pub trait Game: Sized + Send + 'static {
     /// Applies the rules once. The integrables then move on by one step.
     fn step(world: &mut World<Self>);
 
-    /// A player enters the world.
+    /// A player enters the world. [`World::admitted`] has what [`admit`](Self::admit) accepted, such as its name.
     fn join(world: &mut World<Self>, player: MemberId) {}
 
     /// A player has gone. By default, so does all that it owned.
@@ -68,7 +68,7 @@ pub trait Game: Sized + Send + 'static {
         Ok(())
     }
 
-    /// Rates, bounds, precision and the way to replicate. Clients learn them from the server.
+    /// Rates, bounds, precision, the level and the way to replicate. Clients learn them from the server.
     fn settings(&self) -> Settings {
         Settings::default()
     }
@@ -83,8 +83,8 @@ pub trait Game: Sized + Send + 'static {
     }
 
     /// A client asks to join, with the payload of its [`Join`](crate::link::Join). An error refuses it.
-    /// Commands given here follow its [`join`](Self::join) in the same step, so one can name what that spawns.
-    /// A refusal cancels them.
+    /// [`Host::pass_to_join`] hands on what it has accepted. Commands given here follow its [`join`](Self::join) in
+    /// the same step, and a refusal cancels them.
     fn admit(&mut self, host: &mut Host<Self>, player: MemberId, payload: &[u8]) -> Result<(), Reason> {
         Ok(())
     }
@@ -108,7 +108,7 @@ pub trait Game: Sized + Send + 'static {
     /// An event has become final, so it is safe to act on.
     fn event(&mut self, host: &mut Host<Self>, event: &Self::Event) {}
 
-    /// Runs after each new step, and never for a replayed one.
+    /// Runs after each new step, and never for one that a rollback takes again.
     fn after_step(&mut self, host: &mut Host<Self>) {}
 
     /// A new build has taken the server over, as in [`Room::retiring`](crate::link::Room::retiring).

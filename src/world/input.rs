@@ -1,5 +1,7 @@
 //! All that reaches a simulation from outside.
 
+use std::sync::Arc;
+
 use super::{Actions, Game, MemberId, ObjectId};
 
 /// A new position of one object's controls.
@@ -14,7 +16,8 @@ pub struct Act<A> {
 }
 
 pub enum Input<G: Game> {
-    Join(MemberId),
+    /// With what `admit` passed to it, encoded.
+    Join(MemberId, Option<Arc<[u8]>>),
     Leave(MemberId),
     Command(G::Command),
     Act(Act<G::Action>),
@@ -33,7 +36,7 @@ impl<G: Game> Input<G> {
 impl<G: Game> Clone for Input<G> {
     fn clone(&self) -> Self {
         match self {
-            Self::Join(player) => Self::Join(*player),
+            Self::Join(player, admitted) => Self::Join(*player, admitted.clone()),
             Self::Leave(player) => Self::Leave(*player),
             Self::Command(command) => Self::Command(command.clone()),
             Self::Act(act) => Self::Act(*act),

@@ -2,9 +2,10 @@
 //! respond at once.
 //!
 //! The rules are a [`Game`], which [`add_game`] offers on a server. A client keeps a [`Replica`], and a test
-//! runs a [`Simulation`]. `docs/tutorial.md` builds a game, and `docs/worlds.md` is the manual.
+//! runs a [`Simulation`]. A [`Playback`] plays a recorded match.
+//! `docs/tutorial.md` builds a game, and `docs/worlds.md` is the manual.
 
-// Imports `link`; no I/O.
+// Imports `link`; no I/O but a recording's file.
 
 mod actions;
 mod allowance;
@@ -13,11 +14,13 @@ mod fault;
 mod game;
 mod input;
 mod integrable;
+mod level;
 mod nearby;
 mod object;
 mod opening;
 mod parts;
 mod random;
+mod recording;
 mod replica;
 mod revision;
 mod server;
@@ -40,10 +43,12 @@ pub use self::components::Components;
 pub use self::fault::Fault;
 pub use self::game::{Data, Game, Hide};
 pub use self::integrable::{Body, Frame, Integrable, Orientation, Scalar, Vector};
+pub use self::level::{Level, LevelError};
 pub use self::nearby::Nearby;
 pub use self::object::{Object, ObjectId};
 pub use self::opening::Opening;
 pub use self::random::Random;
+pub use self::recording::{Playback, PlaybackError};
 pub use self::replica::{Notice, Replica, ReplicaStats};
 #[cfg(feature = "server")]
 pub(crate) use self::server::add_capped_game;
@@ -61,6 +66,11 @@ pub type Step = u64;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/worlds.md")]
 struct Manual;
+
+/// The same for the page on replays.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/replays.md")]
+struct Replays;
 
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing {

@@ -10,7 +10,7 @@ use super::random::mix;
 use super::wire::{LAST_STEP, put, take};
 use super::{Actions, Components, Game, MemberId, Step};
 
-/// An object's name. It derives from the object's cause and not from a counter, so every replay and every
+/// An object's name. It derives from the object's cause and not from a counter, so every rollback and every
 /// client arrives at the same one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectId(pub(super) u64);
@@ -89,6 +89,26 @@ impl<G: Game> Object<G> {
     /// The value of its first vector or body.
     pub fn position(&self) -> Option<DVec3> {
         self.components.position()
+    }
+
+    /// A copy as it would be so many seconds later, or earlier, if nothing happened to it.
+    pub(super) fn moved_on(&self, seconds: f64) -> Self {
+        let mut object = self.clone();
+        if seconds != 0.0 {
+            object.components.integrate(seconds);
+        }
+        object
+    }
+
+    pub(super) fn is_still(&self) -> bool {
+        self.components.parts().all(|part| part.rate() == DVec3::ZERO && part.acceleration() == DVec3::ZERO)
+    }
+
+    /// Whether it is at rest just where `other` is.
+    pub(super) fn is_still_at(&self, other: &Self) -> bool {
+        const NEGLIGIBLE: f64 = 1e-9;
+        let mut pairs = self.components.parts().zip(other.components.parts());
+        self.is_still() && pairs.all(|(ours, theirs)| ours.offset_from(theirs).length() < NEGLIGIBLE)
     }
 
     pub(super) fn save(&self, out: &mut Vec<u8>) {

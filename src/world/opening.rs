@@ -81,9 +81,7 @@ impl<'a> Opening<'a> {
     /// Lets a game fit itself to this opening, and gives the settings that it then has.
     pub(super) fn apply<G: Game>(&self, game: &mut G) -> Result<Arc<Settings>, Reason> {
         game.open(self)?;
-        let settings = game.settings();
-        settings.check::<G>().map_err(|error| Reason::Refused(error.to_string()))?;
-        Ok(Arc::new(settings))
+        Settings::of(game).map(Arc::new).map_err(|error| Reason::Refused(error.to_string()))
     }
 }
 

@@ -55,6 +55,22 @@ impl Part<'_> {
         }
     }
 
+    pub(super) fn rate(self) -> DVec3 {
+        match self {
+            Self::Scalar(scalar) => DVec3::X * scalar.rate,
+            Self::Vector(vector) => vector.rate,
+            Self::Orientation(orientation) => orientation.rate,
+        }
+    }
+
+    /// The rate in the world's axes, which offsets and nudges are in.
+    pub(super) fn world_rate(self) -> DVec3 {
+        match self {
+            Self::Orientation(orientation) => orientation.value * orientation.rate,
+            _ => self.rate(),
+        }
+    }
+
     pub(super) fn acceleration(self) -> DVec3 {
         match self {
             Self::Scalar(scalar) => DVec3::X * scalar.acceleration,
@@ -65,13 +81,13 @@ impl Part<'_> {
 
     /// The value, the rate and the acceleration.
     pub(super) fn quantise(self, settings: &Settings) -> [Triple; 3] {
-        let (value, rate) = match self {
-            Self::Scalar(scalar) => (DVec3::X * scalar.value, DVec3::X * scalar.rate),
-            Self::Vector(vector) => (vector.value, vector.rate),
-            Self::Orientation(orientation) => (to_rodrigues(orientation.value), orientation.rate),
+        let value = match self {
+            Self::Scalar(scalar) => DVec3::X * scalar.value,
+            Self::Vector(vector) => vector.value,
+            Self::Orientation(orientation) => to_rodrigues(orientation.value),
         };
-        let Precision { error, rate: rate_unit, acceleration } = self.precision(settings);
-        [(value, error * QUANTUM), (rate, rate_unit), (self.acceleration(), acceleration)]
+        let Precision { error, rate, acceleration } = self.precision(settings);
+        [(value, error * QUANTUM), (self.rate(), rate), (self.acceleration(), acceleration)]
             .map(|(numbers, unit)| (numbers / unit).round().to_array().map(|number| number as i64))
     }
 
@@ -113,6 +129,14 @@ impl PartMut<'_> {
                 (value, orientation.rate, orientation.acceleration) = scale(settings.orientations);
                 orientation.value = from_rodrigues(value);
             }
+        }
+    }
+
+    pub(super) fn set_rate(&mut self, rate: DVec3) {
+        match self {
+            Self::Scalar(scalar) => scalar.rate = rate.x,
+            Self::Vector(vector) => vector.rate = rate,
+            Self::Orientation(orientation) => orientation.rate = rate,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Chance that rewinds.
+//! Chance that a rollback repeats.
 
 use glam::DVec3;
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,18 @@
 //! What each game chooses.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Components, Game, Step};
+use super::{Components, Game, Level, Step};
+
+const DEFAULT_WINDOW: Duration = Duration::from_millis(300);
+
+/// With lag compensation, the default window allows this much for the margin, the round trip and its jitter, beside
+/// two ticks of 100 ms or more.
+const LAG_ALLOWED_FOR: Duration = Duration::from_millis(400);
+const LONGEST_WINDOW: Duration = Duration::from_secs(2);
 
 /// How clients learn of the world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,6 +46,9 @@ pub struct Settings {
     /// Network sends a second: 10 by default, and at most `step_hz`.
     pub tick_hz: u32,
     /// How late an action may be and still take effect at its own step: 300 ms by default, from 0 to 2 s.
+    ///
+    /// It is also how far back lag compensation reaches. So with that on, a window that is left at 300 ms grows to
+    /// 600 ms, or more below 10 ticks a second, and one under the margin and two ticks is an error.
     pub window: Duration,
     /// How early a client's actions aim to arrive, beyond its jitter: 20 ms by default, and at most 500 ms.
     pub margin: Duration,
@@ -56,11 +67,12 @@ pub struct Settings {
     /// The most changes of action that one player may make in a second: 120 by default. A
     /// [`Replica`](super::Replica) paces itself to nine tenths of it.
     pub actions_per_second: u32,
-    /// Keeps a window's worth of positions for [`World::seen_by`](super::World::seen_by). Off by default.
+    /// Keeps a window's worth of positions, so that [`World::seen_by`](super::World::seen_by) can judge a shot
+    /// by what its shooter saw. Off by default.
     pub lag_compensation: bool,
     /// The time in which a client shows about two thirds of a correction: 100 ms by default.
     pub easing: Duration,
-    /// A longer correction is shown at once, as a teleport: 100 by default.
+    /// A longer correction, or jump between two ticks, is shown at once, as a teleport: 100 by default.
     pub longest_eased: f64,
     /// The most rooms of this game that a server has open: 500 by default, and fewer if its memory is small. Then
     /// an idle one makes way, or else a client that would open another is refused.
@@ -78,6 +90,14 @@ pub struct Settings {
     /// How long the world runs on after its last player has left: 0 by default. Clients are not told it.
     #[serde(skip)]
     pub empty_timeout: Duration,
+    /// The room's constant data, for [`World::level`](super::World::level). Each client is sent it once, before
+    /// the world. None by default.
+    #[serde(skip)]
+    pub level: Option<Level>,
+    /// A folder to record each match in, for [`Playback`](super::Playback). It is made if need be, and
+    /// [`Host::recording`](super::Host::recording) names the file. None by default. Clients are not told it.
+    #[serde(skip)]
+    pub record_to: Option<PathBuf>,
 }
 
 impl Default for Settings {
@@ -88,7 +108,7 @@ impl Default for Settings {
             mode: Mode::State,
             step_hz: 50,
             tick_hz: 10,
-            window: Duration::from_millis(300),
+            window: DEFAULT_WINDOW,
             margin: Duration::from_millis(20),
             bounds: 10_000.0,
             vectors: fine,
@@ -104,6 +124,8 @@ impl Default for Settings {
             max_players: Some(256),
             seat_hold: Duration::ZERO,
             empty_timeout: Duration::ZERO,
+            level: None,
+            record_to: None,
         }
     }
 }
@@ -117,6 +139,25 @@ pub struct SettingsError {
 }
 
 impl Settings {
+    /// Those that a game's room runs with.
+    pub(super) fn of<G: Game>(game: &G) -> Result<Self, SettingsError> {
+        let mut settings = game.settings();
+        settings.check::<G>()?;
+        if settings.lag_compensation {
+            let two_ticks = 2 * settings.tick_period();
+            if settings.window == DEFAULT_WINDOW {
+                settings.window =
+                    (LAG_ALLOWED_FOR + two_ticks.max(Duration::from_millis(200))).min(LONGEST_WINDOW);
+            }
+            if settings.window < settings.margin + two_ticks {
+                let problem = "lag_compensation needs a window of at least margin and two ticks, which is how far \
+                               behind players see each other; raise window or tick_hz";
+                return Err(SettingsError { game: G::NAME, problem });
+            }
+        }
+        Ok(settings)
+    }
+
     pub(super) fn check<G: Game>(&self) -> Result<(), SettingsError> {
         let is_positive = |number: f64| number > 0.0 && number.is_finite();
         let mut precisions = [self.vectors, self.orientations, self.scalars].into_iter();
@@ -124,7 +165,7 @@ impl Settings {
         let rules = [
             ((1..=1000).contains(&self.step_hz), "set step_hz from 1 to 1,000"),
             ((1..=self.step_hz).contains(&self.tick_hz), "set tick_hz from 1 to step_hz"),
-            (self.window <= Duration::from_secs(2), "set window to 2 s or less"),
+            (self.window <= LONGEST_WINDOW, "set window to 2 s or less"),
             (self.margin <= Duration::from_millis(500), "set margin to 500 ms or less"),
             (is_positive(self.bounds), "set bounds to a positive number"),
             (
@@ -157,6 +198,15 @@ impl Settings {
     /// The whole steps in a time.
     pub(super) fn steps_in(&self, time: Duration) -> Step {
         (time.as_nanos() * u128::from(self.step_hz) / 1_000_000_000) as Step
+    }
+
+    pub(super) fn exact_steps_in(&self, time: Duration) -> f64 {
+        (time.as_nanos() * u128::from(self.step_hz)) as f64 / 1e9
+    }
+
+    /// The most steps from one tick to the next.
+    pub(super) fn steps_a_tick(&self) -> Step {
+        self.step_hz.div_ceil(self.tick_hz).into()
     }
 
     pub(super) fn window_steps(&self) -> Step {

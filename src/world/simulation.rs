@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::input::{Act, Input};
@@ -22,20 +23,19 @@ pub struct Simulation<G: Game> {
 impl<G: Game> Simulation<G> {
     /// A new world, at step 0, of the game as it is: [`Game::open`] is not called.
     pub fn new(game: G, seed: u64) -> Result<Self, SettingsError> {
-        let settings = Arc::new(game.settings());
-        settings.check::<G>()?;
-        Ok(Self::start(game, settings, seed))
+        let settings = Arc::new(Settings::of(&game)?);
+        Ok(Self::start(game, settings, "simulation", seed))
     }
 
     /// A new world as a server opens one, or the reason that its creator would be refused with.
     /// The creator has yet to [`join`](Self::join).
     pub fn open(mut game: G, seed: u64, opening: &Opening) -> Result<Self, Reason> {
         let settings = opening.apply(&mut game)?;
-        Ok(Self::start(game, settings, seed))
+        Ok(Self::start(game, settings, opening.name(), seed))
     }
 
-    fn start(game: G, settings: Arc<Settings>, seed: u64) -> Self {
-        let referee = Referee::start(game, settings.clone(), seed);
+    fn start(game: G, settings: Arc<Settings>, room: &str, seed: u64) -> Self {
+        let referee = Referee::start(game, settings.clone(), room, seed);
         Self { settings, referee, checks_rewinds: false, players: BTreeSet::new(), steered: BTreeMap::new() }
     }
 
@@ -53,6 +53,11 @@ impl<G: Game> Simulation<G> {
     /// The game's server-only state.
     pub fn game(&self) -> &G {
         &self.referee.game
+    }
+
+    /// The file that the match is recorded in, with [`Settings::record_to`].
+    pub fn recording(&self) -> Option<&Path> {
+        self.referee.authority.recording()
     }
 
     /// A player joins in the next step, if [`Game::admit`] takes it with this payload.
@@ -113,7 +118,7 @@ impl<G: Game> Simulation<G> {
         self.act_at(self.world().step_number() + 1, object, actions);
     }
 
-    /// Sets them from any step, or from the window's edge if that one is final. A past step causes a rewind.
+    /// Sets them from any step, or from the window's edge if that one is final. A past step causes a rollback.
     pub fn act_at(&mut self, step: Step, object: ObjectId, actions: Actions<G::Action>) {
         let step = step.max(self.referee.authority.timeline.last_final().step_number() + 1);
         self.steered.entry(object).and_modify(|last| *last = step.max(*last)).or_insert(step);
@@ -123,15 +128,15 @@ impl<G: Game> Simulation<G> {
             .insert(step, Input::Act(Act { object, author: None, actions, lag: 0 }));
     }
 
-    /// Replays now if an action was late, as `step` would, and gives the number of steps taken again.
+    /// Rolls back now if an action was late, as `step` would, and gives the number of steps taken again.
     #[doc(hidden)]
     pub fn replay(&mut self) -> Step {
-        self.referee.authority.timeline.replay()
+        self.referee.authority.timeline.roll_back()
     }
 
     /// Takes a step, and gives the events that have become final.
     pub fn step(&mut self) -> Result<Vec<G::Event>, Fault> {
-        self.referee.authority.timeline.replay();
+        self.referee.authority.timeline.roll_back();
         self.referee.authority.timeline.step();
         if let Some(fault) = &self.world().fault {
             return Err(fault.clone());

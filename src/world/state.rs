@@ -5,11 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use glam::DVec3;
+use serde::de::DeserializeOwned;
 
 use super::input::{Act, Input};
 use super::random::mix;
-use super::wire::{LAST_STEP, put, take};
-use super::{Components, Fault, Game, MemberId, Object, ObjectId, Random, Settings, Step};
+use super::wire::{LAST_STEP, decode, put, take};
+use super::{Components, Fault, Game, Level, MemberId, Object, ObjectId, Random, Settings, Step};
 
 /// Who is told of an event.
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ pub struct World<G: Game> {
     is_partial: bool,
     /// For lag compensation, newest first.
     trail: VecDeque<Positions>,
+    /// What `admit` passed on, during its player's `join`.
+    admitted: Option<Arc<[u8]>>,
     /// In id order.
     pub(super) objects: Vec<Object<G>>,
     /// Those of the latest step.
@@ -42,9 +45,18 @@ pub struct World<G: Game> {
 
 impl<G: Game> World<G> {
     pub(super) fn new(settings: Arc<Settings>, seed: u64) -> Self {
-        let (trail, objects, events, ignored) = Default::default();
-        let random = Random::new(seed);
-        Self { settings, step: 0, random, is_partial: false, trail, objects, events, ignored, fault: None }
+        Self {
+            settings,
+            step: 0,
+            random: Random::new(seed),
+            is_partial: false,
+            trail: VecDeque::new(),
+            admitted: None,
+            objects: Vec::new(),
+            events: Vec::new(),
+            ignored: Vec::new(),
+            fault: None,
+        }
     }
 
     pub(super) fn partial(settings: Arc<Settings>, step: Step, mut objects: Vec<Object<G>>) -> Self {
@@ -66,6 +78,17 @@ impl<G: Game> World<G> {
     /// The game's settings.
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The room's [`Settings::level`], if it has one of this type.
+    pub fn level<T: DeserializeOwned + Send + Sync + 'static>(&self) -> Option<&T> {
+        self.settings.level.as_ref()?.get()
+    }
+
+    /// In [`Game::join`], what [`Game::admit`] gave to [`Host::pass_to_join`](super::Host::pass_to_join) for this
+    /// player. Ask for the type that it gave.
+    pub fn admitted<T: DeserializeOwned>(&self) -> Option<T> {
+        decode(self.admitted.as_ref()?)
     }
 
     /// Whether this is a client's prediction in state mode, with objects missing, values quantised, and other
@@ -152,7 +175,7 @@ impl<G: Game> World<G> {
         self.events.push((Audience::Only(player), event));
     }
 
-    /// Where `target` was in the step that `shooter`'s owner was viewing when it last acted, at most a window
+    /// Where `shooter`'s owner saw `target` when it last acted, to the nearest step and at most a window
     /// ago. Without [`Settings::lag_compensation`], that is where it is now.
     pub fn seen_by(&self, shooter: ObjectId, target: ObjectId) -> Option<DVec3> {
         match usize::from(self.get(shooter)?.lag).min(self.trail.len()).checked_sub(1) {
@@ -173,6 +196,26 @@ impl<G: Game> World<G> {
         bytes.as_chunks().0.iter().fold(length as u64, |sum, word| mix(sum ^ u64::from_le_bytes(*word)))
     }
 
+    /// The seconds from this world to a time in steps. More than a step away, everything stands still.
+    pub(super) fn seconds_until(&self, time: f64) -> f64 {
+        (time - self.step as f64).clamp(-1.0, 1.0) * self.step_seconds()
+    }
+
+    /// The objects at a time within the step that led here.
+    pub(super) fn objects_at(&self, time: f64) -> impl Iterator<Item = Object<G>> {
+        self.objects().map(move |object| object.moved_on(self.seconds_until(time)))
+    }
+
+    pub(super) fn has_unreadable_level(&self) -> bool {
+        self.settings.level.as_ref().is_some_and(Level::is_unreadable)
+    }
+
+    /// Gives a partial world the earlier positions that `seen_by` needs, from the objects at each earlier step.
+    pub(super) fn restore_trail(&mut self, objects_at: impl Fn(Step) -> Option<Vec<Object<G>>>) {
+        let steps = (0..self.step).rev().take(self.settings.window_steps() as usize);
+        self.trail = steps.map_while(objects_at).map(|objects| positions(&objects)).collect();
+    }
+
     fn place(&self, id: ObjectId) -> Result<usize, usize> {
         self.objects.binary_search_by_key(&id, |object| object.id)
     }
@@ -189,14 +232,13 @@ impl<G: Game> World<G> {
         inputs: &[Input<G>],
         guesses: impl Iterator<Item = &'a Act<G::Action>>,
     ) {
-        let positions = self.objects.iter().filter_map(|object| Some((object.id, object.position()?)));
-        let before: Option<Positions> = self.settings.lag_compensation.then(|| positions.collect());
+        let before = self.settings.lag_compensation.then(|| positions(&self.objects));
         self.step += 1;
         self.events.clear();
         self.ignored.clear();
         for input in inputs {
             match input {
-                Input::Join(player) => self.join(*player),
+                Input::Join(player, admitted) => self.join(*player, admitted.clone()),
                 Input::Leave(player) => G::leave(self, *player),
                 Input::Command(command) => G::command(self, command),
                 Input::Act(act) => self.apply(act),
@@ -211,13 +253,15 @@ impl<G: Game> World<G> {
         }
     }
 
-    fn join(&mut self, player: MemberId) {
+    fn join(&mut self, player: MemberId, admitted: Option<Arc<[u8]>>) {
         for (audience, _) in &mut self.events {
             if matches!(audience, Audience::Only(only) if *only == player) {
                 *audience = Audience::Server;
             }
         }
+        self.admitted = admitted;
         G::join(self, player);
+        self.admitted = None;
     }
 
     fn apply(&mut self, act: &Act<G::Action>) {
@@ -277,6 +321,10 @@ impl<G: Game> World<G> {
         self.ignored.clone_from(&other.ignored);
         self.fault.clone_from(&other.fault);
     }
+}
+
+fn positions<G: Game>(objects: &[Object<G>]) -> Positions {
+    objects.iter().filter_map(|object| Some((object.id, object.position()?))).collect()
 }
 
 impl<G: Game> fmt::Debug for World<G> {

@@ -88,8 +88,8 @@ impl<G: Game> Timeline<G> {
         self.stale_from.is_some()
     }
 
-    /// Rewinds once for all the inputs that came late, and gives the number of steps that it took again.
-    pub fn replay(&mut self) -> Step {
+    /// Rolls back once for all the inputs that came late, and gives the number of steps that it took again.
+    pub fn roll_back(&mut self) -> Step {
         let Some(first) = self.stale_from.take() else { return 0 };
         let (start, worlds) =
             ((first - self.last_final().step_number()) as usize, self.worlds.make_contiguous());
@@ -113,15 +113,15 @@ impl<G: Game> Timeline<G> {
         self.worlds.truncate(step.saturating_sub(self.last_final().step_number()) as usize + 1);
     }
 
-    /// Makes one more step final, unless that would pass `limit` or the present.
-    pub fn finalise(&mut self, limit: Step) -> Option<&World<G>> {
+    /// Makes one more step final, unless that would pass `limit` or the present. Gives it with its inputs.
+    pub fn finalise(&mut self, limit: Step) -> Option<(&World<G>, Vec<Input<G>>)> {
         debug_assert!(!self.is_stale());
         if self.last_final().step_number() >= limit.min(self.present().step_number()) {
             return None;
         }
         self.spares.extend(self.worlds.pop_front().filter(|_| self.spares.len() < MOST_SPARES));
-        self.inputs.remove(&self.worlds[0].step_number());
-        Some(self.last_final())
+        let inputs = self.inputs.remove(&self.worlds[0].step_number()).unwrap_or_default();
+        Some((self.last_final(), inputs))
     }
 
     /// Takes every provisional step again from another world, and gives the result.

@@ -167,7 +167,7 @@ fn messages(script: Script, game: Game) -> Script {
     tell(tell(script, 2, &[&chat]), 0, &[diverged]).then(Op::Wait { ms: 110 })
 }
 
-/// The first player presses every key in step 7. The bits are as `docs/worlds.md` sets them out, lowest first.
+/// The first player presses every key in step 7. The bits are as `docs/worlds-protocol.md` sets them out, lowest first.
 fn acts(keys: usize, axes: usize) -> Vec<u8> {
     let (first, count, step, object, lag) = ("1", "010", "00110011", "010", "1");
     let bits = [first, count, step, object, &"1".repeat(keys), &"101010100".repeat(axes), lag].concat();

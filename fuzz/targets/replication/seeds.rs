@@ -17,13 +17,14 @@ const FRAME_MS: u16 = 50;
 pub fn all() -> Vec<Script> {
     let mut seeds = record(Rules::Nodes, || Nodes, 16);
     for mode in [Mode::State, Mode::Actions] {
-        seeds
-            .extend([8, 16, 30].into_iter().flat_map(|frames| record(Rules::Toy, move || Toy(mode), frames)));
+        seeds.extend(
+            [12, 16, 30].into_iter().flat_map(|frames| record(Rules::Toy, move || Toy(mode), frames)),
+        );
         seeds.extend(record(Rules::Ships, move || Ships::new(mode), 24));
         seeds.extend(
-            record(Rules::Toy, move || Toy(mode), 8)
+            record(Rules::Toy, move || Toy(mode), 12)
                 .into_iter()
-                .zip(record(Rules::Toy, move || Toy(mode), 12))
+                .zip(record(Rules::Toy, move || Toy(mode), 14))
                 .map(come_back),
         );
     }

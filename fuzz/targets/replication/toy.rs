@@ -1,8 +1,9 @@
 //! A world that has one of everything, and so few objects that a run is quick.
 
+use nodestrike::link::Reason;
 use nodestrike::world::{
-    Body, DVec3, Game, Host, MemberId, Mode, ObjectId, Orientation, Scalar, Settings, Vector, World, actions,
-    components,
+    Body, DVec3, Game, Host, Level, MemberId, Mode, ObjectId, Orientation, Scalar, Settings, Vector, World,
+    actions, components,
 };
 
 components! {
@@ -34,12 +35,18 @@ impl Game for Toy {
     fn settings(&self) -> Settings {
         let mut settings = Settings::default();
         (settings.mode, settings.step_hz, settings.lag_compensation) = (self.0, 20, true);
+        settings.level = Level::new(&vec![9u8; 3]).ok();
         settings
+    }
+
+    fn admit(&mut self, host: &mut Host<Self>, _: MemberId, _: &[u8]) -> Result<(), Reason> {
+        host.pass_to_join(&String::from("a player"))
     }
 
     fn join(world: &mut World<Self>, player: MemberId) {
         let (body, fuel) = (Some(Body::default()), Some(Scalar::default()));
-        world.spawn(ObjectId::of(player), Some(player), Parts { body, fuel, ..Parts::default() });
+        let name = world.admitted();
+        world.spawn(ObjectId::of(player), Some(player), Parts { body, fuel, name, ..Parts::default() });
     }
 
     fn command(world: &mut World<Self>, name: &String) {
@@ -52,12 +59,12 @@ impl Game for Toy {
     }
 
     fn step(world: &mut World<Self>) {
-        let mut shooters = Vec::new();
+        let (mut shooters, walls) = (Vec::new(), world.level::<Vec<u8>>().map_or(0, Vec::len));
         for object in world.objects_mut() {
             let (id, Some(controls), Some(body)) = (object.id(), object.actions(), &mut object.body) else {
                 continue;
             };
-            body.position.acceleration = DVec3::X * controls.value(Control::Push);
+            body.position.acceleration = DVec3::X * controls.value(Control::Push) * walls as f64;
             body.orientation.acceleration = DVec3::Y * controls.value(Control::Shout);
             shooters.extend(controls.was_pressed(Control::Shoot).then_some(id));
         }

@@ -7,6 +7,7 @@ pub(crate) mod flight;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -106,6 +107,7 @@ pub struct Chat {
 pub struct Ships {
     mode: Mode,
     drones: u32,
+    recordings: Option<PathBuf>,
     /// The drones' whims are the server's own. Clients see only their effect.
     whims: Random,
     /// The step by which each player will have its whole burst of chat again.
@@ -115,12 +117,17 @@ pub struct Ships {
 impl Ships {
     /// With no drones.
     pub fn new(mode: Mode) -> Self {
-        Self { mode, drones: 0, whims: Random::new(0), rested_at: BTreeMap::new() }
+        Self { mode, drones: 0, recordings: None, whims: Random::new(0), rested_at: BTreeMap::new() }
     }
 
     /// Adds so many ships that the server flies.
     pub fn with_drones(self, drones: u32) -> Self {
         Self { drones, ..self }
+    }
+
+    /// Records each match in this folder.
+    pub fn with_recordings(self, folder: impl Into<PathBuf>) -> Self {
+        Self { recordings: Some(folder.into()), ..self }
     }
 }
 
@@ -146,6 +153,7 @@ impl Game for Ships {
         // In state mode, so many take most of a core.
         settings.max_players = Some(500);
         settings.seat_hold = Duration::from_secs(30);
+        settings.record_to.clone_from(&self.recordings);
         settings
     }
 

@@ -19,13 +19,15 @@ struct Wish<A> {
     tapped: u32,
     /// Those that were down in the last step.
     was_held: u32,
+    /// The time, in steps, that others were drawn at when the player last pressed or aimed.
+    aimed_at: Option<f64>,
     /// The last act for it, with its number.
     stamped: Option<(u64, Actions<A>)>,
 }
 
 impl<A> Wish<A> {
     fn new(actions: Actions<A>) -> Self {
-        Self { actions, tapped: 0, was_held: 0, stamped: None }
+        Self { actions, tapped: 0, was_held: 0, aimed_at: None, stamped: None }
     }
 }
 
@@ -45,25 +47,42 @@ pub struct Controls<A> {
 
 impl<A: Action> Controls<A> {
     pub fn new() -> Self {
-        let (wishes, unacknowledged, in_flight, guesses) = Default::default();
-        Self { wishes, unacknowledged, made: 0, in_flight, last_sent: None, guesses, is_in_doubt: false }
+        Self {
+            wishes: BTreeMap::new(),
+            unacknowledged: VecDeque::new(),
+            made: 0,
+            in_flight: VecDeque::new(),
+            last_sent: None,
+            guesses: Vec::new(),
+            is_in_doubt: false,
+        }
     }
 
-    pub fn set(&mut self, object: ObjectId, action: A, value: f64) -> Result<(), Refusal> {
+    pub fn set(
+        &mut self,
+        object: ObjectId,
+        action: A,
+        value: f64,
+        view_time: Option<f64>,
+    ) -> Result<(), Refusal> {
         let wish = self.wishes.entry(object).or_insert_with(|| Wish::new(Actions::default()));
-        let before = wish.actions.held;
+        let before = wish.actions;
         wish.actions.set(action, value)?;
-        wish.tapped |= wish.actions.held & !before;
+        let pressed = wish.actions.held & !before.held;
+        wish.tapped |= pressed;
+        if pressed != 0 || wish.actions.analog != before.analog {
+            wish.aimed_at = view_time;
+        }
         Ok(())
     }
 
     /// Makes an act for each object that `needs` its wished controls, given those that were last stamped.
-    /// When `allows` runs out the rest wait, and go first the next time.
+    /// When `allows` runs out the rest wait, and go first the next time. `lag` is given the time that was aimed at.
     pub fn stamp(
         &mut self,
         author: MemberId,
         step: Step,
-        lag: u16,
+        lag: impl Fn(Option<f64>) -> u16,
         needs: impl Fn(ObjectId, Actions<A>, Option<Actions<A>>) -> bool,
         mut allows: impl FnMut() -> bool,
     ) {
@@ -79,13 +98,14 @@ impl<A: Action> Controls<A> {
                 if self.unacknowledged.len() >= most || !allows() {
                     continue;
                 }
-                let act = (step, Act { object, author: Some(author), actions, lag });
+                let act = (step, Act { object, author: Some(author), actions, lag: lag(wish.aimed_at) });
                 self.unacknowledged.push_back(act);
                 self.guesses.push((self.made, act));
                 (wish.stamped, self.last_sent) = (Some((self.made, actions)), None);
                 self.made += 1;
             }
             (wish.tapped, wish.was_held) = (again, actions.held);
+            wish.aimed_at = wish.aimed_at.filter(|_| again != 0);
         }
     }
 

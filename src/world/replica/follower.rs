@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::ledger::Ledger;
+use super::past::Past;
 use super::{Notice, Report};
 use crate::world::timeline::Timeline;
 use crate::world::wire::LAST_STEP;
@@ -45,15 +46,16 @@ impl Follower {
         &mut self,
         timeline: &mut Timeline<G>,
         ledger: &mut Ledger<G>,
+        past: &mut Past<G>,
         report: &mut Report<G>,
     ) {
         timeline.set_guesses(Vec::new());
-        timeline.replay();
-        self.finalise(timeline, ledger, report);
+        timeline.roll_back();
+        self.finalise(timeline, ledger, past, report);
         let arrears = self.edge.saturating_sub(timeline.present().step_number());
         for _ in 0..arrears.min(timeline.present().settings().steps_in(LONGEST_ARREARS)) {
             timeline.step();
-            self.finalise(timeline, ledger, report);
+            self.finalise(timeline, ledger, past, report);
         }
     }
 
@@ -70,9 +72,11 @@ impl Follower {
         &mut self,
         timeline: &mut Timeline<G>,
         ledger: &mut Ledger<G>,
+        past: &mut Past<G>,
         report: &mut Report<G>,
     ) {
-        while let Some(world) = timeline.finalise(self.edge) {
+        while let Some((world, _)) = timeline.finalise(self.edge) {
+            past.record(world, world.step_number() + 1);
             ledger.finalise_all(world, report);
             if report.wants_checksums {
                 report

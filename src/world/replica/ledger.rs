@@ -23,7 +23,7 @@ impl<G: Game> Ledger<G> {
 
     /// A snapshot starts before this client's join. Only the same player can join while its id is still leaving.
     pub fn note_join(&mut self, timeline: &Timeline<G>) {
-        let is_own = |input: &Input<G>| matches!(input, Input::Join(player) if *player == self.member);
+        let is_own = |input: &Input<G>| matches!(input, Input::Join(player, _) if *player == self.member);
         let join = timeline.inputs().find(|(_, input)| is_own(input));
         if let Some((step, _)) = join.filter(|_| !timeline.is_leaving(self.member)) {
             self.first_step = step;

@@ -1,9 +1,10 @@
 //! State mode on a client: the revisions that it holds, and the partial world that they make.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::controls::Controls;
+use super::past::Past;
 use crate::world::input::Act;
 use crate::world::revision::{KEPT, Revision};
 use crate::world::timeline::Timeline;
@@ -23,6 +24,8 @@ pub struct Mirror<G: Game> {
     settled: Step,
     /// Oldest first.
     slots: BTreeMap<u64, VecDeque<Revision<G>>>,
+    /// The slots whose latest news was of an earlier tick than the one that brought it.
+    late: BTreeSet<u64>,
     /// Updates carry no actions, so these are the player's own last ones, each with its object's `born`.
     held: BTreeMap<ObjectId, (Step, Act<G::Action>)>,
     /// The last tick by which the server had all of this client's acts.
@@ -35,18 +38,18 @@ pub struct Mirror<G: Game> {
 
 impl<G: Game> Mirror<G> {
     pub fn new() -> Self {
-        let (header, slots, held, unjudged, overdue) = Default::default();
         Self {
-            header,
+            header: Header::default(),
             has_news: false,
             event_messages: 0,
             overridden: None,
             settled: 0,
-            slots,
-            held,
+            slots: BTreeMap::new(),
+            late: BTreeSet::new(),
+            held: BTreeMap::new(),
             caught_up: 0,
-            unjudged,
-            overdue,
+            unjudged: None,
+            overdue: VecDeque::new(),
         }
     }
 
@@ -60,8 +63,14 @@ impl<G: Game> Mirror<G> {
             next_slot = slot.checked_add(1)?;
             let held = self.slots.entry(slot).or_default();
             match read_entry(&mut bits, self.header.step, held, settings)? {
-                Entry::Gone => _ = self.slots.remove(&slot),
+                Entry::Gone => {
+                    self.slots.remove(&slot);
+                    self.late.remove(&slot);
+                }
                 Entry::Revised { revision, baseline } => {
+                    if revision.step < self.header.step {
+                        self.late.insert(slot);
+                    }
                     // The server never goes back to an earlier baseline.
                     held.retain(|old| old.step != revision.step && Some(old.step) >= baseline);
                     held.drain(..held.len().saturating_sub(KEPT - 1));
@@ -84,25 +93,36 @@ impl<G: Game> Mirror<G> {
         self.settled
     }
 
-    /// The world at the latest tick. It takes in the guesses up to then.
+    /// The world at the latest tick, which `past` is given too. It takes in the guesses up to then.
     pub fn world(
         &mut self,
         member: MemberId,
         settings: &Arc<Settings>,
         controls: &mut Controls<G::Action>,
         predicted: Option<&Timeline<G>>,
+        past: &mut Past<G>,
     ) -> World<G> {
         let Header { step, acts, .. } = self.header;
         let latest = self.slots.values_mut().filter_map(VecDeque::back_mut);
         let objects = latest.map(|revision| revision.at(step, settings).clone()).collect();
         let mut world = World::partial(settings.clone(), step, objects);
+        for slot in std::mem::take(&mut self.late) {
+            if let Some(revision) = self.slots.get_mut(&slot).and_then(VecDeque::back_mut) {
+                past.amend(revision, settings);
+            }
+        }
+        past.record(&world, Step::MAX);
+        if settings.lag_compensation {
+            // So a shot is predicted against the positions that were drawn.
+            world.restore_trail(|step| past.at(step as f64));
+        }
 
         let unjudged = controls.guesses.iter().filter(|&&(number, (at, _))| number >= acts && at <= step);
         let before = std::mem::replace(&mut self.unjudged, unjudged.map(|&(_, (at, _))| at).min());
         self.overdue.retain(|&(_, tick)| step.abs_diff(tick) < settings.steps_in(2 * settings.tick_period()));
         self.overdue.extend(before.map(|at| (at, step)));
 
-        // The server will rewind for an act that it had not got, so until then the prediction is the better word.
+        // The server will roll back for an act that it had not got, so until then the prediction is the better word.
         self.overridden = None;
         if self.unjudged.is_none() {
             self.caught_up = step;

@@ -2,13 +2,17 @@
 
 mod clock;
 mod controls;
+mod download;
 mod easing;
 mod follower;
+mod interpolation;
 mod ledger;
 mod mirror;
 mod notice;
+mod past;
 mod predictor;
 mod sampling;
+mod view_delay;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -16,9 +20,10 @@ use std::time::{Duration, Instant};
 
 pub use self::notice::{Notice, ReplicaStats};
 
+use self::download::Download;
 use self::predictor::Predictor;
-use super::wire::{self, CONTROL, Down, FORMAT, LONGEST_DOWN, MESSAGES, STREAM, Up, Welcome};
-use super::{Game, Object, ObjectId, Refusal, Settings, World};
+use super::wire::{self, CONTROL, Down, FORMAT, LONGEST_DOWN, MESSAGES, MOST_EVENTS, STREAM, Up, Welcome};
+use super::{Game, Level, Object, ObjectId, Refusal, Settings, World};
 use crate::link::{ClientEnd, Continuity, Delivery, Event, Join, Message, Reason, SendError};
 
 /// A client's side of a [`Game`]. It does no I/O: each frame, lend it the connection, as `examples/nodes.rs` does.
@@ -30,6 +35,7 @@ pub struct Replica<G: Game> {
     report: Report<G>,
     /// Those of a long message, so far.
     pieces: Vec<u8>,
+    download: Download,
     has_failed: bool,
 }
 
@@ -40,7 +46,8 @@ struct Report<G: Game> {
     wants_early_events: bool,
     wants_checksums: bool,
     wants_world: bool,
-    view_delay: Duration,
+    /// `None` leaves it to the replica.
+    view_delay: Option<Duration>,
 }
 
 impl<G: Game> Default for Replica<G> {
@@ -58,7 +65,7 @@ impl<G: Game> Replica<G> {
             wants_early_events: false,
             wants_checksums: false,
             wants_world: true,
-            view_delay: Duration::ZERO,
+            view_delay: None,
         };
         Self {
             predictor: None,
@@ -66,6 +73,7 @@ impl<G: Game> Replica<G> {
             controls: controls::Controls::new(),
             report,
             pieces: Vec::new(),
+            download: Download::default(),
             has_failed: false,
         }
     }
@@ -94,10 +102,34 @@ impl<G: Game> Replica<G> {
         self
     }
 
-    /// Shows others' objects this far in the past, which trades their freshness for fewer corrections. The
-    /// server learns it with each action, for [`World::seen_by`]. None by default.
+    /// Has a level at hand, such as one that ships with the game, so that a room with the same one need not send it.
+    pub fn with_level(mut self, level: Level) -> Self {
+        self.download.known = Some(level);
+        self
+    }
+
+    /// While the room's level is being sent, the share of it that has come, from 0 to 1.
+    pub fn level_progress(&self) -> Option<f64> {
+        self.download.progress().filter(|_| self.report.wants_world)
+    }
+
+    /// Draws others a fixed time behind this player, of up to 2 s, in place of the delay that the replica picks.
+    ///
+    /// Zero extrapolates them to the player's own time, which suits vehicles and slow projectiles. A delay that lag
+    /// compensation cannot reach gives [`Notice::ViewDelayTooLong`].
     pub fn set_view_delay(&mut self, delay: Duration) {
-        self.report.view_delay = delay.min(Duration::from_secs(2));
+        self.report.view_delay = Some(delay.min(view_delay::LONGEST));
+    }
+
+    /// Goes back to the default: others are interpolated between the server's states, at a delay that follows the
+    /// round trip, the tick and its jitter. They are extrapolated only when those states run out.
+    pub fn set_automatic_view_delay(&mut self) {
+        self.report.view_delay = None;
+    }
+
+    /// How far behind this player the others are drawn now.
+    pub fn view_delay(&self) -> Duration {
+        self.shown().map(|predictor| predictor.view_delay(self.report.view_delay)).unwrap_or_default()
     }
 
     /// Sets one control of one of this player's objects, from the next step until it is set again. A digital
@@ -109,7 +141,8 @@ impl<G: Game> Replica<G> {
         let outcome = if is_anothers {
             Err(Refusal::NotOwner)
         } else {
-            self.controls.set(object, action, value.into())
+            let view_time = self.predictor.as_ref().map(|it| it.view_time(self.report.view_delay));
+            self.controls.set(object, action, value.into(), view_time)
         };
         outcome.inspect_err(|_| self.report.stats.refused += 1)
     }
@@ -129,6 +162,9 @@ impl<G: Game> Replica<G> {
             predictor.advance(now, link, &mut self.controls, &mut self.report);
             if predictor.timeline.is_some() {
                 self.former = None;
+            }
+            if predictor.settings.level.as_ref().is_some_and(Level::is_unreadable) {
+                self.fail(link);
             }
         }
     }
@@ -151,16 +187,21 @@ impl<G: Game> Replica<G> {
             }
             Event::Receipt(receipt, fate) => self.controls.settle(receipt, fate),
             Event::Closed(reason) => self.report.notices.push_back(Notice::Closed(reason)),
-            // What cannot be read comes from a server that was built with other types or formats.
             Event::Message(message) => {
-                self.has_failed = self.receive(link, &message).is_none();
-                if self.has_failed {
-                    link.hang_up();
-                    self.report.notices.push_back(Notice::Closed(Reason::WrongGameVersion));
+                let is_understood = self.receive(link, &message).is_some();
+                if !is_understood {
+                    self.fail(link);
                 }
             }
             _ => {}
         }
+    }
+
+    /// What cannot be read comes from a server that was built with other types or formats.
+    fn fail(&mut self, link: &mut ClientEnd) {
+        self.has_failed = true;
+        link.hang_up();
+        self.report.notices.push_back(Notice::Closed(Reason::WrongGameVersion));
     }
 
     /// The server will begin again with a welcome.
@@ -170,6 +211,7 @@ impl<G: Game> Replica<G> {
             self.former.get_or_insert(predictor);
         }
         self.pieces = Vec::new();
+        self.download.start_afresh();
         self.controls.start_afresh();
     }
 
@@ -192,18 +234,34 @@ impl<G: Game> Replica<G> {
                 }
                 message => predictor.receive(message, bytes, &mut self.controls, report)?,
             },
-            (CONTROL, None) => match wire::take(&mut bytes)? {
-                Down::Welcome { format: FORMAT } => {
-                    let welcome: Welcome = wire::decode(bytes)?;
-                    welcome.settings.check::<G>().ok()?;
-                    self.predictor = Some(Predictor::new(link.member()?, welcome));
-                    // It fails only on a closed connection, which is reported.
-                    _ = link.send(CONTROL, Delivery::ReliableOrdered, &wire::encode(&Up::Ready));
-                }
-                Down::Clock { .. } => {}
-                _ => return None,
-            },
+            (CONTROL, None) => self.receive_first(link, wire::take(&mut bytes)?, bytes)?,
             _ => {}
+        }
+        Some(())
+    }
+
+    /// Takes the welcome, or what comes before it.
+    fn receive_first(&mut self, link: &mut ClientEnd, message: Down, mut rest: &[u8]) -> Option<()> {
+        let wants_world = self.report.wants_world;
+        match message {
+            Down::Welcome { format: FORMAT } => {
+                let mut welcome: Welcome = wire::decode(rest)?;
+                welcome.settings.check::<G>().ok()?;
+                if self.download.is_offered() && wants_world {
+                    welcome.settings.level = Some(self.download.level()?.clone());
+                }
+                self.predictor = Some(Predictor::new(link.member()?, welcome));
+                tell(link, &Up::Ready);
+            }
+            Down::Level { length, digest } => tell(link, &self.download.begin(length, digest, wants_world)?),
+            Down::LevelPiece => tell(link, &self.download.receive(rest)?),
+            Down::Events { count } if self.download.is_offered() && count as usize <= MOST_EVENTS => {
+                for _ in 0..if wants_world { count } else { 0 } {
+                    self.report.notices.push_back(Notice::Event(wire::take(&mut rest)?));
+                }
+            }
+            Down::Clock { .. } => {}
+            _ => return None,
         }
         Some(())
     }
@@ -213,7 +271,8 @@ impl<G: Game> Replica<G> {
         self.report.notices.pop_front()
     }
 
-    /// The objects as they should be drawn at `now`, which may be between steps, with corrections eased in.
+    /// The objects as they should be drawn at `now`, which may be between steps, in id order. The player's own are
+    /// predicted, with corrections eased in, and the others are [`view_delay`](Self::view_delay) behind.
     pub fn sample(&self, now: Instant) -> Vec<Object<G>> {
         self.shown().map(|predictor| predictor.sample(now, self.report.view_delay)).unwrap_or_default()
     }
@@ -246,6 +305,11 @@ impl<G: Game> Replica<G> {
             .expect("a world")
             .corrupt(damage);
     }
+}
+
+/// It fails only on a closed connection, which is reported.
+fn tell(link: &mut ClientEnd, message: &Up) {
+    _ = link.send(CONTROL, Delivery::ReliableOrdered, &wire::encode(message));
 }
 
 impl<G: Game> fmt::Debug for Replica<G> {

@@ -60,6 +60,13 @@ pub enum Notice<G: Game> {
         /// The steps whose events were never told. There are none unless the client had stalled for over 10 s.
         missed_steps: Step,
     },
+    /// The delay given to [`set_view_delay`](super::Replica::set_view_delay) reaches further back than the server's
+    /// lag compensation, so every shot would miss. Shorten it, or raise the game's `window`.
+    #[non_exhaustive]
+    ViewDelayTooLong {
+        /// The longest that works, which is used instead.
+        limit: Duration,
+    },
     /// A final step's, with [`with_checksums`](super::Replica::with_checksums).
     #[non_exhaustive]
     Checksum {
@@ -94,6 +101,7 @@ impl<G: Game> fmt::Debug for Notice<G> {
                 write!(f, "Refused {{ object: {object:?}, reason: {reason:?} }}")
             }
             Self::Resynced { missed_steps } => write!(f, "Resynced {{ missed_steps: {missed_steps} }}"),
+            Self::ViewDelayTooLong { limit } => write!(f, "ViewDelayTooLong {{ limit: {limit:?} }}"),
             Self::Checksum { step, checksum } => {
                 write!(f, "Checksum {{ step: {step}, checksum: {checksum} }}")
             }
@@ -110,7 +118,7 @@ pub struct ReplicaStats {
     pub ticks: u64,
     /// The server's step at the latest of them.
     pub server_step: Step,
-    /// Times that it went back and replayed. In state mode that is every tick.
+    /// Its rollbacks. In state mode that is every tick.
     pub rewinds: u64,
     /// Steps that it took again in them.
     pub replayed_steps: u64,

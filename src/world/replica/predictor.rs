@@ -9,12 +9,14 @@ use super::easing::Easing;
 use super::follower::Follower;
 use super::ledger::Ledger;
 use super::mirror::Mirror;
+use super::past::Past;
 use super::sampling::sample;
-use super::{Notice, Report};
-use crate::link::{ClientEnd, Delivery};
+use super::view_delay::{self, AutomaticDelay};
+use super::{Notice, Report, tell};
+use crate::link::ClientEnd;
 use crate::world::allowance::Allowance;
 use crate::world::timeline::Timeline;
-use crate::world::wire::{self, CONTROL, Down, Exception, MOST_EVENTS, Up, Welcome};
+use crate::world::wire::{self, Down, Exception, MOST_EVENTS, Up, Welcome};
 use crate::world::{Game, MemberId, Mode, Object, ObjectId, Settings, Step, World};
 
 /// Without word from the server, prediction stops this far past the window, a tick and the margin.
@@ -40,6 +42,10 @@ pub struct Predictor<G: Game> {
     /// The time of the last update, and the last step that was given acts.
     time: f64,
     stamped: Step,
+    past: Past<G>,
+    automatic_delay: AutomaticDelay,
+    /// The view delay that the application was last told is too long.
+    refused_delay: Option<Duration>,
     easing: Easing,
     ledger: Ledger<G>,
 }
@@ -59,6 +65,9 @@ impl<G: Game> Predictor<G> {
             clock: Clock::new(origin),
             time: 0.0,
             stamped: 0,
+            past: Past::new(),
+            automatic_delay: AutomaticDelay::default(),
+            refused_delay: None,
             easing: Easing::default(),
             ledger: Ledger::new(member),
         }
@@ -126,7 +135,7 @@ impl<G: Game> Predictor<G> {
             (Down::Snapshot | Down::Events { .. }, _) if !report.wants_world => {}
             (Down::Snapshot, Source::Actions(follower)) => {
                 let reached = self.restored.as_mut().or(self.timeline.as_mut()).map(|old| {
-                    follower.catch_up(old, &mut self.ledger, report);
+                    follower.catch_up(old, &mut self.ledger, &mut self.past, report);
                     old.last_final().step_number()
                 });
                 self.ledger.note_join(self.restored.insert(follower.restore(rest, &self.settings)?));
@@ -169,10 +178,11 @@ impl<G: Game> Predictor<G> {
                 self.stamped = goal - 1;
             }
             self.predict(now, goal, controls, report);
+            self.advance_view(time, link, report);
         } else if goal != self.stamped && report.stats.ticks > 0 {
             self.stamped = goal;
             let allows = || self.allowance.take(now);
-            controls.stamp(self.member, goal, 0, |_, wished, stamped| stamped != Some(wished), allows);
+            controls.stamp(self.member, goal, |_| 0, |_, wished, stamped| stamped != Some(wished), allows);
             controls.guesses.clear();
         }
         self.time = time;
@@ -180,19 +190,59 @@ impl<G: Game> Predictor<G> {
         if let Source::Actions(follower) = &mut self.source
             && follower.should_complain()
         {
-            // It fails only on a closed connection, which is reported.
-            _ = link.send(CONTROL, Delivery::ReliableOrdered, &wire::encode(&Up::Diverged));
+            tell(link, &Up::Diverged);
         }
     }
 
-    /// Takes in all that the server has said, with one replay.
+    fn advance_view(&mut self, time: f64, link: &ClientEnd, report: &mut Report<G>) {
+        let (settings, tick) = (&*self.settings, report.stats.server_step);
+        self.automatic_delay.advance(time, time - self.time, tick, link, settings);
+
+        let limit = view_delay::limit(settings);
+        let too_long = report.view_delay.filter(|&delay| settings.exact_steps_in(delay) > limit);
+        if std::mem::replace(&mut self.refused_delay, too_long) != too_long && too_long.is_some() {
+            report.notices.push_back(Notice::ViewDelayTooLong { limit: self.view_delay(too_long) });
+        }
+
+        let mut horizon = time - self.delay_steps(report.view_delay) - 1.0;
+        if settings.lag_compensation && settings.mode == Mode::State {
+            horizon = horizon.min(tick.saturating_sub(settings.window_steps()) as f64);
+        }
+        self.past.forget_before(horizon);
+    }
+
+    fn delay_steps(&self, chosen: Option<Duration>) -> f64 {
+        let steps = chosen.map_or(self.automatic_delay.steps(), |delay| self.settings.exact_steps_in(delay));
+        steps.min(view_delay::limit(&self.settings))
+    }
+
+    /// The delay in use, given the one that the application has chosen.
+    pub fn view_delay(&self, chosen: Option<Duration>) -> Duration {
+        Duration::from_secs_f64(self.delay_steps(chosen) / f64::from(self.settings.step_hz))
+    }
+
+    /// The time, in steps, that others have been drawn at since the last update.
+    pub fn view_time(&self, chosen: Option<Duration>) -> f64 {
+        self.time - self.delay_steps(chosen)
+    }
+
+    /// Takes in all that the server has said, with one rollback.
     fn reconcile(&mut self, controls: &mut Controls<G::Action>, report: &mut Report<G>) {
+        // What is on the screen must be known before an update changes the past.
+        let has_update = matches!(&self.source, Source::State(mirror) if mirror.has_news);
+        let shown = has_update.then(|| self.eased(self.time, report.view_delay));
         let mut fresh = self.restored.take();
         match &mut self.source {
             Source::Actions(follower) => controls.postpone_past(follower.edge, self.settings.window_steps()),
             Source::State(mirror) if mirror.has_news => {
                 mirror.has_news = false;
-                let world = mirror.world(self.member, &self.settings, controls, self.timeline.as_ref());
+                let world = mirror.world(
+                    self.member,
+                    &self.settings,
+                    controls,
+                    self.timeline.as_ref(),
+                    &mut self.past,
+                );
                 fresh = Some(Timeline::new(world));
             }
             Source::State(_) => {}
@@ -203,11 +253,11 @@ impl<G: Game> Predictor<G> {
             return;
         }
 
-        let shown = self.eased(self.time, report.view_delay);
+        let shown = shown.unwrap_or_else(|| self.eased(self.time, report.view_delay));
         let present = self.timeline.as_ref().map_or(0, |timeline| timeline.present().step_number());
         self.timeline = fresh.or(self.timeline.take());
         let Some(timeline) = &mut self.timeline else { return };
-        let mut steps = timeline.replay();
+        let mut steps = timeline.roll_back();
         let reach = longest_prediction(&self.settings);
         while timeline.present().step_number() < present.min(timeline.last_final().step_number() + reach) {
             timeline.step();
@@ -226,6 +276,7 @@ impl<G: Game> Predictor<G> {
         controls: &mut Controls<G::Action>,
         report: &mut Report<G>,
     ) {
+        let view_time = self.view_time(report.view_delay);
         let (Some(timeline), settings) = (&mut self.timeline, &*self.settings) else { return };
         let known = timeline.last_final().step_number();
         let known = if let Source::Actions(follower) = &self.source { follower.edge } else { known };
@@ -236,7 +287,8 @@ impl<G: Game> Predictor<G> {
             // Only the newest step is the present. The player did not see those that were skipped.
             if step == goal && step > self.stamped.max(known) {
                 self.stamped = step;
-                let (world, lag) = (timeline.present(), settings.steps_in(report.view_delay) as u16);
+                let world = timeline.present();
+                let lag = |aimed_at: Option<f64>| lag_steps(world, aimed_at.unwrap_or(view_time));
                 let own = |id| world.get(id).filter(|object| object.owner == Some(self.member));
                 let needs = |id, wished, _| own(id).is_some_and(|it| it.actions != Some(wished));
                 controls.stamp(self.member, step, lag, needs, || self.allowance.take(now));
@@ -248,7 +300,7 @@ impl<G: Game> Predictor<G> {
         }
         let settled = match &mut self.source {
             Source::Actions(follower) => {
-                follower.finalise(timeline, &mut self.ledger, report);
+                follower.finalise(timeline, &mut self.ledger, &mut self.past, report);
                 timeline.last_final().step_number()
             }
             Source::State(mirror) => mirror.settled(settings),
@@ -258,22 +310,30 @@ impl<G: Game> Predictor<G> {
         }
     }
 
-    pub fn sample(&self, now: Instant, view_delay: Duration) -> Vec<Object<G>> {
+    pub fn sample(&self, now: Instant, view_delay: Option<Duration>) -> Vec<Object<G>> {
         self.eased(self.clock.at(now, &self.settings), view_delay)
     }
 
-    fn eased(&self, time: f64, view_delay: Duration) -> Vec<Object<G>> {
+    fn eased(&self, time: f64, view_delay: Option<Duration>) -> Vec<Object<G>> {
         let mut objects = self.exact(time, view_delay);
         self.easing.apply(time, &mut objects, &self.settings);
         objects
     }
 
-    fn exact(&self, time: f64, view_delay: Duration) -> Vec<Object<G>> {
+    fn exact(&self, time: f64, view_delay: Option<Duration>) -> Vec<Object<G>> {
         self.timeline
             .as_ref()
-            .map(|timeline| sample(timeline, self.member, time, view_delay))
+            .map(|timeline| {
+                sample(timeline, &self.past, self.member, time, time - self.delay_steps(view_delay))
+            })
             .unwrap_or_default()
     }
+}
+
+/// How many steps before `world` the player's view was, for the act of the step that follows it.
+fn lag_steps<G: Game>(world: &World<G>, view_time: f64) -> u16 {
+    let most = if world.settings().lag_compensation { world.settings().window_steps() } else { 0 };
+    (world.step_number() as f64 - view_time).round().clamp(0.0, most as f64) as u16
 }
 
 fn longest_prediction(settings: &Settings) -> Step {

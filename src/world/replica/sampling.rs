@@ -1,39 +1,46 @@
-//! The world between steps.
+//! The world as it is drawn: the player's own objects in the present, and the others at the view's time.
 
-use std::time::Duration;
-
+use super::past::Past;
 use crate::world::timeline::Timeline;
-use crate::world::{Components, Game, MemberId, Object, Step};
+use crate::world::{Game, MemberId, Object, Step, World};
 
-/// A player's own objects at a time in steps, and the others `view_delay` before it, in id order.
+/// In id order. Both times are in steps.
 pub fn sample<G: Game>(
     timeline: &Timeline<G>,
+    past: &Past<G>,
     player: MemberId,
     time: f64,
-    view_delay: Duration,
+    view_time: f64,
 ) -> Vec<Object<G>> {
-    let settings = timeline.present().settings();
-    let at = |time: f64, wants_own: bool| {
-        let world = timeline.nearest(time as Step + 1);
-        // Past the last step that could be predicted, everything stands still.
-        let seconds = (time - world.step_number() as f64).min(1.0) * settings.step_seconds();
-        // State mode keeps nothing before the latest tick, so an earlier time is reckoned back from there.
-        let exists =
-            move |object: &&Object<G>| view_delay.is_zero() || wants_own || object.born <= time as Step + 1;
-        let objects =
-            world.objects().filter(move |object| (object.owner == Some(player)) == wants_own).filter(exists);
-        objects.cloned().map(move |mut object| {
-            object.components.integrate(seconds);
-            object
-        })
-    };
-    let mut objects = Vec::with_capacity(timeline.present().objects().len());
-    objects.extend(at(time - settings.steps_in(view_delay) as f64, false));
-    for own in at(time, true) {
-        match objects.binary_search_by_key(&own.id, Object::id) {
-            Ok(place) => objects[place] = own,
-            Err(place) => objects.insert(place, own),
-        }
+    let present = timeline.nearest(time as Step + 1);
+    if view_time >= time {
+        return Vec::from_iter(present.objects_at(time));
     }
+    // Where the server's states have run out, the prediction extrapolates.
+    let delayed = past
+        .at(view_time)
+        .unwrap_or_else(|| Vec::from_iter(timeline.nearest(view_time as Step + 1).objects_at(view_time)));
+    let is_own = |object: &Object<G>| object.owner == Some(player);
+    let others = delayed.into_iter().filter_map(|then| match present.get(then.id) {
+        Some(now) if is_own(now) => None,
+        None if is_own(&then) => None,
+        _ => freshen_scenery(then, present, past),
+    });
+    let own = present.objects().filter(|it| is_own(it)).map(|it| it.moved_on(present.seconds_until(time)));
+    let mut objects = Vec::from_iter(others.chain(own));
+    objects.sort_by_key(Object::id);
     objects
+}
+
+/// What nobody owns and stands still has no motion to smooth. It is shown as it is now, so that a pickup goes as
+/// the player reaches it.
+fn freshen_scenery<G: Game>(then: Object<G>, present: &World<G>, past: &Past<G>) -> Option<Object<G>> {
+    if then.owner.is_some() || !then.is_still() {
+        return Some(then);
+    }
+    match present.get(then.id) {
+        Some(now) if now.is_still_at(&then) => Some(now.clone()),
+        None if past.is_always_still(then.id) => None,
+        _ => Some(then),
+    }
 }

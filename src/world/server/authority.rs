@@ -1,8 +1,11 @@
 //! The server's timeline, and what has been stamped into it since the last tick.
 
 use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
 use crate::world::input::{Act, Input};
+use crate::world::recording::Recorder;
 use crate::world::timeline::Timeline;
 use crate::world::wire::encode_checked;
 use crate::world::{Actions, Fault, Game, MemberId, Mode, Step, World};
@@ -13,11 +16,17 @@ pub struct Release<A> {
     pub held: Vec<Act<A>>,
 }
 
+/// What `admit` has asked for so far, which counts only if it takes the player.
+pub struct Admission<G: Game> {
+    pub passed_to_join: Option<Arc<[u8]>>,
+    pub after_join: Vec<Input<G>>,
+}
+
 pub struct Authority<G: Game> {
     pub timeline: Timeline<G>,
     pub fresh: Vec<(Step, Input<G>)>,
-    /// While a player is being admitted, what must follow its join.
-    pub deferred: Option<Vec<Input<G>>>,
+    pub admission: Option<Admission<G>>,
+    pub recorder: Option<Recorder<G>>,
     /// What the game has sent, when there is no room to send it in.
     pub outbox: Vec<(Option<MemberId>, G::Message)>,
     /// From a command that clients could not decode. The next step reports it.
@@ -29,10 +38,15 @@ impl<G: Game> Authority<G> {
         Self {
             timeline: Timeline::new(world),
             fresh: Vec::new(),
-            deferred: None,
+            admission: None,
+            recorder: None,
             outbox: Vec::new(),
             fault: None,
         }
+    }
+
+    pub fn recording(&self) -> Option<&Path> {
+        self.recorder.as_ref().map(Recorder::path)
     }
 
     /// Whether this player's leaving, or an act of its, has yet to become final, or an object is still its own.
@@ -74,7 +88,7 @@ impl<G: Game> Authority<G> {
 
     pub fn command(&mut self, command: G::Command) {
         let present = self.timeline.present();
-        if present.settings().mode == Mode::Actions
+        if (present.settings().mode == Mode::Actions || self.recorder.is_some())
             && let Err(cause) = encode_checked(&command)
         {
             self.fault.get_or_insert(Fault::Undecodable { step: present.step_number() + 1, cause });
@@ -89,8 +103,8 @@ impl<G: Game> Authority<G> {
     }
 
     pub fn stamp_next(&mut self, input: Input<G>) {
-        match &mut self.deferred {
-            Some(deferred) => deferred.push(input),
+        match &mut self.admission {
+            Some(admission) => admission.after_join.push(input),
             None => self.stamp(self.timeline.present().step_number() + 1, input),
         }
     }

@@ -94,6 +94,7 @@ impl<G: Game> Feed<G> {
         self.send_turn(room, seats);
         self.step = authority.timeline.present().step_number();
         self.set_origin(origin);
+        seats.values_mut().for_each(Seat::tick);
         match self.settings.mode {
             Mode::Actions => {
                 self.prepare_log(authority, seats.values().any(|seat| needs_snapshot(seat, room)))?
@@ -108,7 +109,6 @@ impl<G: Game> Feed<G> {
         }
         self.events = std::mem::take(&mut self.new_events);
         authority.fresh.clear();
-        seats.values_mut().for_each(Seat::tick);
         let present = seats.values().filter(|seat| !seat.is_held).count();
         Measure::ClientTime(self.settings.tick_period() * present as u32).record(room);
 
@@ -180,6 +180,11 @@ impl<G: Game> Feed<G> {
             let Some(seat) = self.waiting.pop_front().and_then(|member| seats.get_mut(&member)) else {
                 continue;
             };
+            if let Some(upload) = &mut seat.upload {
+                upload.offer(room, seat.member);
+                self.send_events(room, seat);
+                continue;
+            }
             let (member, gets_snapshot) =
                 (seat.member, !self.snapshot.is_empty() && needs_snapshot(seat, room));
             let is_new = !std::mem::replace(&mut seat.is_welcomed, true);
@@ -224,7 +229,7 @@ impl<G: Game> Feed<G> {
             let mut message = encode(&Down::Events { count: events.len() as u32 });
             events.iter().for_each(|(_, event)| message.extend(event));
             tell(room, &[seat.member], &message);
-            seat.viewer.event_messages += 1;
+            seat.viewer.event_messages += u64::from(seat.is_welcomed);
         }
     }
 
@@ -239,11 +244,11 @@ impl<G: Game> Feed<G> {
 
 fn needs_snapshot(seat: &Seat, room: &Context) -> bool {
     let may_resync = seat.last_resync.is_none_or(|last| last + RESYNC_INTERVAL <= room.now());
-    !seat.is_welcomed || (seat.has_diverged && may_resync && !seat.is_held)
+    (!seat.is_welcomed && seat.upload.is_none()) || (seat.has_diverged && may_resync && !seat.is_held)
 }
 
 /// A client with no room for it cannot go on, so Link closes it as too slow.
-fn tell(room: &mut Context, members: &[MemberId], message: &[u8]) {
+pub fn tell(room: &mut Context, members: &[MemberId], message: &[u8]) {
     let mut send = |bytes: &[u8]| {
         Measure::Sent { bytes: bytes.len() * members.len() }.record(room);
         let sent = room.multicast(members.iter().copied(), CONTROL, Delivery::ReliableOrdered, bytes);

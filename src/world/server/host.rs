@@ -1,12 +1,17 @@
 //! What a game's server-only code can see and do.
 
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::authority::Authority;
-use crate::link::{Busy, Context, Delivery, SendError, Task};
+use crate::link::{Busy, Context, Delivery, Reason, SendError, Task};
 use crate::world::input::{Act, Input};
-use crate::world::wire::{MESSAGES, encode_message};
+use crate::world::wire::{MESSAGES, encode_checked, encode_message};
 use crate::world::{Actions, Game, MemberId, ObjectId, World};
 
-/// A game's hold on its room. It changes the world only through stamped inputs, so that replays repeat them.
+/// A game's hold on its room. It changes the world only through stamped inputs, so that a rollback repeats them.
 pub struct Host<'a, 'room, G: Game> {
     room: Option<&'a mut Context<'room>>,
     authority: &'a mut Authority<G>,
@@ -35,10 +40,26 @@ impl<'a, 'room, G: Game> Host<'a, 'room, G> {
         self.authority.stamp_next(Input::Act(Act { object, author: None, actions, lag: 0 }));
     }
 
-    /// Has [`Game::command`] carry this out in the next step. In action mode, clients see it, so one that
-    /// they could not decode is a [`Fault`](crate::world::Fault).
+    /// Has [`Game::command`] carry this out in the next step. Clients in action mode see it, and so
+    /// does a recording, so there one that cannot be decoded is a [`Fault`](crate::world::Fault).
     pub fn command(&mut self, command: G::Command) {
         self.authority.command(command);
+    }
+
+    /// In [`Game::admit`], hands the player's [`Game::join`] what has been accepted, such as a name or a team.
+    /// It reads that with [`World::admitted`]. In action mode every client does, so leave out passwords.
+    ///
+    /// It fails in any other hook, and for a value that cannot be decoded.
+    pub fn pass_to_join<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> Result<(), Reason> {
+        let refuse = |cause| Reason::Refused(format!("the game cannot pass a value to join: {cause}"));
+        let admission = self.authority.admission.as_mut().ok_or_else(|| refuse("only admit can"))?;
+        admission.passed_to_join = Some(encode_checked(value).map_err(refuse)?.into());
+        Ok(())
+    }
+
+    /// The file that this match is recorded in, with [`Settings::record_to`](crate::world::Settings::record_to).
+    pub fn recording(&self) -> Option<&Path> {
+        self.authority.recording()
     }
 
     /// Sends one player a message, reliably and in order.

@@ -7,10 +7,10 @@ use crate::link::Context;
 /// Something to add to the `nodestrike_world_*` metrics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
-    /// A step took this long, with any replay before it.
+    /// A step took this long, with any rollback before it.
     Step(Duration),
     /// The simulation went back.
-    Rewind {
+    Rollback {
         /// How many steps it took again.
         steps: u64,
     },
@@ -34,7 +34,7 @@ impl Measure {
         let world = &room.tally().shard.world;
         match self {
             Self::Step(time) => world.step_time.record(time),
-            Self::Rewind { steps } => {
+            Self::Rollback { steps } => {
                 world.rewinds.add(1);
                 world.replayed_steps.add(steps);
             }

@@ -14,6 +14,7 @@ mod schedule;
 mod seat;
 mod tenancy;
 mod track;
+mod upload;
 mod viewer;
 #[cfg(test)]
 pub mod watch;
@@ -72,9 +73,10 @@ impl<G: Game> WorldRoom<G> {
         room.set_seat_hold(settings.seat_hold);
         room.set_empty_timeout(settings.empty_timeout);
         room.set_size(room.size().into_iter().chain(settings.max_players).min());
-        let referee = Referee::start(game, settings.clone(), room.draw_seed());
+        let seed = room.draw_seed();
+        let referee = Referee::start(game, settings.clone(), room.name(), seed);
         let feed = Feed::new(settings.clone());
-        place.report_size(footprint(referee.authority.timeline.present()));
+        place.report_size(footprint(referee.authority.timeline.present()), settings.level.as_ref());
         let tenancy = Tenancy::new(room.now(), place);
         Self {
             settings,
@@ -104,9 +106,9 @@ impl<G: Game> WorldRoom<G> {
 
     fn step(&mut self, room: &mut Context) -> Result<(), Fault> {
         let (started, timeline) = (room.stopwatch(), &mut self.referee.authority.timeline);
-        match timeline.replay() {
+        match timeline.roll_back() {
             0 => {}
-            steps => Measure::Rewind { steps }.record(room),
+            steps => Measure::Rollback { steps }.record(room),
         }
         timeline.step();
         Measure::Step(room.stopwatch() - started).record(room);
@@ -177,6 +179,15 @@ impl<G: Game> WorldRoom<G> {
             CONTROL => match wire::decode(message.bytes())? {
                 Up::Ready => seat.is_ready = true,
                 Up::Diverged => seat.has_diverged = true,
+                Up::HasLevel { bytes } => {
+                    let loading = self.seats.values().filter(|seat| seat.upload.is_some()).count();
+                    self.seats.get_mut(&from)?.upload.as_mut()?.resume(
+                        room,
+                        from,
+                        bytes as usize,
+                        loading,
+                    )?;
+                }
             },
             MESSAGES => {
                 self.tenancy.note_play(room);

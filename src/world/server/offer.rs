@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::WorldRoom;
 use super::places::Places;
 use crate::link::{Context, Games, MemberId, Message, Reason, Room};
-use crate::world::{Game, Opening, SettingsError};
+use crate::world::{Game, Opening, Settings, SettingsError};
 
 /// Offers a game on a server. `open` gives each new room its server-only state, which [`Game::open`] can then fit
 /// to what the room's creator has asked for.
@@ -23,7 +23,7 @@ pub(crate) fn add_capped_game<G: Game>(
     max_rooms: Option<u32>,
     open: impl Fn() -> G + Send + Sync + 'static,
 ) -> Result<Games, SettingsError> {
-    open().settings().check::<G>()?;
+    Settings::of(&open())?;
     let places = Places::new(max_rooms);
     let open_world = move |room: &mut Context| -> Result<WorldRoom<G>, Reason> {
         let place = places.take(room.owner(), room.memory_for_game())?;

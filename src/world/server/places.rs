@@ -4,13 +4,15 @@
 //! own. A vacant one goes first, and then, of the owner that has most, the one that has been idle longest. The table
 //! has a lock, which is taken as a world opens or closes, or its [`Activity`] changes.
 
+use std::any::Any;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use crate::link::Reason;
 use crate::transport::shares::{Holdings, Owner};
+use crate::world::Level;
 
 /// What is going on in a world, from the last to give up its place to the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +38,8 @@ struct Table {
     most: usize,
     /// What the largest world so far took at its start.
     bytes_each: usize,
+    /// The levels in use, each with its memory. One that rooms share is here once.
+    levels: Vec<(Weak<dyn Any + Send + Sync>, usize)>,
     taken: usize,
     holdings: Holdings,
     /// In the order that they became idle.
@@ -64,6 +68,7 @@ impl Places {
         Self(Arc::new(Mutex::new(Table {
             most: most.map_or(usize::MAX, |most| most as usize),
             bytes_each: 1,
+            levels: Vec::new(),
             taken: 0,
             holdings: Holdings::default(),
             idle: BTreeMap::new(),
@@ -74,6 +79,8 @@ impl Places {
     /// `memory` is what all the game's worlds may take.
     pub fn take(&self, owner: Owner, memory: usize) -> Result<Place, Reason> {
         let mut table = self.table();
+        table.levels.retain(|(level, _)| level.strong_count() > 0);
+        let memory = memory.saturating_sub(table.levels.iter().map(|(_, bytes)| bytes).sum());
         let free = table.most.min((memory / table.bytes_each).max(1)).saturating_sub(table.taken);
         let others_idle = || table.idle.iter().filter(|(_, idle)| idle.owner.widest() != owner.widest());
         let within_reach = free.saturating_add(others_idle().count());
@@ -108,9 +115,15 @@ impl Places {
 }
 
 impl Place {
-    pub fn report_size(&self, bytes: usize) {
+    pub fn report_size(&self, bytes: usize, level: Option<&Level>) {
         let mut table = self.places.table();
         table.bytes_each = table.bytes_each.max(bytes);
+        if let Some(level) = level
+            && !table.levels.iter().any(|(other, _)| other.ptr_eq(&level.watch()))
+        {
+            // It is there encoded and decoded, and the second is about twice as large.
+            table.levels.push((level.watch(), 3 * level.bytes().len()));
+        }
     }
 
     pub fn set_activity(&mut self, activity: Activity) {
@@ -142,5 +155,27 @@ impl Drop for Place {
         if !self.is_revoked() {
             self.places.table().give_back(self.owner);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_level_is_charged_for_each_room_that_has_its_own_and_once_if_they_share_it() {
+        let new_level = || Level::new(&"x".repeat(996)).unwrap();
+        let rooms_that_fit = |level: &dyn Fn() -> Level| {
+            let places = Places::new(None);
+            let open = |port| {
+                let (place, level) =
+                    (places.take(Owner::Local(([127, 0, 0, 1], port).into()), 20_000).ok()?, level());
+                place.report_size(1000, Some(&level));
+                Some((place, level))
+            };
+            Vec::from_iter((0..).map_while(open)).len()
+        };
+        let shared = new_level();
+        assert_eq!([rooms_that_fit(&|| shared.clone()), rooms_that_fit(&new_level)], [17, 5]);
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::Host;
-use super::authority::{Authority, Release};
+use super::authority::{Admission, Authority, Release};
 use crate::link::{Context, Continuity, Reason};
 use crate::world::input::Input;
+use crate::world::recording::Recorder;
 use crate::world::state::Audience;
 use crate::world::wire::encode_checked;
 use crate::world::{Fault, Game, MemberId, Settings, Step, World};
@@ -23,10 +24,11 @@ pub struct Referee<G: Game> {
 }
 
 impl<G: Game> Referee<G> {
-    pub fn start(mut game: G, settings: Arc<Settings>, seed: u64) -> Self {
-        let mut world = World::new(settings, seed);
+    pub fn start(mut game: G, settings: Arc<Settings>, room: &str, seed: u64) -> Self {
+        let mut world = World::new(settings.clone(), seed);
         game.start(&mut world);
-        Self { game, authority: Authority::new(world) }
+        let recorder = settings.record_to.as_ref().map(|folder| Recorder::new(folder, room, seed, &world));
+        Self { game, authority: Authority { recorder, ..Authority::new(world) } }
     }
 
     pub fn join(
@@ -35,11 +37,12 @@ impl<G: Game> Referee<G> {
         player: MemberId,
         payload: &[u8],
     ) -> Result<(), Reason> {
-        self.authority.deferred = Some(Vec::new());
+        self.authority.admission = Some(Admission { passed_to_join: None, after_join: Vec::new() });
         let outcome = self.game.admit(&mut Host::new(room, &mut self.authority), player, payload);
-        let rest = self.authority.deferred.take().unwrap_or_default();
+        let admission = self.authority.admission.take().expect("it was just begun");
         outcome?;
-        std::iter::once(Input::Join(player)).chain(rest).for_each(|input| self.authority.stamp_next(input));
+        self.authority.stamp_next(Input::Join(player, admission.passed_to_join));
+        admission.after_join.into_iter().for_each(|input| self.authority.stamp_next(input));
         Ok(())
     }
 
@@ -68,7 +71,7 @@ impl<G: Game> Referee<G> {
     }
 
     /// Follows each new step. It makes final the one that has left the window, and gives the events that now are.
-    pub fn conclude_step(&mut self, room: Option<&mut Context>) -> Result<Vec<FinalEvent<G>>, Fault> {
+    pub fn conclude_step(&mut self, mut room: Option<&mut Context>) -> Result<Vec<FinalEvent<G>>, Fault> {
         self.authority.fault.clone().map_or(Ok(()), Err)?;
         let timeline = &self.authority.timeline;
         let (step, window) = (timeline.present().step_number(), timeline.present().settings().window_steps());
@@ -81,6 +84,9 @@ impl<G: Game> Referee<G> {
             Ok(FinalEvent { audience, event, encoded })
         });
         let events = events.collect::<Result<Vec<_>, Fault>>()?;
+        if let Some(recorder) = &mut self.authority.recorder {
+            recorder.write(room.as_deref_mut());
+        }
         let mut host = Host::new(room, &mut self.authority);
         events.iter().for_each(|it| self.game.event(&mut host, &it.event));
         self.game.after_step(&mut host);
@@ -94,13 +100,18 @@ impl<G: Game> Referee<G> {
             _ => self.finalise_window(room.as_deref_mut()),
         };
         let reason = if events.is_ok() { reason } else { &Reason::RoomFailed };
+        let Authority { recorder, timeline, .. } = &mut self.authority;
+        // A room whose creator was refused has had no match, and leaves no file.
+        if let Some(recorder) = recorder.as_mut().filter(|_| timeline.present().step_number() > 0) {
+            recorder.finish(room.as_deref_mut(), timeline.last_final());
+        }
         self.game.closing(&mut Host::new(room, &mut self.authority), reason);
         events
     }
 
     /// No late act can come any more. Without this, a game would never hear of its last moments, such as the winning goal.
     fn finalise_window(&mut self, mut room: Option<&mut Context>) -> Result<Vec<G::Event>, Fault> {
-        self.authority.timeline.replay();
+        self.authority.timeline.roll_back();
         let (mut events, present) = (Vec::new(), self.authority.timeline.present().step_number());
         while self.authority.timeline.last_final().step_number() < present {
             for (_, event) in self.finalise(present)? {
@@ -113,7 +124,10 @@ impl<G: Game> Referee<G> {
 
     /// Makes one more step final, unless that would pass `limit`, and gives its events.
     fn finalise(&mut self, limit: Step) -> Result<Vec<(Audience, G::Event)>, Fault> {
-        let Some(world) = self.authority.timeline.finalise(limit) else { return Ok(Vec::new()) };
+        let Some((world, inputs)) = self.authority.timeline.finalise(limit) else { return Ok(Vec::new()) };
+        if let Some(recorder) = &mut self.authority.recorder {
+            recorder.record(&inputs, world);
+        }
         world.fault.clone().map_or_else(|| Ok(world.events.clone()), Err)
     }
 }

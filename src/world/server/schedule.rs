@@ -38,7 +38,7 @@ impl Schedule {
         let mut steps = owed.min(longest_catch_up(settings));
         if self.has_just_skipped {
             // When steps are what overloads a shard, more would be no faster, and would delay their news.
-            steps = steps.min(settings.step_hz.div_ceil(settings.tick_hz).max(2).into());
+            steps = steps.min(settings.steps_a_tick().max(2));
         }
         self.has_just_skipped = steps < owed;
         *origin += Duration::from_secs(owed - steps) / settings.step_hz;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::authority::Authority;
 use super::measure::Measure;
+use super::upload::Upload;
 use super::viewer::Viewer;
 use crate::link::Context;
 use crate::world::allowance::Allowance;
@@ -31,6 +32,8 @@ pub struct Seat {
     pub member: MemberId,
     /// Private events of earlier steps were for whoever had its id before.
     pub first_step: Step,
+    /// The room's level, until the first tick after the client has all of it. The welcome waits for that.
+    pub upload: Option<Upload>,
     pub is_welcomed: bool,
     pub is_ready: bool,
     /// It is away and its seat is held, so nothing unreliable would reach it.
@@ -57,6 +60,7 @@ impl Seat {
         Self {
             member,
             first_step,
+            upload: settings.level.as_ref().map(Upload::new),
             is_welcomed: false,
             is_ready: false,
             is_held: false,
@@ -95,6 +99,7 @@ impl Seat {
 
     pub fn tick(&mut self) {
         self.judged_by_tick = self.judged;
+        self.upload.take_if(|upload| upload.is_complete());
     }
 
     /// Judges those of the acts that are new. Gives `None` if some before them are missing.

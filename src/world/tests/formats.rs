@@ -52,3 +52,20 @@ fn the_tutorial_has_all_the_code_of_nodes_and_of_its_example_and_no_other() {
     assert!(blocks.iter().all(|block| compiled.contains(block)));
     assert_eq!(words(&blocks.concat()), words(&compiled));
 }
+
+#[test]
+fn the_code_in_the_pages_on_lag_compensation_and_levels_is_the_arenas() {
+    let unindented = |code: &str| String::from_iter(code.lines().map(str::trim));
+    let arena = [
+        include_str!("../../../examples/arena/main.rs"),
+        include_str!("../../../examples/arena/rules.rs"),
+        include_str!("../../../examples/arena/server.rs"),
+    ];
+    for page in [include_str!("../../../docs/lag-compensation.md"), include_str!("../../../docs/levels.md")] {
+        let blocks = Vec::from_iter(page.split("```rust\n").skip(1).filter_map(|it| it.split("```").next()));
+        assert!(!blocks.is_empty());
+        for block in blocks {
+            assert!(unindented(&arena.concat()).contains(&unindented(block)), "{block}");
+        }
+    }
+}

@@ -84,7 +84,7 @@ fn a_tick_at_the_end_of_time_and_an_input_of_the_far_future_are_refused() {
         let (mut snapshot, mut tick) =
             (encode(&Down::Snapshot), encode(&Down::Tick { step, checksum: None }));
         World::<proof::Flight>::new(Arc::default(), 1).save(&mut snapshot);
-        let join = Input::<proof::Flight>::Join(MemberId::FIRST);
+        let join = Input::<proof::Flight>::Join(MemberId::FIRST, None);
         wire::inputs::write_log(step, [(joins_at, &join)].into_iter(), &mut tick);
         hangs_up(Mode::Actions, vec![(CONTROL, snapshot), (CONTROL, tick)])
     };

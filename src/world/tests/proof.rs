@@ -114,7 +114,7 @@ fn gaps(a: &Object<Flight>, b: &Object<Flight>) -> [f64; 2] {
     [a.position.value.distance(b.position.value), 2.0 * turn.xyz().length().min(1.0).asin()]
 }
 
-/// The bound of `docs/worlds.md`, for a ship whose news is so many steps old.
+/// The bound of `docs/worlds-reference.md`, for a ship whose news is so many steps old.
 fn bounds(steps: Step, settings: &Settings) -> [f64; 2] {
     let seconds = steps as f64 * settings.step_seconds();
     [(settings.vectors, 20.0), (settings.orientations, PI)].map(|(precision, each_axis)| {

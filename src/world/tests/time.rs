@@ -118,16 +118,19 @@ fn analog_values_are_quantised_when_set_and_nan_never_leaves_the_client() {
 
 #[test]
 fn a_shot_is_judged_against_the_step_that_its_shooter_viewed_clamped_to_the_window() {
-    for (delay, steps_back) in [(0, 0.0), (100, 5.0), (900, 15.0)] {
+    for (delay, clamped) in [(0, 0), (100, 100), (900, 560)] {
         let mut table = probe::<false>(settings(Mode::Actions, |it| it.lag_compensation = true), 1);
         table.say((0, Some(1.0)));
         table.players[0].replica.set_view_delay(delay * MS);
         table.run(1000);
+        let Player { id, replica, .. } = &table.players[0];
+        assert_eq!(replica.view_delay(), clamped * MS);
+        let drawn = replica.sample(table.sim.client_now(*id))[1].position().unwrap().y;
         table.tap(0, Key::Tap);
         table.run(1000);
-        let truth = table.truth();
-        let flown = (taps(&truth, ADA)[0] - truth.get(ObjectId::numbered(0)).unwrap().born()) as f64;
-        assert!((truth.get(ADA).unwrap().aimed_at.unwrap().y - (flown - steps_back) / 50.0).abs() < 1e-9);
+        // It drifts 0.02 a step, and is judged at the nearest one.
+        let judged = table.truth().get(ADA).unwrap().aimed_at.unwrap().y;
+        assert!(drawn > 0.2 && (judged - drawn).abs() < 0.01 + 1e-9, "{delay}: {judged} {drawn}");
     }
 }
 
@@ -152,6 +155,7 @@ fn a_delayed_view_draws_no_object_before_it_was_born() {
 fn motion_is_smooth_at_144_hz_and_a_correction_causes_no_jump() {
     for (mode, easing) in [(Mode::State, 100), (Mode::Actions, 100), (Mode::Actions, 0)] {
         let mut table = probe::<false>(settings(mode, |it| it.easing = easing * MS), 2);
+        table.players[0].replica.set_view_delay(Duration::ZERO);
         table.set(1, Key::Push, 1.0);
         let path = Vec::from_iter((0..144).map(|_| {
             table.frame(1000 * MS / 144);

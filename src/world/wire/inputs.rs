@@ -52,21 +52,13 @@ pub fn write_log<'a, G: Game>(
     bits.wide(inputs.len() as u64);
     for (step, input) in inputs {
         bits.small(offset(step, now), 2);
-        match input {
-            Input::Join(player) | Input::Leave(player) => {
-                bits.bits(matches!(input, Input::Leave(_)).into(), 2);
-                bits.wide(player.0.into());
-            }
-            Input::Command(command) => {
-                bits.bits(2, 2);
-                bits.bytes(&encode(command));
-            }
-            Input::Act(act) => {
-                bits.wide(act.object.0 - std::mem::replace(&mut previous, act.object.0));
-                write_author(&mut bits, act);
-                write_controls(&mut bits, act);
-            }
-        }
+        let Some(act) = input.act() else {
+            write_order(&mut bits, input);
+            continue;
+        };
+        bits.wide(act.object.0 - std::mem::replace(&mut previous, act.object.0));
+        write_author(&mut bits, act);
+        write_controls(&mut bits, act);
     }
     bits.finish(out);
 }
@@ -84,15 +76,39 @@ pub fn read_log<G: Game>(now: Step, bytes: &[u8]) -> Option<Vec<(Step, Input<G>)
             let author = read_author(&mut bits, object)?;
             return Some((step, Input::Act(Act { author, ..read_controls(&mut bits, ObjectId(object))? })));
         }
-        let input = match bits.bits(2)? {
-            0 => Input::Join(MemberId(bits.wide()?.try_into().ok()?)),
-            1 => Input::Leave(MemberId(bits.wide()?.try_into().ok()?)),
-            2 => Input::Command(decode(&bits.bytes()?)?),
-            _ => return None,
-        };
-        Some((step, input))
+        Some((step, read_order(&mut bits)?))
     });
     inputs.collect()
+}
+
+/// An order is an input that the server gives itself, as opposed to an act.
+pub fn write_order<G: Game>(bits: &mut Writer, order: &Input<G>) {
+    match order {
+        Input::Join(player, None) | Input::Leave(player) => {
+            bits.bits(matches!(order, Input::Leave(_)).into(), 2);
+            bits.wide(player.0.into());
+        }
+        Input::Command(command) => {
+            bits.bits(2, 2);
+            bits.bytes(&encode(command));
+        }
+        Input::Join(player, Some(admitted)) => {
+            bits.bits(3, 2);
+            bits.wide(player.0.into());
+            bits.bytes(admitted);
+        }
+        Input::Act(_) => unreachable!("acts are written apart"),
+    }
+}
+
+pub fn read_order<G: Game>(bits: &mut Reader) -> Option<Input<G>> {
+    let member = |bits: &mut Reader| Some(MemberId(bits.wide()?.try_into().ok()?));
+    Some(match bits.bits(2)? {
+        0 => Input::Join(member(bits)?, None),
+        1 => Input::Leave(member(bits)?),
+        2 => Input::Command(decode(&bits.bytes()?)?),
+        _ => Input::Join(member(bits)?, Some(bits.bytes()?.into())),
+    })
 }
 
 fn offset(step: Step, from: Step) -> u64 {
@@ -100,7 +116,7 @@ fn offset(step: Step, from: Step) -> u64 {
 }
 
 /// Most are the server, or the player that the object stands for.
-fn write_author<A>(bits: &mut Writer, act: &Act<A>) {
+pub fn write_author<A>(bits: &mut Writer, act: &Act<A>) {
     let code = match act.author {
         None => 0,
         Some(player) if ObjectId::of(player) == act.object => 1,
@@ -109,7 +125,7 @@ fn write_author<A>(bits: &mut Writer, act: &Act<A>) {
     bits.small(code, 1);
 }
 
-fn read_author(bits: &mut Reader, object: u64) -> Option<Option<MemberId>> {
+pub fn read_author(bits: &mut Reader, object: u64) -> Option<Option<MemberId>> {
     let player = match bits.small(1)? {
         0 => return Some(None),
         1 => object,

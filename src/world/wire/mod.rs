@@ -1,4 +1,4 @@
-//! What the server and its clients say, as `docs/worlds.md` sets it out.
+//! What the server and its clients say, as `docs/worlds-protocol.md` sets it out.
 
 pub mod bits;
 pub mod inputs;
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::values::{decode, decode_message, encode, encode_checked, encode_message, put, take};
 
+use super::level::Digest;
 use super::{ObjectId, Refusal, Settings, Step};
 
 /// The first byte of a welcome. It changes with any change to these formats, or to integration.
@@ -25,6 +26,9 @@ pub const LAST_STEP: Step = 1 << 48;
 pub const PIECE: usize = 256 << 10;
 /// A server queues all the pieces at once, and Link queues no more than this.
 pub const LONGEST_DOWN: usize = 4 << 20;
+
+/// The most bytes of a level.
+pub const LARGEST_LEVEL: usize = 16 << 20;
 
 /// An event such as `()` takes no bytes, so a message's length does not bound their number.
 pub const MOST_EVENTS: usize = 4096;
@@ -62,6 +66,10 @@ pub enum Down {
     /// The client was away, so what its first `through` acts set has been put to rest. Only one that can reconnect
     /// knows this message.
     Released { through: u64 },
+    /// The room has this level. The welcome waits until the client has all of it.
+    Level { length: u32, digest: Digest },
+    /// Followed by the level's next bytes.
+    LevelPiece,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +79,7 @@ pub struct Welcome {
     pub origin: Duration,
 }
 
+/// What became of an act that was not taken as it came.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Exception {
     Moved { from: Step, to: Step },
@@ -84,4 +93,6 @@ pub enum Up {
     Ready,
     /// Its checksum differs, so it wants a snapshot.
     Diverged,
+    /// It has so many of the level's first bytes.
+    HasLevel { bytes: u32 },
 }

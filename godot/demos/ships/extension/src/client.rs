@@ -154,6 +154,8 @@ impl ShipsClient {
     fn leave(&mut self) {
         self.link = None;
         self.replica = Replica::new().with_early_events();
+        // Shots fly in this player's own time, so their targets are drawn in it too. Ships turn slowly enough for that.
+        self.replica.set_view_delay(Duration::ZERO);
         self.place_nodes();
     }
 

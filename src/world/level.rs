@@ -1,0 +1,100 @@
+//! A room's constant data, which is kept outside the world's state so that no rollback copies it.
+
+use std::any::Any;
+use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::{Arc, OnceLock, Weak};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sha2::{Digest as _, Sha256};
+
+use super::wire::{LARGEST_LEVEL, decode, encode_checked};
+
+/// The SHA-256 of a level's bytes, by which a client knows that it has it already.
+pub(super) type Digest = [u8; 32];
+
+/// Data that never changes while a room is open, such as its walls. Put it in [`Settings::level`](super::Settings::level),
+/// and read it with [`World::level`](super::World::level). Clones share it, so make it once for all rooms.
+#[derive(Clone)]
+pub struct Level(Arc<Contents>);
+
+struct Contents {
+    bytes: Arc<[u8]>,
+    digest: Digest,
+    /// A client learns the type only when the game first asks. `None` if the bytes were not of that type.
+    value: OnceLock<Option<Box<dyn Any + Send + Sync>>>,
+}
+
+/// Why a value cannot be a [`Level`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
+pub enum LevelError {
+    #[error("the level takes {0} bytes, and the most is 16 MiB; leave out what only the renderer needs")]
+    TooLarge(usize),
+    #[error("clients could not decode the level: {0}")]
+    Undecodable(&'static str),
+}
+
+impl Level {
+    /// Encodes a value, of up to 16 MiB. The server reads back what it has encoded, so it has just what clients have.
+    pub fn new<T>(value: &T) -> Result<Self, LevelError>
+    where
+        T: Serialize + DeserializeOwned + Send + Sync + 'static,
+    {
+        let bytes = encode_checked(value).map_err(LevelError::Undecodable)?;
+        if bytes.len() > LARGEST_LEVEL {
+            return Err(LevelError::TooLarge(bytes.len()));
+        }
+        let level = Self::from_bytes(&bytes);
+        // Now, and not in some room's first step.
+        level.get::<T>();
+        Ok(level)
+    }
+
+    /// The value, unless it is of another type.
+    pub fn get<T: DeserializeOwned + Send + Sync + 'static>(&self) -> Option<&T> {
+        let read = || decode::<T>(&self.0.bytes).map(|value| Box::new(value) as _);
+        self.0.value.get_or_init(read).as_ref()?.downcast_ref()
+    }
+
+    pub(super) fn from_bytes(bytes: &[u8]) -> Self {
+        let digest = Sha256::digest(bytes).into();
+        Self(Arc::new(Contents { bytes: bytes.into(), digest, value: OnceLock::new() }))
+    }
+
+    pub(super) fn bytes(&self) -> &Arc<[u8]> {
+        &self.0.bytes
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        self.0.digest
+    }
+
+    /// Whether the game has asked for a type that the bytes do not hold.
+    pub(super) fn is_unreadable(&self) -> bool {
+        matches!(self.0.value.get(), Some(None))
+    }
+
+    /// Tells this copy of the level from others, and whether it is still in memory.
+    pub(super) fn watch(&self) -> Weak<dyn Any + Send + Sync> {
+        Arc::downgrade(&self.0) as _
+    }
+}
+
+impl PartialEq for Level {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest() == other.digest()
+    }
+}
+
+impl fmt::Debug for Level {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Level").field("bytes", &self.0.bytes.len()).finish_non_exhaustive()
+    }
+}
+
+// It is constant, so a panic cannot leave it half changed.
+impl UnwindSafe for Level {}
+impl RefUnwindSafe for Level {}
