@@ -88,7 +88,7 @@ func test_the_lobby_pages_through_rooms_and_drops_a_stale_answer() -> void:
 	var room := {"label": "", "players": 2, "size": 2, "is_full": true, "is_locked": false}
 	for number in 200:
 		rooms.append(room.merged({"name": "room %d" % number}))
-	# No server lets one address open so many rooms at once, so the test answers in its place.
+	# The test answers in place of the server, which saves opening 201 rooms.
 	list.page_requested.disconnect(lobby._find_rooms)
 	var requests: Array = record(list.page_requested)
 	await _tap(lobby, "Browse rooms")
