@@ -37,7 +37,7 @@ pub mod ships {
 mod with_server {
     pub use crate::classic::engine::Rig;
     pub use crate::expose::scrape::Scrape;
-    pub use crate::load::crowd::TURN_BATCH;
+    pub use crate::load::group::TURN_BATCH;
     pub use crate::load::link::{PositionsBot, RelayBot, phase_in_tick};
     pub use crate::load::monitor::{Metered, MetricsListen, Monitor};
     pub use crate::load::transport::{Classic, Transport, Wire};

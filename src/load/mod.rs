@@ -13,17 +13,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports `classic`, `link`, `world`, `games`, `impairment`, `datagram`, `net`, `os`, `expose`, `parse`, `client` and `web`.
-
+mod bot_thread;
 mod classic;
-mod crew;
-pub(crate) mod crowd;
 mod error;
+pub(crate) mod group;
 mod latencies;
 pub(crate) mod link;
 pub(crate) mod monitor;
 mod progress;
-mod rota;
+mod round_robin;
 mod sample;
 mod settings;
 mod sockets;

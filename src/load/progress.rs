@@ -9,7 +9,7 @@ use crate::link::{JoinError, Reason};
 #[derive(Default)]
 pub struct Progress {
     joined: AtomicU32,
-    pub habits: Habits,
+    pub server_behaviour: ServerBehaviour,
     pub refusals: Reasons,
     pub closes: Reasons,
     /// How many WebSockets have broken or failed to open, and the cause of the latest.
@@ -66,13 +66,13 @@ pub enum RepeatedJoin {
 
 /// What classic bots have found out about their server.
 #[derive(Default)]
-pub struct Habits {
+pub struct ServerBehaviour {
     was_refused: AtomicBool,
     has_scout: AtomicBool,
     repeated_join: OnceLock<RepeatedJoin>,
 }
 
-impl Habits {
+impl ServerBehaviour {
     pub fn note_refusal(&self) {
         self.was_refused.store(true, Relaxed);
     }

@@ -7,10 +7,10 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use super::classic::ClassicCrowd;
-use super::crew::Crew;
-use super::crowd::Crowd;
-use super::link::LinkCrowd;
+use super::bot_thread::BotThread;
+use super::classic::ClassicBots;
+use super::group::BotGroup;
+use super::link::LinkBots;
 use super::progress::Progress;
 use super::{Bot, Classic, Error, LinkSettings, Sample, Settings, Transport};
 use crate::link::Reason;
@@ -49,8 +49,13 @@ impl Swarm {
         if settings.web.is_some() {
             return Err(Error::Settings("only Link's bots can play over WebSocket".into()));
         }
-        Self::launch(settings, move |crew| {
-            ClassicCrowd::new(&crew.settings, crew.bots.clone(), crew.progress.clone(), &transport)
+        Self::launch(settings, move |bot_thread| {
+            ClassicBots::new(
+                &bot_thread.settings,
+                bot_thread.bots.clone(),
+                bot_thread.progress.clone(),
+                &transport,
+            )
         })
     }
 
@@ -62,17 +67,17 @@ impl Swarm {
     ) -> Result<Self, Error> {
         link.check(settings.web.as_ref())?;
         let new_bot = Arc::new(new_bot);
-        let mut swarm = Self::launch(settings, move |crew| {
-            let (bots, progress) = (crew.bots.clone(), crew.progress.clone());
-            LinkCrowd::new(&crew.settings, link.clone(), bots, progress, new_bot.clone())
+        let mut swarm = Self::launch(settings, move |bot_thread| {
+            let (bots, progress) = (bot_thread.bots.clone(), bot_thread.progress.clone());
+            LinkBots::new(&bot_thread.settings, link.clone(), bots, progress, new_bot.clone())
         })?;
         swarm.is_link = true;
         Ok(swarm)
     }
 
-    fn launch<C: Crowd>(
+    fn launch<C: BotGroup>(
         settings: Settings,
-        gather: impl Fn(&Crew) -> C + Send + Sync + 'static,
+        gather: impl Fn(&BotThread) -> C + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         settings.check()?;
         crate::os::raise_open_file_limit();
@@ -84,7 +89,7 @@ impl Swarm {
                 (u64::from(swarm.settings.clients) * u64::from(index) / u64::from(thread_count)) as u32
             };
             let (samples, receiver) = mpsc::channel();
-            let crew = Crew {
+            let bot_thread = BotThread {
                 settings: swarm.settings.clone(),
                 index: index as usize,
                 bots: edge(index)..edge(index + 1),
@@ -94,7 +99,7 @@ impl Swarm {
             };
             let gather = gather.clone();
             let thread =
-                thread::Builder::new().name(format!("bots-{index}")).spawn(move || crew.run(&*gather));
+                thread::Builder::new().name(format!("bots-{index}")).spawn(move || bot_thread.run(&*gather));
             swarm.threads.push((thread.map_err(Error::Io)?, receiver));
         }
         drop(opened);
@@ -109,7 +114,7 @@ impl Swarm {
 
     /// Whether the server has refused a JOIN because it was full.
     pub(crate) fn was_refused(&self) -> bool {
-        self.progress.habits.was_refused()
+        self.progress.server_behaviour.was_refused()
             || self.refusals().iter().any(|(reason, _)| *reason == Reason::Full)
     }
 

@@ -4,9 +4,9 @@ use std::io;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use super::crowd::{Attendance, Crowd};
+use super::group::{Attendance, BotGroup};
 use super::progress::Progress;
-use super::rota::Rota;
+use super::round_robin::RoundRobin;
 use super::sockets::Sockets;
 use super::{Sample, Wire};
 use crate::os;
@@ -17,7 +17,7 @@ const SECOND: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_millis(10);
 
 pub struct Worker<'a, C, S> {
-    crowd: C,
+    group: C,
     sockets: S,
     progress: &'a Progress,
     tick: Duration,
@@ -29,10 +29,10 @@ pub struct Worker<'a, C, S> {
     cpu_at_sample_start: Duration,
 }
 
-impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
-    pub fn new(crowd: C, sockets: S, progress: &'a Progress, tick: Duration) -> Self {
+impl<'a, C: BotGroup, S: Sockets> Worker<'a, C, S> {
+    pub fn new(group: C, sockets: S, progress: &'a Progress, tick: Duration) -> Self {
         Self {
-            crowd,
+            group,
             sockets,
             progress,
             tick,
@@ -45,7 +45,7 @@ impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
 
     pub fn run(mut self, samples: &Sender<Sample>) -> io::Result<()> {
         while self.keep_samples(Instant::now(), samples) {
-            self.crowd.play(Instant::now(), &mut self.wire, &mut self.sample);
+            self.group.play(Instant::now(), &mut self.wire, &mut self.sample);
             self.flush()?;
             self.receive()?;
             self.flush()?;
@@ -77,13 +77,13 @@ impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
     }
 
     fn close_sample(&mut self, length: Duration, now: Instant) -> Sample {
-        let bots = || (0..self.crowd.len()).map(|bot| self.crowd.attendance(bot));
+        let bots = || (0..self.group.len()).map(|bot| self.group.attendance(bot));
         let tick = |bot: &Attendance| bot.tick.unwrap_or(self.tick);
         let is_responding = |bot: &Attendance| bot.last_update >= Some(now - SECOND.max(2 * tick(bot)));
         let due = |bot: Attendance| f64::from(bot.updates_due) * length.div_duration_f64(tick(&bot));
         let mut sample = Sample {
             seconds: length.as_secs_f64(),
-            clients: self.crowd.len() as u64,
+            clients: self.group.len() as u64,
             joined: bots().filter(|bot| bot.has_joined).count() as u64,
             responding: bots().filter(is_responding).count() as u64,
             ticks_due: bots().map(due).sum(),
@@ -110,27 +110,27 @@ impl<'a, C: Crowd, S: Sockets> Worker<'a, C, S> {
             Some(from) => end.min(from + SECOND),
             None => start,
         });
-        let next_turn = self.crowd.next_due();
+        let next_turn = self.group.next_due();
         let next = sample_edge.map_or(next_turn, |edge| edge.min(next_turn));
         let timeout = next.saturating_duration_since(Instant::now()).min(LONGEST_WAIT);
         self.sockets.receive(timeout, |bot, datagram| {
             self.sample.packets_received += 1;
             self.sample.bytes_received += datagram.len() as u64;
-            self.crowd.receive(Instant::now(), bot, datagram, &mut self.wire, &mut self.sample);
+            self.group.receive(Instant::now(), bot, datagram, &mut self.wire, &mut self.sample);
         })?;
         while let Some((bot, news)) = self.sockets.next_news() {
-            self.crowd.hear_of_socket(Instant::now(), bot, news, &mut self.wire, &mut self.sample);
+            self.group.hear_of_socket(Instant::now(), bot, news, &mut self.wire, &mut self.sample);
         }
         Ok(())
     }
 
     /// Disconnects at the pace of play, since a burst could overflow the server's socket.
     fn leave(mut self) -> io::Result<()> {
-        let mut turns = Rota::new(Instant::now(), self.tick, self.crowd.len());
-        for bot in 0..self.crowd.len() {
+        let mut turns = RoundRobin::new(Instant::now(), self.tick, self.group.len());
+        for bot in 0..self.group.len() {
             std::thread::sleep(turns.next_due().saturating_duration_since(Instant::now()));
             turns.take(Instant::now());
-            self.crowd.leave(Instant::now(), bot, &mut self.wire);
+            self.group.leave(Instant::now(), bot, &mut self.wire);
             self.flush()?;
         }
         self.sockets.close()

@@ -1,7 +1,7 @@
 //! Sockets, and the four ways to drive them. Imports only `datagram` and `tally`. Nearly all the `unsafe` is here.
 #![allow(unsafe_code)]
 
-mod pacer;
+mod nap_timer;
 mod portable;
 mod socket;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
@@ -16,7 +16,7 @@ use std::io;
 use std::ops::Range;
 use std::time::Duration;
 
-pub use pacer::Pacer;
+pub use nap_timer::NapTimer;
 pub use portable::Portable;
 #[cfg(unix)]
 pub use socket::poll;

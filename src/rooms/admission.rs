@@ -9,7 +9,7 @@ use super::directory::Sites;
 use super::finding::{self, Lister, Pick};
 use super::games::Games;
 use super::guesses::Guess;
-use super::locating::{self, Whereabouts};
+use super::locating::{self, RoomLocation};
 use super::open_rooms::OpenRooms;
 use super::opening::{self, RoomOpener};
 use super::oversight::{bans, refusals};
@@ -335,8 +335,8 @@ fn seek_lost_seat(
     }
     let asker = opening::asker(rooms, connections, slot);
     match locating::locate(rooms.services(), asker, application, &key, Sites::NONE)? {
-        Whereabouts::Unknown => Ok(Progress::Waiting),
-        Whereabouts::Owner(server) => Err(locating::send_on(&application.enter, server.as_deref())),
+        RoomLocation::Unknown => Ok(Progress::Waiting),
+        RoomLocation::Owner(server) => Err(locating::send_on(&application.enter, server.as_deref())),
         _ => Err(Reason::SeatLost),
     }
 }

@@ -28,7 +28,7 @@ pub struct Application {
     /// When to try again, if it waits for a time.
     pub retry_time: Option<Instant>,
     /// It has been given a time at which to open a room, and has waited for that.
-    pub has_passed_door: bool,
+    pub has_passed_limit: bool,
     /// It has been kept waiting once, since its address has guessed too often.
     pub has_been_put_off: bool,
     /// The same player's earlier seat in the room has been emptied for it.
@@ -69,7 +69,7 @@ impl Application {
             identity: None,
             promise,
             retry_time: None,
-            has_passed_door: false,
+            has_passed_limit: false,
             has_been_put_off: false,
             is_replacement: false,
             claiming_since: None,

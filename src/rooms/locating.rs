@@ -8,7 +8,7 @@ use crate::transport::name::RoomKey;
 use crate::transport::wire::enter::{Enter, Intent};
 use crate::transport::wire::redirect::Redirect;
 
-pub enum Whereabouts {
+pub enum RoomLocation {
     /// The application waits for the directory.
     Unknown,
     /// There is no such room, and the name is this server's to open.
@@ -34,10 +34,10 @@ pub fn locate(
     application: &mut Application,
     key: &RoomKey,
     sites: Sites,
-) -> Result<Whereabouts, Reason> {
+) -> Result<RoomLocation, Reason> {
     let directory = services.shared().directory().filter(|_| application.claim.is_none());
     let Some(directory) = directory else {
-        return Ok(if sites.here { Whereabouts::Here } else { Whereabouts::Nowhere });
+        return Ok(if sites.here { RoomLocation::Here } else { RoomLocation::Nowhere });
     };
     let answer = application.consult(services.now(), |enter| {
         if !directory.is_reachable() {
@@ -48,18 +48,18 @@ pub fn locate(
         Ok(())
     })?;
     Ok(match answer {
-        None => Whereabouts::Unknown,
+        None => RoomLocation::Unknown,
         // It has drawn another code since it asked.
         Some(Answer::Claimed(claim)) if claim.key() != key => {
             return locate(services, asker, application, key, sites);
         }
         Some(Answer::Claimed(claim)) => {
             application.claim = Some(claim);
-            if sites.here { Whereabouts::Here } else { Whereabouts::Nowhere }
+            if sites.here { RoomLocation::Here } else { RoomLocation::Nowhere }
         }
-        Some(Answer::Owner(server)) => Whereabouts::Owner(server),
-        Some(Answer::OpenAt(server)) => Whereabouts::OpenAt(server),
-        Some(_) => Whereabouts::Nowhere,
+        Some(Answer::Owner(server)) => RoomLocation::Owner(server),
+        Some(Answer::OpenAt(server)) => RoomLocation::OpenAt(server),
+        Some(_) => RoomLocation::Nowhere,
     })
 }
 

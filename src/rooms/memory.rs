@@ -15,7 +15,7 @@ use super::room_id::RoomSlot;
 use super::visitor::Connections;
 use super::warnings::Warning;
 use crate::transport::Reason;
-use crate::transport::connection::Burden;
+use crate::transport::connection::MemoryUse;
 use crate::transport::server::Slot;
 use crate::transport::shares::Owner;
 
@@ -105,7 +105,7 @@ fn charge_everyone(
 ) -> (BTreeMap<Debtor, Debt>, BTreeMap<Slot, Charge>) {
     let (mut debts, mut charges) = (BTreeMap::<Debtor, Debt>::new(), BTreeMap::new());
     for slot in connections.slots().filter(|&slot| connections[slot].holds_messages()) {
-        let Burden { bytes, behind_gaps, stalled_seconds } = connections[slot].burden();
+        let MemoryUse { bytes, behind_gaps, stalled_seconds } = connections[slot].memory_use();
         let owner = rooms.services().shared().owner(connections.peer(slot).origin());
         let room = connections.attachment(slot).place().map(|place| place.room);
         let address = (owner.is_remote() || room.is_none()).then(|| Debtor::Address(owner.widest()));

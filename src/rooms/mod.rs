@@ -23,7 +23,6 @@ mod context;
 mod delivery;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, unused_imports))]
 pub mod directory;
-mod doors;
 mod entrance;
 mod finding;
 mod games;
@@ -42,6 +41,7 @@ mod memory;
 mod notices;
 mod open_rooms;
 mod opening;
+mod opening_limits;
 #[cfg_attr(not(all(feature = "server", target_os = "linux")), allow(dead_code))]
 mod other_process;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]

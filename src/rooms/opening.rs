@@ -4,12 +4,12 @@ use tracing::warn;
 
 use super::application::{Application, Progress};
 use super::directory::{Asker, Sites};
-use super::doors::Doors;
 use super::entrance::Entrance;
 use super::games::Games;
 use super::guesses::Guess;
-use super::locating::{self, Whereabouts};
+use super::locating::{self, RoomLocation};
 use super::open_rooms::OpenRooms;
+use super::opening_limits::OpeningLimits;
 use super::own_name::OwnName;
 use super::seating::{self, Newcomer};
 use super::state::Opening;
@@ -28,13 +28,13 @@ pub struct Prospect {
 
 pub struct RoomOpener {
     games: Games,
-    doors: Doors,
+    opening_limits: OpeningLimits,
     is_admitting: bool,
 }
 
 impl RoomOpener {
     pub fn new(games: Games) -> Self {
-        Self { games, doors: Doors::new(), is_admitting: true }
+        Self { games, opening_limits: OpeningLimits::new(), is_admitting: true }
     }
 
     pub fn games(&self) -> &Games {
@@ -58,8 +58,13 @@ impl RoomOpener {
         let serves = self.check_serves(enter);
         if is_guest || enter.intent == Intent::Join {
             let is_in_fleet = rooms.services().shared().directory().is_some();
-            let refusal = serves.err().filter(|it| !is_in_fleet || *it != Reason::ShuttingDown);
-            return Prospect { sites: Sites::NONE, refusal: refusal.unwrap_or(Reason::NoSuchRoom) };
+            let refusal = match serves {
+                // The rest of the fleet is not shutting down.
+                Err(Reason::ShuttingDown) if is_in_fleet => Reason::NoSuchRoom,
+                Err(reason) => reason,
+                Ok(()) => Reason::NoSuchRoom,
+            };
+            return Prospect { sites: Sites::NONE, refusal };
         }
         let here = serves.and_then(|()| seating::check_space(rooms.services_mut(), newcomer));
         // An address that has had its share here gets no more by being sent round the fleet.
@@ -85,12 +90,12 @@ impl RoomOpener {
         }
         let (key, asker) = (key_for_new_room(rooms, application), asker(rooms, connections, newcomer.slot));
         match locating::locate(rooms.services(), asker, application, &key, sites)? {
-            Whereabouts::Unknown => Ok(Progress::Waiting),
-            Whereabouts::Owner(_) if application.code.is_some() => {
+            RoomLocation::Unknown => Ok(Progress::Waiting),
+            RoomLocation::Owner(_) if application.code.is_some() => {
                 application.code = None;
                 self.open_or_send_on(rooms, connections, newcomer, application)
             }
-            Whereabouts::Owner(server) => {
+            RoomLocation::Owner(server) => {
                 let enter = &application.enter;
                 if name::is_join_code(&enter.room) {
                     rooms.services().shared().guesses().forgive_code(
@@ -101,9 +106,9 @@ impl RoomOpener {
                 }
                 Err(locating::send_on(enter, server.as_deref()))
             }
-            Whereabouts::OpenAt(server) => Err(locating::send_on(&application.enter, Some(&server))),
-            Whereabouts::Here => self.open(rooms, connections, newcomer, application, key),
-            Whereabouts::Nowhere => Err(refusal),
+            RoomLocation::OpenAt(server) => Err(locating::send_on(&application.enter, Some(&server))),
+            RoomLocation::Here => self.open(rooms, connections, newcomer, application, key),
+            RoomLocation::Nowhere => Err(refusal),
         }
     }
 
@@ -116,12 +121,12 @@ impl RoomOpener {
         key: RoomKey,
     ) -> Result<Progress, Reason> {
         let (now, enter) = (rooms.now(), &application.enter);
-        if !std::mem::replace(&mut application.has_passed_door, true) {
+        if !std::mem::replace(&mut application.has_passed_limit, true) {
             let address = connections.peer(newcomer.slot).origin().ip();
             if !rooms.services().shared().quotas().open_room(now, address) {
                 return Err(Reason::RateLimited);
             }
-            let time = self.doors.reserve(now, &enter.game, newcomer.owner)?;
+            let time = self.opening_limits.reserve(now, &enter.game, newcomer.owner)?;
             if now < time {
                 return Ok(application.wait_until(time));
             }
@@ -150,7 +155,7 @@ impl RoomOpener {
         if enter.intent == Intent::QuickPlay && outcome.is_ok() {
             warn_unless_findable(rooms, &key, enter);
         }
-        self.doors.record(now, &enter.game, rooms.services().stopwatch() - started, outcome.is_ok());
+        self.opening_limits.record(now, &enter.game, rooms.services().stopwatch() - started, outcome.is_ok());
         outcome
     }
 }

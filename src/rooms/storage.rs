@@ -20,8 +20,8 @@ pub struct Storage(Arc<Mutex<Blocks>>);
 
 impl Storage {
     /// A room's part, of nothing as yet.
-    pub fn open(&self, owner: Owner) -> Allotment {
-        Allotment { storage: self.clone(), owner, blocks: 0 }
+    pub fn open(&self, owner: Owner) -> StorageQuota {
+        StorageQuota { storage: self.clone(), owner, blocks: 0 }
     }
 
     #[cfg(any(test, fuzzing))]
@@ -35,13 +35,13 @@ impl Storage {
 }
 
 /// What one room may keep. Dropping it gives that back.
-pub struct Allotment {
+pub struct StorageQuota {
     storage: Storage,
     owner: Owner,
     blocks: usize,
 }
 
-impl Allotment {
+impl StorageQuota {
     /// Says whether the room may keep this much, and takes more if its owner's share allows all of it. All rooms'
     /// parts together stay within `capacity` bytes.
     pub fn grow_to(&mut self, bytes: usize, capacity: usize) -> bool {
@@ -64,7 +64,7 @@ impl Allotment {
     }
 }
 
-impl Drop for Allotment {
+impl Drop for StorageQuota {
     fn drop(&mut self) {
         if self.blocks > 0 {
             let mut all = self.storage.blocks();

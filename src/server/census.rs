@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Settings;
 use super::fleet::Membership;
 use super::lineage::Lineage;
-use crate::classic::engine::Commons;
+use crate::classic::engine::SharedEngine;
 use crate::link::endpoint;
 use crate::tally::ShardTally;
 
@@ -14,7 +14,7 @@ pub struct Census {
     /// Each shard's counters, to which both protocols add.
     pub shards: Vec<Arc<ShardTally>>,
     /// `None` while that protocol is off.
-    pub classic: Option<Arc<Commons>>,
+    pub classic: Option<Arc<SharedEngine>>,
     pub link: Arc<endpoint::Shared>,
     pub fleet: Membership,
     pub lineage: Arc<Lineage>,
@@ -32,7 +32,7 @@ impl Census {
     pub fn new(
         settings: &Settings,
         shards: Vec<Arc<ShardTally>>,
-        classic: Option<Arc<Commons>>,
+        classic: Option<Arc<SharedEngine>>,
         link: Arc<endpoint::Shared>,
         fleet: Membership,
     ) -> Self {

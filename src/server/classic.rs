@@ -8,7 +8,7 @@ use super::placement::Placement;
 use super::threads::Threads;
 use super::vitals::Vitals;
 use super::{Error, Settings, coordinator};
-use crate::classic::engine::{Commons, Config, Engine, Slice};
+use crate::classic::engine::{Config, Engine, SharedEngine, Slice};
 use crate::datagram::{DropReason, Outbox, Path, Protocol};
 use crate::tally::ShardTally;
 
@@ -26,7 +26,7 @@ pub fn start(
     tallies: &[Arc<ShardTally>],
     threads: &mut Threads,
     vitals: &Arc<Vitals>,
-) -> Result<(Option<Arc<Commons>>, Vec<Classic>), Error> {
+) -> Result<(Option<Arc<SharedEngine>>, Vec<Classic>), Error> {
     if !settings.classic {
         let off = |tally| Classic::Off(IdleTicks::new(now, settings.tick_hz, tally));
         return Ok((None, tallies.iter().cloned().map(off).collect()));
@@ -39,15 +39,15 @@ pub fn start(
         allow: settings.classic_allow.clone(),
         handover: placement.handover(),
     };
-    let Engine { commons, slices, merge } = Engine::new(now, config, tallies, Instant::now);
+    let Engine { shared, slices, merge } = Engine::new(now, config, tallies, Instant::now);
     if let Some(merge) = merge {
-        let (commons, pulse, vitals) = (commons.clone(), vitals.watch(now, "coordinator"), vitals.clone());
+        let (shared, pulse, vitals) = (shared.clone(), vitals.watch(now, "coordinator"), vitals.clone());
         threads.spawn("coordinator", move || {
-            coordinator::run(merge, &commons, &pulse, &vitals);
+            coordinator::run(merge, &shared, &pulse, &vitals);
             Ok(())
         })?;
     }
-    Ok((Some(commons), slices.into_iter().map(|slice| Classic::On(Box::new(slice))).collect()))
+    Ok((Some(shared), slices.into_iter().map(|slice| Classic::On(Box::new(slice))).collect()))
 }
 
 impl Protocol for Classic {

@@ -6,7 +6,7 @@ use std::thread::{self, Thread};
 use std::time::Instant;
 
 use super::vitals::{Pulse, Vitals};
-use crate::classic::engine::{Commons, Merge};
+use crate::classic::engine::{Merge, SharedEngine};
 
 struct Unpark(Thread);
 
@@ -16,8 +16,8 @@ impl Wake for Unpark {
     }
 }
 
-pub fn run(mut merge: Merge, commons: &Commons, pulse: &Pulse, vitals: &Vitals) {
-    commons.set_coordinator(Waker::from(Arc::new(Unpark(thread::current()))));
+pub fn run(mut merge: Merge, shared: &SharedEngine, pulse: &Pulse, vitals: &Vitals) {
+    shared.set_coordinator(Waker::from(Arc::new(Unpark(thread::current()))));
     while !vitals.has_stopped() {
         merge.poll(Instant::now());
         let now = Instant::now();

@@ -20,7 +20,7 @@ pub struct Keys {
 
 struct Current {
     public_key: PublicKey,
-    /// Clients still have the public key before this one, so it is no more of a secret.
+    /// The public key before this one. Clients still have it, so it cannot serve as a token key either.
     former_public_key: PublicKey,
     token_key: Option<TokenKey>,
 }

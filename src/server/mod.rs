@@ -19,8 +19,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports both protocols, `net`, `os` and `expose`.
-
 mod advice;
 mod agones;
 mod bind;
@@ -81,7 +79,7 @@ use self::agones::Agones;
 use self::census::Census;
 use self::fleet::Membership;
 use self::hand_over::Start;
-use self::launch::Launchpad;
+use self::launch::ReadyThreads;
 use self::memory::MemoryGauge;
 use self::metrics::Metrics;
 use self::operator::{Listener, Operator};
@@ -97,7 +95,7 @@ use self::web::Web;
 use crate::datagram::Outbox;
 use crate::link::PublicKey;
 use crate::link::endpoint::Endpoint;
-use crate::net::{Pacer, Socket, Waker};
+use crate::net::{NapTimer, Socket, Waker};
 use crate::primitives::random::Random;
 use crate::tally::ShardTally;
 
@@ -141,7 +139,7 @@ impl Server {
         let vitals = Arc::new(Vitals::new(settings.stop_timeout));
         vitals.set_role(if start.is_take_over() { Role::Starting } else { Role::Live });
         let mut threads = Threads::new(vitals.clone(), settings.drain);
-        let pad = Launchpad::prepare(&mut threads, settings.io, &placement, &sockets)?;
+        let pad = ReadyThreads::prepare(&mut threads, settings.io, &placement, &sockets)?;
         let (io, now) = (pad.io, Instant::now());
         let tallies: Vec<Arc<ShardTally>> = sockets.iter().map(|_| Arc::default()).collect();
         let wakers = (0..sockets.len()).map(new_waker).collect::<Result<Vec<_>, _>>()?;
@@ -189,7 +187,7 @@ impl Server {
         let shards = protocols.zip(&sockets).enumerate().map(|(index, (protocol, socket))| Shard {
             protocol,
             socket: socket.clone(),
-            pacer: Pacer::new(now, settings.batch_wait, socket.queue_capacity()),
+            nap_timer: NapTimer::new(now, settings.batch_wait, socket.queue_capacity()),
             waker: wakers[index].clone(),
             out: Outbox::new(),
             tally: tallies[index].clone(),

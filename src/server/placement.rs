@@ -50,7 +50,7 @@ impl Placement {
     }
 }
 
-/// Those that a thread can be pinned to. A desk has other work to do, and macOS only takes hints.
+/// The cores that a thread can be pinned to. Off Linux there are none: a desktop has other work, and macOS only takes hints.
 fn allowed_cores() -> Vec<usize> {
     core_affinity::get_core_ids().filter(|_| IS_LINUX).into_iter().flatten().map(|core| core.id).collect()
 }

@@ -22,9 +22,9 @@ pub struct Machine {
     io: Io,
 }
 
-struct Crew {
+struct WorkerPool {
     jobs: Mutex<Receiver<Job>>,
-    hired: AtomicUsize,
+    started: AtomicUsize,
     idle: AtomicUsize,
 }
 
@@ -32,14 +32,14 @@ impl Machine {
     /// The workers end when this is dropped and their jobs are done. Nothing waits for them.
     pub fn start(memory: MemoryGauge, wakers: Vec<Arc<Waker>>, io: Io) -> io::Result<Self> {
         let (sender, jobs) = mpsc::channel();
-        Arc::new(Crew { jobs: Mutex::new(jobs), hired: 1.into(), idle: 0.into() }).hire()?;
+        Arc::new(WorkerPool { jobs: Mutex::new(jobs), started: 1.into(), idle: 0.into() }).start_worker()?;
         Ok(Self { jobs: sender, memory, wakers, io })
     }
 }
 
-impl Crew {
-    /// Workers hire each other, since a thread that a shard started would share the shard's pinned core.
-    fn hire(self: Arc<Self>) -> io::Result<()> {
+impl WorkerPool {
+    /// Workers start each other, since a thread that a shard started would share the shard's pinned core.
+    fn start_worker(self: Arc<Self>) -> io::Result<()> {
         std::thread::Builder::new().name("worker".into()).spawn(move || self.work()).map(drop)
     }
 
@@ -47,9 +47,9 @@ impl Crew {
         loop {
             self.idle.fetch_add(1, Relaxed);
             let Ok(job) = self.jobs.lock().expect("nothing panics with this lock").recv() else { return };
-            if self.idle.fetch_sub(1, Relaxed) == 1 && self.hired.fetch_add(1, Relaxed) < MOST_WORKERS {
+            if self.idle.fetch_sub(1, Relaxed) == 1 && self.started.fetch_add(1, Relaxed) < MOST_WORKERS {
                 // Without another, the next job waits for this one.
-                let _ = self.clone().hire();
+                let _ = self.clone().start_worker();
             }
             job();
         }

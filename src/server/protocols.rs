@@ -45,7 +45,7 @@ impl Protocol for Protocols {
         self.link.has_read_everything();
     }
 
-    /// When the outbox fills they take turns, so that an overload of one does not silence the other.
+    /// When the outbox fills the two protocols take turns, so that an overload of one does not silence the other.
     fn poll(&mut self, now: Instant, out: &mut Outbox) {
         self.web.deliver_to(now, &mut self.link);
         if self.is_links_turn {

@@ -8,7 +8,7 @@ use tracing::warn;
 
 use super::vitals::{Pulse, Vitals};
 use crate::datagram::{DropReason, Outbox, Protocol};
-use crate::net::{Backend, Pacer, Socket, Waker};
+use crate::net::{Backend, NapTimer, Socket, Waker};
 use crate::primitives::TURN;
 use crate::tally::ShardTally;
 
@@ -18,7 +18,7 @@ const FAREWELL_PATIENCE: Duration = Duration::from_millis(550);
 pub struct Shard<P> {
     pub protocol: P,
     pub socket: Socket,
-    pub pacer: Pacer,
+    pub nap_timer: NapTimer,
     pub waker: Arc<Waker>,
     pub out: Outbox,
     pub tally: Arc<ShardTally>,
@@ -41,14 +41,14 @@ impl<P: Protocol> Shard<P> {
             let now = self.send_what_is_due(&mut backend, read_until)?;
             last_sending = now - read_until;
             self.tally.busy.add_time(now - woke);
-            self.pacer.record_work(now - woke);
+            self.nap_timer.record_work(now - woke);
             self.pulse.beat(self.protocol.ticked_until(now));
             self.pulse.set_unfinished_work(self.protocol.has_unfinished_work());
 
             let latest = now + self.vitals.longest_sleep();
             let deadline = self.protocol.next_deadline().map_or(latest, |due| due.min(latest));
-            self.pacer.is_in_haste = self.protocol.is_forwarding();
-            match self.pacer.nap(deadline - woke) {
+            self.nap_timer.is_in_haste = self.protocol.is_forwarding();
+            match self.nap_timer.nap(deadline - woke) {
                 _ if is_behind || deadline <= now => {}
                 // A nap is short enough that what other threads bring can wait for its end.
                 Some(nap) => std::thread::sleep(woke + nap - now),
@@ -105,7 +105,7 @@ impl<P: Protocol> Shard<P> {
             })?;
             self.tally.packets_received.add(packets as u64);
             self.tally.bytes_received.add(bytes as u64);
-            self.pacer.record_arrivals(now, packets);
+            self.nap_timer.record_arrivals(now, packets);
             self.flush(backend)?;
             if !has_more {
                 self.protocol.has_read_everything();

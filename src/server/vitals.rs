@@ -18,7 +18,7 @@ const SLEEP_WHILE_STOPPING: Duration = Duration::from_millis(5);
 /// A thread whose work is this far behind has stopped ticking.
 pub const STALLED_AFTER: Duration = Duration::from_secs(1);
 
-/// What this process is to its port.
+/// Whether this process serves the port, is taking it over, or has handed it over.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     /// It is taking over, and the old process still serves.

@@ -10,7 +10,7 @@ use nodestrike::load::Sample;
 
 use crate::lab::clients::Endings;
 use crate::lab::{
-    self, Audience, Game, Host, Network, PATIENCE, PORT, Party, Period, Program, Server, Size, xdp,
+    self, Audience, Game, Namespace, Network, PATIENCE, PORT, Party, Period, Program, Server, Size, xdp,
 };
 use crate::verdict::Verdict;
 
@@ -77,7 +77,7 @@ pub fn run(program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
 }
 
 /// Two waves running share their rooms, so that half of all arrivals are for a match that is under way.
-fn send_waves(host: &Host, clients: u32, stay: Duration, is_over: &AtomicBool) -> Result<Experience> {
+fn send_waves(host: &Namespace, clients: u32, stay: Duration, is_over: &AtomicBool) -> Result<Experience> {
     thread::scope(|scope| {
         let (start, mut waves) = (Instant::now(), Vec::new());
         while !is_over.load(Relaxed) {
@@ -96,7 +96,7 @@ fn send_waves(host: &Host, clients: u32, stay: Duration, is_over: &AtomicBool) -
     })
 }
 
-fn play(host: &Host, clients: u32, stay: Duration, rooms: &str) -> Result<Experience> {
+fn play(host: &Namespace, clients: u32, stay: Duration, rooms: &str) -> Result<Experience> {
     let swarm = Party { game: Game::Positions, clients, rooms, room_size: ROOM_SIZE }.start(host)?;
     let joined = swarm.wait_for_joins(PATIENCE)?;
     // Both ends fall between two waves' arrivals, which delay ticks. One that is late at the end would count as lost.

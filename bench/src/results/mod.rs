@@ -172,8 +172,14 @@ pub struct Step {
 impl Step {
     /// A step that has just finished, with no figures yet.
     pub fn new(id: StepId) -> Self {
-        let (figures, seconds) = Default::default();
-        Self { id, finished: now(), failure: None, generator_saturated: false, figures, seconds }
+        Self {
+            id,
+            finished: now(),
+            failure: None,
+            generator_saturated: false,
+            figures: Default::default(),
+            seconds: Default::default(),
+        }
     }
 
     pub fn figure(&self, measure: Measure) -> Option<f64> {

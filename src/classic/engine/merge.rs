@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use triple_buffer::{Input, Output, triple_buffer};
 
-use super::Commons;
+use super::SharedEngine;
 use super::roster::{Place, Standing, Ticket};
-use super::schedule::{PHASES, PerPhase, Phase, Slot, Step};
+use super::schedule::{PHASES, PerPhase, Phase, Slot, Stage};
 use super::unconfirmed_budget::UnconfirmedBudget;
 use crate::classic::{Downstream, Player};
 
@@ -67,7 +67,7 @@ impl AsRef<[u8]> for Ticks {
 }
 
 pub struct Merge {
-    commons: Arc<Commons>,
+    shared: Arc<SharedEngine>,
     snapshots: PerPhase<Vec<Output<Snapshot>>>,
     /// Every `Ticks` made so far. A slice holds on to one or two at most, so these stay few.
     pools: PerPhase<Vec<Arc<Ticks>>>,
@@ -80,7 +80,7 @@ pub struct Merge {
 
 impl Merge {
     pub(super) fn new(
-        commons: Arc<Commons>,
+        shared: Arc<SharedEngine>,
         shards: usize,
         clock: fn() -> Instant,
     ) -> (Self, Vec<Publisher>) {
@@ -91,17 +91,25 @@ impl Merge {
             input
         };
         let publishers = (0..shards).map(|_| PerPhase::from_fn(&mut connect)).collect();
-        let unconfirmed_budget = UnconfirmedBudget::new(commons.schedule);
-        let (pools, table, next_slot) = Default::default();
-        (Self { commons, snapshots, pools, table, unconfirmed_budget, next_slot, clock }, publishers)
+        let unconfirmed_budget = UnconfirmedBudget::new(shared.schedule);
+        let merge = Self {
+            shared,
+            snapshots,
+            pools: PerPhase::default(),
+            table: Vec::new(),
+            unconfirmed_budget,
+            next_slot: Slot::default(),
+            clock,
+        };
+        (merge, publishers)
     }
 
     /// Merges each phase that is due, at most once.
     pub fn poll(&mut self, now: Instant) {
-        let schedule = self.commons.schedule;
-        self.next_slot = self.next_slot.max(schedule.current(Step::Merge, now).next().tick_earlier());
-        while schedule.time_of(Step::Merge, self.next_slot) <= now {
-            if self.commons.roster.has_rooms_in(self.next_slot.phase()) {
+        let schedule = self.shared.schedule;
+        self.next_slot = self.next_slot.max(schedule.current(Stage::Merge, now).next().tick_earlier());
+        while schedule.time_of(Stage::Merge, self.next_slot) <= now {
+            if self.shared.roster.has_rooms_in(self.next_slot.phase()) {
                 self.merge(self.next_slot);
             }
             self.next_slot = self.next_slot.next();
@@ -110,26 +118,26 @@ impl Merge {
 
     /// When `poll` next has work, unless a room opens first.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let occupied = Phase::all().filter(|&phase| self.commons.roster.has_rooms_in(phase));
+        let occupied = Phase::all().filter(|&phase| self.shared.roster.has_rooms_in(phase));
         let slot = occupied.map(|phase| self.next_slot.onward_to(phase)).min()?;
-        Some(self.commons.schedule.time_of(Step::Merge, slot))
+        Some(self.shared.schedule.time_of(Stage::Merge, slot))
     }
 
     pub(super) fn merge(&mut self, slot: Slot) {
         let (started, phase) = ((self.clock)(), slot.phase());
         let pool = &mut self.pools[phase];
         let unused = pool.iter_mut().position(|ticks| Arc::get_mut(ticks).is_some());
-        let mut shared = unused.map_or_else(Arc::default, |index| pool.swap_remove(index));
-        let ticks = Arc::get_mut(&mut shared).expect("nobody else holds it");
+        let mut newest = unused.map_or_else(Arc::default, |index| pool.swap_remove(index));
+        let ticks = Arc::get_mut(&mut newest).expect("nobody else holds it");
         self.fill_table(slot, ticks);
         self.encode(slot, ticks);
-        self.commons.ticks[phase].store(shared.clone());
-        self.pools[phase].push(shared);
-        self.commons.merge_tally.duration.record((self.clock)() - started);
+        self.shared.ticks[phase].store(newest.clone());
+        self.pools[phase].push(newest);
+        self.shared.merge_tally.duration.record((self.clock)() - started);
     }
 
     fn fill_table(&mut self, slot: Slot, ticks: &mut Ticks) {
-        let (phase, room_size) = (slot.phase(), usize::from(self.commons.config.room_size));
+        let (phase, room_size) = (slot.phase(), usize::from(self.shared.config.room_size));
         // Take every snapshot before checking any seat. The entries that pass were then all seated at
         // one moment, so no id appears twice.
         ticks.newest_tickets.clear();
@@ -140,7 +148,7 @@ impl Merge {
         for snapshot in self.snapshots[phase].iter().map(Output::output_buffer) {
             let mut has_clients = false;
             for entry in &snapshot.entries {
-                let Some(standing) = self.commons.roster.standing_at(phase, entry.place, entry.ticket) else {
+                let Some(standing) = self.shared.roster.standing_at(phase, entry.place, entry.ticket) else {
                     continue;
                 };
                 let place = entry.place as usize;
@@ -150,12 +158,12 @@ impl Merge {
                 self.table[place] = Some((standing, entry.player));
                 has_clients = true;
             }
-            self.commons.merge_tally.late_slices.add(u64::from(has_clients && snapshot.slot < slot));
+            self.shared.merge_tally.late_slices.add(u64::from(has_clients && snapshot.slot < slot));
         }
     }
 
     fn encode(&mut self, slot: Slot, ticks: &mut Ticks) {
-        let room_size = usize::from(self.commons.config.room_size);
+        let room_size = usize::from(self.shared.config.room_size);
         ticks.slot = Some(slot);
         ticks.bytes.clear();
         ticks.rooms.clear();

@@ -45,11 +45,11 @@ pub struct Config {
 }
 
 /// What the slices and the merge share.
-pub struct Commons {
+pub struct SharedEngine {
     config: Config,
     schedule: Schedule,
     roster: Roster,
-    /// Only ever tried, and only to join or leave.
+    /// Shards take this lock only to seat or unseat a client, and never wait for it.
     seating: Mutex<Seating>,
     /// Each phase's newest TICKs.
     ticks: PerPhase<ArcSwap<Ticks>>,
@@ -57,7 +57,7 @@ pub struct Commons {
     pub merge_tally: MergeTally,
 }
 
-impl Commons {
+impl SharedEngine {
     pub fn open_rooms(&self) -> u32 {
         self.roster.open_rooms()
     }
@@ -70,7 +70,7 @@ impl Commons {
 
 /// The parts of one server, each for a thread to take.
 pub struct Engine {
-    pub commons: Arc<Commons>,
+    pub shared: Arc<SharedEngine>,
     pub slices: Vec<Slice>,
     /// `None` with a single slice, which runs the merge itself.
     pub merge: Option<Merge>,
@@ -81,7 +81,7 @@ impl Engine {
     pub fn new(now: Instant, config: Config, tallies: &[Arc<ShardTally>], clock: fn() -> Instant) -> Self {
         let shards = tallies.len();
         let handover = (shards > 1).then_some(config.handover);
-        let commons = Arc::new(Commons {
+        let shared = Arc::new(SharedEngine {
             schedule: Schedule::new(now, config.tick_hz, handover),
             roster: Roster::new(config.room_size, config.max_clients),
             seating: Mutex::new(Seating::new(config.room_size, config.max_clients)),
@@ -90,12 +90,12 @@ impl Engine {
             merge_tally: MergeTally::default(),
             config,
         });
-        let (merge, publishers) = Merge::new(commons.clone(), shards, clock);
+        let (merge, publishers) = Merge::new(shared.clone(), shards, clock);
         let (mut inline, merge) = if shards == 1 { (Some(merge), None) } else { (None, Some(merge)) };
         let slice = |(shard, publisher): (usize, _)| {
-            Slice::new(now, commons.clone(), shard, tallies[shard].clone(), publisher, inline.take())
+            Slice::new(now, shared.clone(), shard, tallies[shard].clone(), publisher, inline.take())
         };
         let slices = publishers.into_iter().enumerate().map(slice).collect();
-        Self { commons, slices, merge }
+        Self { shared, slices, merge }
     }
 }

@@ -96,6 +96,6 @@ impl Rig {
 
     /// The real time that the merge has taken so far.
     pub fn merge_time(&self) -> Duration {
-        self.engine.commons.merge_tally.duration.sum()
+        self.engine.shared.merge_tally.duration.sum()
     }
 }

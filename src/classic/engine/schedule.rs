@@ -59,9 +59,9 @@ impl Slot {
     }
 }
 
-/// The three steps of a slot, in order.
+/// The three stages of a slot, in order.
 #[derive(Clone, Copy, Debug)]
-pub enum Step {
+pub enum Stage {
     Publish,
     Merge,
     Send,
@@ -76,7 +76,7 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// With no `handover`, one thread takes all three steps at once.
+    /// With no `handover`, one thread takes all three stages at once.
     pub fn new(origin: Instant, tick_hz: u32, handover: Option<Duration>) -> Self {
         let period = Duration::from_secs(1) / tick_hz;
         let handover = handover.map(|handover| {
@@ -95,26 +95,26 @@ impl Schedule {
         self.handover.is_some()
     }
 
-    pub fn time_of(&self, step: Step, slot: Slot) -> Instant {
+    pub fn time_of(&self, stage: Stage, slot: Slot) -> Instant {
         let (seconds, within) = (slot.0 / self.slots_per_second, slot.0 % self.slots_per_second);
         let nanos = (within * NANOS_PER_SECOND).div_ceil(self.slots_per_second);
-        self.first(step) + Duration::new(seconds, nanos as u32)
+        self.first(stage) + Duration::new(seconds, nanos as u32)
     }
 
-    /// The newest slot for which `step` is due, or the first slot until then.
-    pub fn current(&self, step: Step, now: Instant) -> Slot {
-        let elapsed = now.saturating_duration_since(self.first(step));
+    /// The newest slot for which `stage` is due, or the first slot until then.
+    pub fn current(&self, stage: Stage, now: Instant) -> Slot {
+        let elapsed = now.saturating_duration_since(self.first(stage));
         let within = u64::from(elapsed.subsec_nanos()) * self.slots_per_second / NANOS_PER_SECOND;
         Slot(elapsed.as_secs() * self.slots_per_second + within)
     }
 
-    /// The newest slot in `slot`'s phase for which `step` is due. Those in between are to be skipped.
-    pub fn catch_up(&self, step: Step, slot: Slot, now: Instant) -> Slot {
-        slot.ticks_later(self.current(step, now).0.saturating_sub(slot.0) / u64::from(PHASES))
+    /// The newest slot in `slot`'s phase for which `stage` is due. Those in between are to be skipped.
+    pub fn catch_up(&self, stage: Stage, slot: Slot, now: Instant) -> Slot {
+        slot.ticks_later(self.current(stage, now).0.saturating_sub(slot.0) / u64::from(PHASES))
     }
 
-    fn first(&self, step: Step) -> Instant {
-        self.origin + self.handover.unwrap_or_default() * step as u32
+    fn first(&self, stage: Stage) -> Instant {
+        self.origin + self.handover.unwrap_or_default() * stage as u32
     }
 }
 
@@ -169,7 +169,7 @@ mod tests {
     fn publishing_falls_on_an_earlier_send_unless_that_is_far_off() {
         let lead_micros = |tick_hz| {
             let schedule = Schedule::new(Instant::now(), tick_hz, Some(Duration::from_millis(1)));
-            (schedule.time_of(Step::Send, Slot(0)) - schedule.time_of(Step::Publish, Slot(0))).as_micros()
+            (schedule.time_of(Stage::Send, Slot(0)) - schedule.time_of(Stage::Publish, Slot(0))).as_micros()
         };
         assert_eq!([20, 1, 1000].map(lead_micros), [3125, 2000, 250]);
     }
@@ -179,11 +179,11 @@ mod tests {
         let (origin, year) = (Instant::now(), 365 * 24 * 3600);
         let schedule = Schedule::new(origin, 60, None);
         let last = Slot(0).ticks_later(60 * year);
-        assert_eq!(schedule.time_of(Step::Send, last), origin + Duration::from_secs(year));
+        assert_eq!(schedule.time_of(Stage::Send, last), origin + Duration::from_secs(year));
         for slot in (last.0..last.0 + 2000).map(Slot) {
-            let time = schedule.time_of(Step::Send, slot);
-            assert_eq!(schedule.current(Step::Send, time), slot);
-            assert_eq!(schedule.current(Step::Send, time - Duration::from_nanos(1)).next(), slot);
+            let time = schedule.time_of(Stage::Send, slot);
+            assert_eq!(schedule.current(Stage::Send, time), slot);
+            assert_eq!(schedule.current(Stage::Send, time - Duration::from_nanos(1)).next(), slot);
         }
     }
 }

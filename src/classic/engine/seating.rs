@@ -91,7 +91,7 @@ impl Seating {
         number
     }
 
-    /// Two for each newcomer, so that they do not pile up for the first takeover to wade through.
+    /// Forgets up to two confirmed seats for each newcomer, so that the first takeover has no long queue of them to search.
     fn forget_some_confirmed(&mut self, roster: &Roster) {
         for _ in 0..2 {
             let Some(oldest) = self.on_probation.first_entry() else { return };

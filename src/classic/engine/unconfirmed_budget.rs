@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use super::roster::Place;
-use super::schedule::{Schedule, Slot, Step};
+use super::schedule::{Schedule, Slot, Stage};
 use crate::classic::Downstream;
 use crate::primitives::rate_limit::TokenBucket;
 
@@ -29,7 +29,7 @@ pub struct UnconfirmedBudget {
 
 impl UnconfirmedBudget {
     pub fn new(schedule: Schedule) -> Self {
-        let (now, tick) = (schedule.time_of(Step::Send, Slot::default()), schedule.period());
+        let (now, tick) = (schedule.time_of(Stage::Send, Slot::default()), schedule.period());
         let spare = tick.max(TIME_FOR_A_BYTE * Downstream::MAX_LEN as u32);
         // It starts with one tick's worth.
         let bytes = TokenBucket::new(now + spare);
@@ -45,7 +45,7 @@ impl UnconfirmedBudget {
     }
 
     pub fn begin(&mut self, slot: Slot) {
-        self.now = self.schedule.time_of(Step::Send, slot).max(self.now);
+        self.now = self.schedule.time_of(Stage::Send, slot).max(self.now);
         self.slot = slot;
         self.turn = match self.stopped_at {
             Some((stopped, place)) if stopped.phase() == slot.phase() => Some(place),

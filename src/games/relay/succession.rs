@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::roster::Roster;
 use crate::link::{Context, Member, MemberId, Reason};
-use crate::rooms::storage::Allotment;
+use crate::rooms::storage::StorageQuota;
 
 /// How long a candidate has to take the state and answer, before another is asked as well.
 const CANDIDATE_PATIENCE: Duration = Duration::from_secs(5);
@@ -32,7 +32,7 @@ pub struct Succession {
     /// `None` in a room that does not migrate.
     grace: Option<Duration>,
     state: Vec<u8>,
-    storage: Allotment,
+    storage: StorageQuota,
     /// While the host is away.
     grace_end: Option<Instant>,
     /// They are guests like any other once someone is back, or the host has gone.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::classic::{Downstream, Player, PlayerId, Point, Upstream};
-use crate::load::progress::{Habits, RepeatedJoin};
+use crate::load::progress::{RepeatedJoin, ServerBehaviour};
 use crate::load::{Sample, Walker};
 use crate::primitives::cache::prefetch;
 use crate::primitives::time::Moment;
@@ -117,13 +117,13 @@ impl Bot {
     }
 
     /// Repeats JOIN to time the round trip, if that is harmless on this server.
-    pub fn ping(&mut self, now: Instant, habits: &Habits) -> Option<Upstream> {
+    pub fn ping(&mut self, now: Instant, server_behaviour: &ServerBehaviour) -> Option<Upstream> {
         self.seat.as_ref()?;
-        match habits.repeated_join() {
+        match server_behaviour.repeated_join() {
             Some(RepeatedJoin::KeepsId) => self.join(now, PING_LOST_AFTER),
             Some(RepeatedJoin::GetsNewId) => None,
             None => {
-                self.is_scout = self.is_scout || habits.claim_scouting();
+                self.is_scout = self.is_scout || server_behaviour.claim_scouting();
                 if self.is_scout { self.join(now, JOIN_RETRY) } else { None }
             }
         }
@@ -143,9 +143,15 @@ impl Bot {
         self.seat.take().map(|seat| Upstream::Disconnect(seat.id))
     }
 
-    pub fn handle(&mut self, now: Instant, message: &[u8], sample: &mut Sample, habits: &Habits) {
+    pub fn handle(
+        &mut self,
+        now: Instant,
+        message: &[u8],
+        sample: &mut Sample,
+        server_behaviour: &ServerBehaviour,
+    ) {
         match (Downstream::decode(message), &mut self.seat) {
-            (Ok(Downstream::Ack(id)), _) => self.acknowledged(now, id, sample, habits),
+            (Ok(Downstream::Ack(id)), _) => self.acknowledged(now, id, sample, server_behaviour),
             (Ok(Downstream::Tick(entries)), Some(seat)) => {
                 if own_entry(entries, seat.id).is_some_and(|own| seat.recognise(now, own, sample)) {
                     sample.ticks += 1;
@@ -159,14 +165,20 @@ impl Bot {
                 sample.evictions += 1;
                 self.seat = None;
             }
-            (Ok(Downstream::Evict(PlayerId::NONE)), None) => habits.note_refusal(),
+            (Ok(Downstream::Evict(PlayerId::NONE)), None) => server_behaviour.note_refusal(),
             // These answer a seat that the bot no longer holds, or overtook its ACK.
             (Ok(Downstream::Evict(_) | Downstream::Tick(_)), _) => {}
             (Err(_), _) => sample.invalid += 1,
         }
     }
 
-    fn acknowledged(&mut self, now: Instant, id: PlayerId, sample: &mut Sample, habits: &Habits) {
+    fn acknowledged(
+        &mut self,
+        now: Instant,
+        id: PlayerId,
+        sample: &mut Sample,
+        server_behaviour: &ServerBehaviour,
+    ) {
         let join_sent = self.unanswered.as_ref().filter(|joins| joins.is_lone).map(|joins| joins.last_sent);
         self.unanswered.take_if(|joins| {
             joins.count -= 1;
@@ -174,13 +186,13 @@ impl Bot {
         });
         match &self.seat {
             Some(seat) if seat.id == id => {
-                habits.learn(RepeatedJoin::KeepsId);
+                server_behaviour.learn(RepeatedJoin::KeepsId);
                 if let Some(sent) = join_sent {
                     sample.round_trip.record(now - sent);
                 }
                 return;
             }
-            Some(_) => habits.learn(RepeatedJoin::GetsNewId),
+            Some(_) => server_behaviour.learn(RepeatedJoin::GetsNewId),
             None => {}
         }
         self.has_joined = true;

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 pub use self::bot::Bot;
 
-use super::crowd::{Attendance, Crowd, TURN_BATCH};
+use super::group::{Attendance, BotGroup, TURN_BATCH};
 use super::progress::Progress;
-use super::rota::Rota;
+use super::round_robin::RoundRobin;
 use super::{Sample, Settings, Transport, Walker, Wire};
 use crate::classic::Upstream;
 
@@ -19,15 +19,15 @@ use crate::classic::Upstream;
 const JOIN_WAVES: u32 = 16;
 const JOIN_WAVE_GAP: Duration = Duration::from_millis(50);
 
-pub struct ClassicCrowd<T> {
+pub struct ClassicBots<T> {
     bots: Vec<(Bot, T)>,
     progress: Arc<Progress>,
     tick: Duration,
-    turns: Rota,
-    pings: Rota,
+    turns: RoundRobin,
+    pings: RoundRobin,
 }
 
-impl<T: Transport> ClassicCrowd<T> {
+impl<T: Transport> ClassicBots<T> {
     pub fn new(
         settings: &Settings,
         bots: Range<u32>,
@@ -40,8 +40,10 @@ impl<T: Transport> ClassicCrowd<T> {
             (Bot::new(start + wave * JOIN_WAVE_GAP, Walker::new(settings.seed, player)), transport(player))
         });
         let (bots, now, tick) = (bots.collect::<Vec<_>>(), Instant::now(), settings.tick());
-        let (turns, pings) =
-            (Rota::new(now, tick, bots.len()), Rota::new(now, settings.ping_interval, bots.len()));
+        let (turns, pings) = (
+            RoundRobin::new(now, tick, bots.len()),
+            RoundRobin::new(now, settings.ping_interval, bots.len()),
+        );
         Self { bots, progress, tick, turns, pings }
     }
 
@@ -53,7 +55,7 @@ impl<T: Transport> ClassicCrowd<T> {
     }
 }
 
-impl<T: Transport> Crowd for ClassicCrowd<T> {
+impl<T: Transport> BotGroup for ClassicBots<T> {
     fn len(&self) -> usize {
         self.bots.len()
     }
@@ -69,7 +71,7 @@ impl<T: Transport> Crowd for ClassicCrowd<T> {
         // Pings go first, so that their time does not include sending the turns.
         for _ in 0..TURN_BATCH {
             let Some((bot, _)) = self.pings.take(now) else { break };
-            let ping = self.bots[bot].0.ping(now, &self.progress.habits);
+            let ping = self.bots[bot].0.ping(now, &self.progress.server_behaviour);
             sample.messages_sent += self.send(bot, ping, wire);
         }
         for _ in 0..TURN_BATCH {
@@ -84,7 +86,7 @@ impl<T: Transport> Crowd for ClassicCrowd<T> {
     fn receive(&mut self, now: Instant, index: usize, datagram: &[u8], wire: &mut Wire, sample: &mut Sample) {
         let (bot, transport) = &mut self.bots[index];
         let had_joined = bot.has_joined();
-        let mut deliver = |message: &[u8]| bot.handle(now, message, sample, &self.progress.habits);
+        let mut deliver = |message: &[u8]| bot.handle(now, message, sample, &self.progress.server_behaviour);
         transport.receive(datagram, wire.of(index), &mut deliver);
         if bot.has_joined() && !had_joined {
             self.progress.note_join();

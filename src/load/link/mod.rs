@@ -18,9 +18,9 @@ pub use self::settings::LinkSettings;
 pub use self::world::WorldBot;
 
 use self::visit::Visit;
-use super::crowd::{Attendance, Crowd, TURN_BATCH};
+use super::group::{Attendance, BotGroup, TURN_BATCH};
 use super::progress::Progress;
-use super::rota::Rota;
+use super::round_robin::RoundRobin;
 use super::web::{SocketNews, SocketOrder};
 use super::{Sample, Settings, Wire};
 use crate::client::WebAddress;
@@ -46,7 +46,7 @@ pub fn phase_in_tick(player: u32) -> f64 {
     (f64::from(player) * GOLDEN_RATIO).fract()
 }
 
-pub struct LinkCrowd<B, F> {
+pub struct LinkBots<B, F> {
     new_bot: Arc<F>,
     link: LinkSettings,
     /// `None` on UDP.
@@ -63,7 +63,7 @@ pub struct LinkCrowd<B, F> {
     due: Vec<usize>,
     /// Lent to each client in turn, so that its buffers stay in the cache.
     pool: Box<Pool>,
-    pings: Rota,
+    pings: RoundRobin,
     buffer: [u8; MAX_DATAGRAM],
 }
 
@@ -76,7 +76,7 @@ struct Player<B> {
     connect_time: Instant,
 }
 
-impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
+impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
     pub fn new(
         settings: &Settings,
         link: LinkSettings,
@@ -92,7 +92,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
             attendance: Attendance::default(),
             connect_time: start,
         };
-        let mut crowd = Self {
+        let mut group = Self {
             new_bot,
             link,
             web_address: settings.web.as_ref().map(|web| web.address.clone()),
@@ -100,7 +100,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
             seed: settings.seed,
             start,
             tick: settings.tick(),
-            pings: Rota::new(start, settings.ping_interval, bots.len()),
+            pings: RoundRobin::new(start, settings.ping_interval, bots.len()),
             players: bots.map(player).collect(),
             joining: 0,
             alarms: Alarms::new(start.into()),
@@ -108,8 +108,8 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
             pool: Box::default(),
             buffer: [0; MAX_DATAGRAM],
         };
-        (0..crowd.len()).for_each(|index| crowd.connect_at(start, index, start + join_gap * index as u32));
-        crowd
+        (0..group.len()).for_each(|index| group.connect_at(start, index, start + join_gap * index as u32));
+        group
     }
 
     fn connect_at(&mut self, now: Instant, index: usize, time: Instant) {
@@ -219,7 +219,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkCrowd<B, F> {
     }
 }
 
-impl<B: Bot, F: Fn(u32) -> B> Crowd for LinkCrowd<B, F> {
+impl<B: Bot, F: Fn(u32) -> B> BotGroup for LinkBots<B, F> {
     fn len(&self) -> usize {
         self.players.len()
     }

@@ -6,21 +6,21 @@ use super::{Bot, Context};
 use crate::classic::Upstream;
 use crate::games::positions;
 use crate::link::{Delivery, Event, Join};
-use crate::load::progress::{Habits, RepeatedJoin};
+use crate::load::progress::{RepeatedJoin, ServerBehaviour};
 use crate::load::{Walker, classic};
 
 /// Plays `positions` just as a classic bot plays: the same walk, messages, checks and pings.
 pub struct PositionsBot {
     bot: classic::Bot,
-    habits: Habits,
+    server_behaviour: ServerBehaviour,
 }
 
 impl PositionsBot {
     /// The seed and the player's number decide its walk.
     pub fn new(seed: u32, player: u32) -> Self {
-        let habits = Habits::default();
-        habits.learn(RepeatedJoin::KeepsId);
-        Self { bot: classic::Bot::new(Instant::now(), Walker::new(seed, player)), habits }
+        let server_behaviour = ServerBehaviour::default();
+        server_behaviour.learn(RepeatedJoin::KeepsId);
+        Self { bot: classic::Bot::new(Instant::now(), Walker::new(seed, player)), server_behaviour }
     }
 }
 
@@ -36,7 +36,7 @@ impl Bot for PositionsBot {
     fn receive(&mut self, context: &mut Context) {
         while let Some(event) = context.client.next_event() {
             if let Event::Message(message) = event {
-                self.bot.handle(context.now, message.bytes(), context.sample, &self.habits);
+                self.bot.handle(context.now, message.bytes(), context.sample, &self.server_behaviour);
             }
         }
     }
@@ -46,7 +46,7 @@ impl Bot for PositionsBot {
     }
 
     fn ping(&mut self, context: &mut Context) {
-        send(self.bot.ping(context.now, &self.habits), context);
+        send(self.bot.ping(context.now, &self.server_behaviour), context);
     }
 }
 

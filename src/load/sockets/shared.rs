@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::{RECEIVE_LEN, Sockets};
 use crate::datagram::{DropReason, Outbox, Path};
 use crate::load::{Sample, Wire};
-use crate::net::{Backend, KernelDrops, Mmsg, Pacer, Socket};
+use crate::net::{Backend, KernelDrops, Mmsg, NapTimer, Socket};
 
 const FIRST_LOOPBACK_SOURCE: Ipv4Addr = Ipv4Addr::new(127, 1, 0, 1);
 
@@ -27,7 +27,7 @@ pub struct Shared {
     socket: Socket,
     backend: Mmsg,
     out: Outbox,
-    pacer: Pacer,
+    nap_timer: NapTimer,
     has_more: bool,
     drops: KernelDrops,
 }
@@ -43,7 +43,7 @@ impl Shared {
             bots,
             backend: Mmsg::new(socket.clone(), RECEIVE_LEN),
             out: Outbox::new(),
-            pacer: Pacer::new(Instant::now(), LONGEST_NAP, socket.queue_capacity()),
+            nap_timer: NapTimer::new(Instant::now(), LONGEST_NAP, socket.queue_capacity()),
             has_more: false,
             drops: KernelDrops::default(),
             socket,
@@ -73,7 +73,7 @@ impl Sockets for Shared {
     }
 
     fn receive(&mut self, timeout: Duration, mut deliver: impl FnMut(usize, &[u8])) -> io::Result<()> {
-        match self.pacer.nap(LONGEST_NAP) {
+        match self.nap_timer.nap(LONGEST_NAP) {
             _ if self.has_more || timeout.is_zero() => {}
             Some(nap) => std::thread::sleep(nap),
             None => self.backend.wait(timeout, None)?,
@@ -87,7 +87,7 @@ impl Sockets for Shared {
                 deliver(bot, datagram.bytes);
             }
         })?;
-        self.pacer.record_arrivals(Instant::now(), received);
+        self.nap_timer.record_arrivals(Instant::now(), received);
         Ok(())
     }
 

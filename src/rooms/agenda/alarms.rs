@@ -50,7 +50,7 @@ impl Alarms {
         Some(slot)
     }
 
-    /// Makes `next` true, if it is no later than `time`, so that nobody wakes for an alarm that was put off.
+    /// Moves outdated entries up to `time` to their real times, so that `next` wakes nobody for an alarm that was put off.
     pub fn correct_until(&mut self, time: Instant) {
         let time = self.nanos(time);
         while let Some((entry, slot)) = self.first().filter(|&(entry, _)| entry <= time) {

@@ -1,10 +1,13 @@
 //! Which room runs next, and whether a room has taken more than its share of the shard's time.
 //!
-//! Each room has a place on a line, and all its work moves it along: its hooks by the time that they took, and the
-//! datagrams that it sends by a fixed cost. A room with more members moves more slowly. The front is the furthest place that has had
-//! a turn. A room near the front runs whenever it has something to do. One that has run ahead waits in a queue, which
-//! is served in the order of places. So a room that needs less than its share never waits for more than one turn of
-//! another's, and a costly room still gets all the time that nobody else wants.
+//! A room's code cannot be interrupted, so one costly room could make all the others on its shard late. This is fair
+//! queueing in virtual time. Each room has a *place*: the work that it has done, divided by its share, which grows with
+//! its members. A hook counts by the time that it took, and a datagram that it sends by a fixed cost. The *front* is the
+//! furthest place of any room that has had a turn.
+//!
+//! A room whose place is near the front runs whenever it has something to do. One that is further on is *ahead*, and
+//! waits in a queue that is served lowest place first. So a room that needs less than its share never waits for more
+//! than one turn of another's, and a costly room still gets all the time that nobody else wants.
 
 mod alarms;
 mod usage;
@@ -38,7 +41,7 @@ const SLOW_MEMORY: Duration = Duration::from_secs(10);
 /// Roughly what encrypting and sending a datagram takes.
 const DATAGRAM_COST: Duration = Duration::from_micros(5);
 
-/// Members can be had for nothing, so a share grows only as the root of their number, and only this far.
+/// A cheat can add members for free, so a room's share grows only as the square root of their number, and only this far.
 const MOST_COUNTED_MEMBERS: usize = 64;
 const SHARE_OF_IDLE: f64 = 1.0 / 32.0;
 
@@ -128,7 +131,7 @@ impl Agenda {
         self.records[room] = Record { place: self.front, stride: STRIDE_OF_ONE, ..Record::default() };
     }
 
-    /// What the room is ahead by stays the same in time.
+    /// A change of share rescales how far the room is ahead, so that it stands for the same amount of work.
     pub fn set_share(&mut self, room: usize, claim: &Claim) {
         let (stride, Record { place, stride: old_stride, queued, .. }) = (claim.stride(), self.records[room]);
         if stride == old_stride {

@@ -9,7 +9,7 @@ use super::member::{Creator, Member};
 use super::seat::Seat;
 use super::services::Services;
 use super::state::RoomState;
-use super::storage::Allotment;
+use super::storage::StorageQuota;
 use super::tasks::{Busy, Task};
 use super::visitor::Connections;
 use super::warnings::Warning;
@@ -308,7 +308,7 @@ impl Context<'_> {
     }
 
     /// A part of its game's memory for what members upload, which is charged to whoever opened the room.
-    pub(crate) fn open_storage(&self) -> Allotment {
+    pub(crate) fn open_storage(&self) -> StorageQuota {
         self.services.shared().storage().open(self.owner())
     }
 

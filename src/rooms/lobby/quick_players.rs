@@ -18,13 +18,13 @@ const FOR_A_PLAYER: Rate = Rate::per_second(1, 16);
 const FOR_AN_ADDRESS: Rate = Rate::per_second(20, 1000);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Seeker {
+enum RateLimitKey {
     /// By a digest of its name.
     Player([u8; 32]),
     Address(Owner),
 }
 
-pub struct QuickPlayers(Mutex<SweptTable<Seeker, TokenBucket>>);
+pub struct QuickPlayers(Mutex<SweptTable<RateLimitKey, TokenBucket>>);
 
 impl QuickPlayers {
     pub fn new() -> Self {
@@ -34,8 +34,8 @@ impl QuickPlayers {
     /// Returns whether the search may go ahead. A local address may be a proxy for everyone, so it has no limit.
     pub fn count_search(&self, now: Instant, address: Owner, player: Option<&str>) -> bool {
         let (seeker, rate) = match player {
-            Some(player) => (Seeker::Player(Sha256::digest(player).into()), FOR_A_PLAYER),
-            None if address.is_remote() => (Seeker::Address(address.widest()), FOR_AN_ADDRESS),
+            Some(player) => (RateLimitKey::Player(Sha256::digest(player).into()), FOR_A_PLAYER),
+            None if address.is_remote() => (RateLimitKey::Address(address.widest()), FOR_AN_ADDRESS),
             None => return true,
         };
         self.0.lock().expect("nothing panics with this lock").entry(now, seeker).take(now, rate)

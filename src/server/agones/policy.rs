@@ -31,16 +31,15 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(now: Instant, hold: Duration, capacity: Headcount) -> Self {
-        let (state, label, counters) = Default::default();
         Self {
             hold,
             capacity,
             last_wanted: now,
             last_allocated: None,
             is_releasing: false,
-            state,
-            label,
-            counters,
+            state: Throttle::default(),
+            label: Throttle::default(),
+            counters: Default::default(),
         }
     }
 
@@ -115,7 +114,7 @@ impl Throttle {
         self.0.is_none_or(|(_, at)| now - at >= REPEAT_AFTER)
     }
 
-    /// Holds back only a prompt repeat. What it allows counts as made.
+    /// Refuses a request only if the same one was made a moment ago. One that it allows is noted as made.
     fn allows(&mut self, now: Instant, request: Request) -> bool {
         let is_allowed = self.has_rested(now) || self.last() != Some(request);
         if is_allowed {

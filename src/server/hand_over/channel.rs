@@ -113,7 +113,8 @@ impl Channel {
         })
     }
 
-    /// A caller must be told, since the kernel names whichever process first opened the door.
+    /// Says which process is at the other end. For the end that called, the kernel would name whichever process first
+    /// opened the listener, which may since have handed it over.
     pub fn identify(&mut self, pid: i32, process: Option<OwnedFd>) {
         // Two servers of one program can hand over too, and neither may then kill the other.
         (self.pid, self.process) = (pid, process.filter(|_| pid != std::process::id() as i32));

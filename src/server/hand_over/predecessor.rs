@@ -11,7 +11,7 @@ use crate::link::{PublicKey, TokenKey};
 use crate::server::census::Headcount;
 use crate::server::vitals::STALLED_AFTER;
 
-/// Beyond its `--stop-timeout`. Then it is killed, since no watchdog looks after it any more.
+/// How long the old process may overrun its `--stop-timeout`. Then it is killed, since no watchdog looks after it.
 const TIME_TO_EXIT: Duration = Duration::from_secs(3);
 
 /// How long a third build waits for an old process that has no room left.
@@ -73,7 +73,7 @@ impl Predecessor {
         true
     }
 
-    /// The two are one server, so its keys, its drain and its stop are both's.
+    /// The two processes are one server, so the old one is told of any new keys, drain or stop.
     pub fn pass_on_orders(&mut self, process: &Process) {
         let (keys, vitals) = ((process.keys().public_key(), process.keys().token_key()), process.vitals());
         if self.keys_sent.as_ref() != Some(&keys) {

@@ -180,7 +180,7 @@ impl Process {
     }
 
     /// What a process that dies has counted since its last report is lost. Prometheus would take the small fall for a
-    /// restart, and the whole of each count for new. So they do start again.
+    /// restart, and each counter's whole value for new events. So the counters really do start again from zero.
     pub fn restart_counters(&self) {
         let own = self.samples();
         self.lineage().ended = own.negated_counters();

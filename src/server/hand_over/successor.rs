@@ -11,8 +11,8 @@ use super::process::{LONG_REPORT_INTERVAL, Process, REPORT_INTERVAL};
 /// Even with no room, it stays for long enough to answer the HTTP requests that it has accepted.
 const SHORTEST_STAY: Duration = Duration::from_millis(300);
 
-/// Then the port is taken back. With the second that it takes to notice a stall, it is well within the package's
-/// watchdog, which would end both processes.
+/// If the new process is stalled for this long, the old one takes the port back. With the second that it takes to
+/// notice a stall, that is well within the package's watchdog, which would end both processes.
 const HANG_PATIENCE: Duration = Duration::from_secs(5);
 
 /// For the new process to read the last figures.

@@ -26,7 +26,7 @@ struct Report {
 }
 
 /// Threads that are pinned and ready, and wait for their shards. Dropping this ends them.
-pub struct Launchpad<P> {
+pub struct ReadyThreads<P> {
     /// Never `Auto`.
     pub io: Io,
     /// The core of each shard that is pinned.
@@ -38,7 +38,7 @@ pub fn thread_name(shard: usize) -> String {
     format!("shard-{shard}")
 }
 
-impl<P: Protocol + Send + 'static> Launchpad<P> {
+impl<P: Protocol + Send + 'static> ReadyThreads<P> {
     pub fn prepare(
         threads: &mut Threads,
         wanted: Io,

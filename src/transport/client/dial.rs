@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::handshake::Handshake;
 use super::join::Join;
-use super::session::Session;
+use super::session::LinkSession;
 use super::web::{Greeter, Redial};
 use crate::transport::Reason;
 use crate::transport::noise::Ephemeral;
@@ -15,7 +15,7 @@ use crate::transport::wire::web::WebPacket;
 pub enum Dial {
     Shaking(Box<(Handshake, Join)>),
     Greeting(Box<Greeter>),
-    Keyed(Box<Session>),
+    Keyed(Box<LinkSession>),
     Failed(Reason),
 }
 
@@ -38,7 +38,7 @@ impl Dial {
                         enter if enter.intent == Intent::Return && enter.ticket.is_none() => {
                             Self::Failed(Reason::SeatLost)
                         }
-                        enter => Self::Keyed(Box::new(Session::new(keys, enter))),
+                        enter => Self::Keyed(Box::new(LinkSession::new(keys, enter))),
                     },
                     Err(reason) => Self::Failed(reason),
                 }
@@ -53,7 +53,8 @@ impl Dial {
             Self::Greeting(greeter) => match greeter.handle(now, packet) {
                 Ok(None) => {}
                 Ok(Some((established, resumer))) => {
-                    *self = Self::Keyed(Box::new(Session::on_web(established, &greeter.join.enter, resumer)))
+                    *self =
+                        Self::Keyed(Box::new(LinkSession::on_web(established, &greeter.join.enter, resumer)))
                 }
                 Err(reason) => *self = Self::Failed(reason),
             },
@@ -123,11 +124,11 @@ impl Dial {
         matches!(self, Self::Shaking(shaking) if shaking.0.give_up <= now)
     }
 
-    pub fn session(&self) -> Option<&Session> {
+    pub fn session(&self) -> Option<&LinkSession> {
         if let Self::Keyed(session) = self { Some(session) } else { None }
     }
 
-    pub fn session_mut(&mut self) -> Option<&mut Session> {
+    pub fn session_mut(&mut self) -> Option<&mut LinkSession> {
         if let Self::Keyed(session) = self { Some(session) } else { None }
     }
 }

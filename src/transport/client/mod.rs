@@ -23,7 +23,7 @@ pub use self::ticket::{Ticket, TicketError};
 use self::dial::Dial;
 use self::onward::Onward;
 use self::reconnect::Reconnector;
-use self::session::Session;
+use self::session::LinkSession;
 use super::connection::Connection;
 use super::noise::Ephemeral;
 use super::payload::Payload;
@@ -159,7 +159,7 @@ impl ClientEnd {
         }
         let event = match self.reconnector.is_reconnecting() {
             true => self.reconnector.next_event(&mut self.dial),
-            false => self.dial.session_mut().and_then(Session::next_event),
+            false => self.dial.session_mut().and_then(LinkSession::next_event),
         };
         event.or_else(|| {
             let reason = self.close_reason()?.clone();
@@ -285,7 +285,7 @@ impl ClientEnd {
 
     /// The key that the server proved it has, which a client can remember and pin next time.
     pub fn server_key(&self) -> Option<PublicKey> {
-        self.session().map(Session::server_key)
+        self.session().map(LinkSession::server_key)
     }
 
     /// Round trip, jitter, loss and bandwidth. All are zero until the handshake is over.
@@ -350,7 +350,7 @@ impl ClientEnd {
     }
 
     /// The one that the game knows of.
-    fn session(&self) -> Option<&Session> {
+    fn session(&self) -> Option<&LinkSession> {
         self.reconnector.lost_session().or(self.dial.session())
     }
 }

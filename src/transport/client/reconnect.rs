@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::dial::Dial;
 use super::event::Event;
 use super::join::Join;
-use super::session::Session;
+use super::session::LinkSession;
 use crate::transport::noise::Ephemeral;
 use crate::transport::wire::packet::ConnectionId;
 use crate::transport::{Continuity, Reason};
@@ -25,7 +25,7 @@ pub struct Reconnector {
 }
 
 struct Lost {
-    session: Session,
+    session: LinkSession,
     /// When the server will no longer hold the seat.
     give_up: Instant,
 }
@@ -43,7 +43,7 @@ impl Reconnector {
         self.lost.is_some()
     }
 
-    pub fn lost_session(&self) -> Option<&Session> {
+    pub fn lost_session(&self) -> Option<&LinkSession> {
         self.lost.as_ref().map(|lost| &lost.session)
     }
 
@@ -61,7 +61,7 @@ impl Reconnector {
 
     /// Dials again if that is called for, and returns whether it did.
     pub fn review(&mut self, now: Instant, dial: &mut Dial) -> bool {
-        if dial.session().is_some_and(Session::is_stream_lost) {
+        if dial.session().is_some_and(LinkSession::is_stream_lost) {
             let Dial::Keyed(session) = std::mem::replace(dial, Dial::Failed(Reason::TimedOut)) else {
                 unreachable!("it has a session")
             };

@@ -22,7 +22,7 @@ use crate::transport::{Continuity, Delivery, MemberId, PublicKey, Reason};
 /// What a timed send leaves for the two ends' scheduling, beyond the path's jitter.
 const TICK_MARGIN: Duration = Duration::from_millis(2);
 
-pub struct Session {
+pub struct LinkSession {
     id: ConnectionId,
     connection: Connection,
     pool: Box<Pool>,
@@ -46,7 +46,7 @@ pub struct Session {
     resumer: Option<Box<Resumer>>,
 }
 
-impl Session {
+impl LinkSession {
     pub fn new(established: Established, enter: Enter) -> Self {
         let mut session = Self::without_enter(established, &enter);
         let (connection, enter) = session.prepare(&Control::Enter(enter).encode());

@@ -3,7 +3,7 @@
 //! Delay leads: the window grows while the path's queue is short, and shrinks by what stands in it.
 //! A path with no queue shows that it is full only by loss, which [`LossJudge`] tells from random loss.
 
-use super::loss_judge::{LossJudge, Settled, Verdict};
+use super::loss_judge::{Diagnosis, LossJudge, Settled};
 use super::retreat::Retreat;
 use super::round_trip::RoundTrip;
 use crate::datagram::MAX_PAYLOAD;
@@ -168,15 +168,15 @@ impl Congestion {
     /// `next` is the number of the next datagram to be sent.
     pub fn settled(&mut self, datagram: Settled, next: u64, round_trip: &RoundTrip) {
         match self.judge.hear(datagram, next, self.window / DATAGRAM) {
-            None | Some(Verdict::Fine) => {}
-            Some(Verdict::Congested) => {
+            None | Some(Diagnosis::Fine) => {}
+            Some(Diagnosis::Congested) => {
                 // Once may be bad luck. Twice at about the same size is the path's limit.
                 let is_again = std::mem::replace(&mut self.last_limit, self.window) > self.window / WARY_SPAN;
                 self.wary_below = if is_again { WARY_SPAN * self.window } else { 0.0 };
                 self.is_searching =
                     self.before_cuts.take().is_some_and(|(_, was_searching)| was_searching && !is_again);
             }
-            Some(Verdict::CutTo { bytes_per_second, is_grave }) => {
+            Some(Diagnosis::CutTo { bytes_per_second, is_grave }) => {
                 let least = match self.before_cuts {
                     _ if is_grave => 0.0,
                     // The rate is a mean over a window that was growing fast, and a first loss is often luck.
@@ -188,7 +188,7 @@ impl Congestion {
                 let cut = (bytes_per_second * round_trip.smoothed.as_secs_f64()).max(least);
                 self.set_window(self.window.min(cut), round_trip);
             }
-            Some(Verdict::Random) => {
+            Some(Diagnosis::Random) => {
                 (self.window, self.is_searching) =
                     self.before_cuts.take().unwrap_or((self.window, self.is_searching));
             }

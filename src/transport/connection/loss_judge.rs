@@ -27,7 +27,7 @@ pub struct Settled {
     pub has_arrived: bool,
 }
 
-pub enum Verdict {
+pub enum Diagnosis {
     Fine,
     /// Unless the loss is grave, a sender that is slow already need not cut, and its trial would take long.
     CutTo {
@@ -66,7 +66,7 @@ impl LossJudge {
         self.batch = Batch { first: next, ..Batch::default() };
     }
 
-    pub fn hear(&mut self, datagram: Settled, next: u64, window_datagrams: f64) -> Option<Verdict> {
+    pub fn hear(&mut self, datagram: Settled, next: u64, window_datagrams: f64) -> Option<Diagnosis> {
         let Settled { number, sent, len, was_pressing, has_arrived } = datagram;
         let batch = &mut self.batch;
         if number < batch.first {
@@ -84,35 +84,35 @@ impl LossJudge {
         })
     }
 
-    fn judge(&mut self, batch: &Batch) -> Verdict {
+    fn judge(&mut self, batch: &Batch) -> Diagnosis {
         let (survival, usual) = (batch.arrived / batch.settled, self.usual_survival);
         let cuts_made = self.on_trial.iter().flatten().count();
         let is_idle = cuts_made == 0 && batch.pressing < 0.75 * batch.settled;
         if survival >= if is_idle { LEAST_SURVIVAL - 0.1 } else { least_by_chance(usual, batch.settled) } {
-            let verdict = match std::mem::take(&mut self.on_trial)[0] {
-                None => Verdict::Fine,
+            let diagnosis = match std::mem::take(&mut self.on_trial)[0] {
+                None => Diagnosis::Fine,
                 Some(before) if before >= least_by_chance(survival.min(usual), batch.settled) => {
-                    Verdict::Random
+                    Diagnosis::Random
                 }
-                Some(_) => Verdict::Congested,
+                Some(_) => Diagnosis::Congested,
             };
             // Bad news is believed only when we cannot have been its cause.
             let news = survival.clamp(LEAST_SURVIVAL, FIRST_SURVIVAL) - usual;
-            let is_blameless = is_idle || matches!(verdict, Verdict::Random);
+            let is_blameless = is_idle || matches!(diagnosis, Diagnosis::Random);
             self.usual_survival += if is_blameless { news } else { news.max(0.0) } / 4.0;
-            return verdict;
+            return diagnosis;
         }
         if cuts_made == CUTS.len() && survival >= LEAST_SURVIVAL {
             let after_first_cut = self.on_trial[1].unwrap_or(survival);
             self.usual_survival =
                 ((survival + after_first_cut) / 2.0).max(survival - 0.05).max(LEAST_SURVIVAL);
             self.on_trial = [None; _];
-            return Verdict::Random;
+            return Diagnosis::Random;
         }
         let cut = cuts_made.min(CUTS.len() - 1);
         self.on_trial[cut] = Some(survival);
         let span = batch.span.map_or(0.0, |(first, last)| (last - first).as_secs_f64()).max(1e-6);
-        Verdict::CutTo {
+        Diagnosis::CutTo {
             bytes_per_second: CUTS[cut] * batch.bytes_arrived / span / usual,
             is_grave: survival < LEAST_SURVIVAL - 0.1,
         }

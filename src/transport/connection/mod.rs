@@ -2,13 +2,13 @@
 
 mod acks;
 mod assembly;
-mod burden;
 mod congestion;
 mod credit;
 mod history;
 mod inbox;
 mod lanes;
 mod loss_judge;
+mod memory_use;
 mod mtu;
 mod presence;
 mod receive;
@@ -30,8 +30,8 @@ mod tests;
 
 use std::collections::VecDeque;
 
-pub use self::burden::Burden;
 pub use self::inbox::Arrival;
+pub use self::memory_use::MemoryUse;
 #[cfg(test)]
 pub use self::mtu::CLIENTS_NEVER_PROBE;
 pub use self::presence::{Absence, LONGEST_HOLD};

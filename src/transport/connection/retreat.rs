@@ -11,12 +11,12 @@ pub struct Retreat {
     pub window: f64,
     longest_trip: Span,
     /// When a window half as large will have shown its effect.
-    verdict_due: Option<Moment>,
+    diagnosis_due: Option<Moment>,
 }
 
 impl Retreat {
     pub fn new(window: f64) -> Self {
-        Self { window, longest_trip: Span::ZERO, verdict_due: None }
+        Self { window, longest_trip: Span::ZERO, diagnosis_due: None }
     }
 
     /// Gives whether the retreat was in vain, once that is known.
@@ -30,8 +30,8 @@ impl Retreat {
         let trip = round_trip.base() + round_trip.queue();
         self.longest_trip = self.longest_trip.max(trip);
         if window <= least_window.max(self.window / 2.0) {
-            self.verdict_due.get_or_insert(now + 3 * self.longest_trip);
+            self.diagnosis_due.get_or_insert(now + 3 * self.longest_trip);
         }
-        self.verdict_due.filter(|&due| due <= now).map(|_| trip >= self.longest_trip.mul_f64(0.8))
+        self.diagnosis_due.filter(|&due| due <= now).map(|_| trip >= self.longest_trip.mul_f64(0.8))
     }
 }

@@ -309,7 +309,7 @@ fn well_formed_nonsense_under_the_right_keys_never_panics_or_holds_more_than_the
             pair.now += MS * random.below(30) as u32;
             pair.transmit(1);
             delivered += std::iter::from_fn(|| pair.ends[1].take(random.below(2) == 0)).count();
-            assert!(pair.ends[1].burden().bytes < 3 << 20);
+            assert!(pair.ends[1].memory_use().bytes < 3 << 20);
         }
     }
     assert!(delivered > 500, "only {delivered} messages got as far as the application");

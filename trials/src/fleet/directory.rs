@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::lab::{Host, eventually};
+use crate::lab::{Namespace, eventually};
 
 pub fn find_valkey() -> Result<()> {
     for program in ["valkey-server", "valkey-cli"] {
@@ -18,12 +18,12 @@ pub fn find_valkey() -> Result<()> {
 
 pub struct Directory {
     pub address: Ipv4Addr,
-    host: Host,
+    host: Namespace,
     process: Option<Child>,
 }
 
 impl Directory {
-    pub fn new(host: Host, address: Ipv4Addr) -> Self {
+    pub fn new(host: Namespace, address: Ipv4Addr) -> Self {
         Self { address, host, process: None }
     }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use nix::sched::{CloneFlags, unshare};
 use nodestrike::link::PublicKey;
 
-use crate::lab::{Host, Program};
+use crate::lab::{Namespace, Program};
 
 /// An empty one is mounted over it.
 pub const FOLDER: &str = "/dev/shm";
@@ -19,7 +19,7 @@ const HOSTS_FILE: &str = "/dev/shm/hosts";
 pub const FRONT_DOOR: &str = "play.fleet.test";
 
 /// Makes them for this thread, and for the threads and processes that it starts from now on. Gives the key to pin.
-pub fn make(host: &Host, program: &Program, servers: impl Iterator<Item = IpAddr>) -> Result<PublicKey> {
+pub fn make(host: &Namespace, program: &Program, servers: impl Iterator<Item = IpAddr>) -> Result<PublicKey> {
     unshare(CloneFlags::CLONE_NEWNS).context("cannot make a mount namespace")?;
     // Otherwise the mounts below would spread to the machine's own namespace.
     host.run("mount --make-rprivate /")?;

@@ -13,7 +13,7 @@ use nodestrike::link::PublicKey;
 
 use super::directory::Directory;
 use super::files::{self, KEY_FILE};
-use crate::lab::{Host, PORT, Program, Router, Server, eventually};
+use crate::lab::{Namespace, PORT, Program, Router, Server, eventually};
 
 pub const SERVERS: usize = 3;
 const DIRECTORY_SUBNET: u8 = 3;
@@ -27,7 +27,7 @@ pub fn address_of(server: usize) -> SocketAddr {
 }
 
 pub struct Machine {
-    pub host: Host,
+    pub host: Namespace,
     pub server: Server,
 }
 

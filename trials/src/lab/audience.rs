@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use nodestrike::load::Swarm;
 
-use super::{Game, Host, PATIENCE, Party, Period};
+use super::{Game, Namespace, PATIENCE, Party, Period};
 
 /// Longer than any trial.
 const STAY: Duration = Duration::from_secs(48 * 3600);
@@ -41,7 +41,7 @@ impl Audience {
     }
 
     /// Returns once all have joined.
-    pub fn gather(host: &Host, parties: &[Party]) -> Result<Self> {
+    pub fn gather(host: &Namespace, parties: &[Party]) -> Result<Self> {
         let swarms = parties.iter().map(|party| Ok((party.game, party.start(host)?)));
         let swarms = swarms.collect::<Result<Vec<_>>>()?;
         for (party, (game, swarm)) in parties.iter().zip(&swarms) {

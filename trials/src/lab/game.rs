@@ -9,7 +9,7 @@ use nodestrike::internal::{PositionsBot, RelayBot};
 use nodestrike::load::{LinkSettings, Settings, Swarm, WorldBot};
 use nodestrike::world;
 
-use super::{Host, web};
+use super::{Namespace, web};
 
 /// Leaves room for visitors, since a relay room's size is fixed by its first member.
 const RELAY_SEATS: u16 = 64;
@@ -50,7 +50,7 @@ pub struct Party<'a> {
 }
 
 impl Party<'_> {
-    pub fn settings(&self, host: &Host) -> (Settings, LinkSettings) {
+    pub fn settings(&self, host: &Namespace) -> (Settings, LinkSettings) {
         let (mut settings, mut link) =
             (Settings::new(host.server, self.clients), LinkSettings::new(self.room_size));
         settings.threads = Some(1);
@@ -61,7 +61,7 @@ impl Party<'_> {
         (settings, link)
     }
 
-    pub fn start(&self, host: &Host) -> Result<Swarm> {
+    pub fn start(&self, host: &Namespace) -> Result<Swarm> {
         let (mut settings, link) = self.settings(host);
         if self.game == Game::Web {
             (settings.server, settings.web) = (web::ADDRESS, Some(web::target()?));

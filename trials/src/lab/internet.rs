@@ -12,22 +12,22 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use anyhow::Result;
 
 use super::network::CABLE_END;
-use super::{Host, PORT};
+use super::{Namespace, PORT};
 
 const SERVER_V4: Ipv4Addr = Ipv4Addr::new(192, 0, 2, 1);
 const SERVER_V6: Ipv6Addr = Ipv6Addr::new(0x3fff, 0, 0, 0, 0, 0, 0, 1);
 
 pub struct Internet {
     /// Bots here play over loopback.
-    pub server: Host,
+    pub server: Namespace,
     /// A socket here may take any address of its two networks. Bots have [`Self::remote_v4`]`(1)`.
-    pub remote: Host,
+    pub remote: Namespace,
 }
 
 impl Internet {
     /// Builds it, and moves this thread to the server's host.
     pub fn enter() -> Result<Self> {
-        let (mut server, mut remote) = (Host::new()?, Host::new()?);
+        let (mut server, mut remote) = (Namespace::new()?, Namespace::new()?);
         server.server = Self::server_from(Ipv4Addr::LOCALHOST.into());
         remote.server = Self::server_from(Self::remote_v4(1));
         server.run(&format!("ip link add name cable type veth peer name cable netns {}", remote.path()))?;
@@ -66,7 +66,7 @@ impl Internet {
     }
 
     /// The host that has this address.
-    pub fn host_of(&self, source: IpAddr) -> &Host {
+    pub fn host_of(&self, source: IpAddr) -> &Namespace {
         if source.is_loopback() { &self.server } else { &self.remote }
     }
 }

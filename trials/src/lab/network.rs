@@ -11,7 +11,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use anyhow::Result;
 
-use super::Host;
+use super::Namespace;
 
 pub const PORT: u16 = 7777;
 pub const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 0, 0, 2)), PORT);
@@ -22,10 +22,10 @@ pub(super) const CABLE_END: &str = "address 02:00:00:00:00:01 arp off gso_max_se
 
 /// Each host's interface is `cable`. The router's are `server`, `clients` and `strangers`.
 pub struct Network {
-    pub server: Host,
-    pub router: Host,
-    pub clients: Host,
-    pub strangers: Host,
+    pub server: Namespace,
+    pub router: Namespace,
+    pub clients: Namespace,
+    pub strangers: Namespace,
 }
 
 impl Network {
@@ -41,19 +41,19 @@ impl Network {
 
 /// It forwards between up to eight hosts, each on a cable of its own.
 pub struct Router {
-    pub host: Host,
+    pub host: Namespace,
 }
 
 impl Router {
     pub fn new() -> Result<Self> {
-        let host = Host::new()?;
+        let host = Namespace::new()?;
         host.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_forward", "1")?))?;
         Ok(Self { host })
     }
 
     /// Makes a host at [`Self::address_in`] the subnet. `name` is for the router's end of its cable.
-    pub fn attach(&self, name: &str, subnet: u8) -> Result<Host> {
-        let (router, host) = (&self.host, Host::new()?);
+    pub fn attach(&self, name: &str, subnet: u8) -> Result<Namespace> {
+        let (router, host) = (&self.host, Namespace::new()?);
         router.run(&format!("ip link add name {name} type veth peer name cable netns {}", host.path()))?;
         for (end, interface, number) in [(router, name, 1), (&host, "cable", 2)] {
             end.run(&format!("ip address add 10.{subnet}.0.{number}/16 dev {interface}"))?;

@@ -10,7 +10,7 @@ use nodestrike::link::Join;
 use super::stage::Cues;
 use super::{Stage, member};
 use crate::lab::clients::{Clients, Endings, Player};
-use crate::lab::{Game, Host, Internet, PATIENCE, Party, Size};
+use crate::lab::{Game, Internet, Namespace, PATIENCE, Party, Size};
 
 pub fn behind_one_nat(stage: &mut Stage) -> Result<()> {
     let party = |(game, clients, room_size)| Party { game, clients, rooms: "campus", room_size };
@@ -32,7 +32,7 @@ fn play(stage: &mut Stage, parties: &[Party]) -> Result<()> {
     Ok(())
 }
 
-fn bots(cues: &Cues, host: &Host, parties: &[Party]) -> Result<(u32, Endings)> {
+fn bots(cues: &Cues, host: &Namespace, parties: &[Party]) -> Result<(u32, Endings)> {
     let swarms = parties.iter().map(|party| party.start(host)).collect::<Result<Vec<_>>>()?;
     let joined = swarms.iter().map(|swarm| swarm.wait_for_joins(PATIENCE)).sum::<Result<u32, _>>()?;
     cues.keep_up(|| {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::witnesses::Witnesses;
 use super::{Case, LOOPBACK, blame, newcomers};
-use crate::lab::{self, Host, Internet, PATIENCE, PORT, Program, Server, Size, cores};
+use crate::lab::{self, Internet, Namespace, PATIENCE, PORT, Program, Server, Size, cores};
 use crate::verdict::Verdict;
 
 /// The abusers share a core with the witnesses, and must not be what delays them.
@@ -47,7 +47,7 @@ impl Stage<'_> {
     /// Runs `abuse` on `host`. Meanwhile it measures the witnesses, brings in newcomers, and runs `honest`.
     pub fn abuse<T: Send>(
         &mut self,
-        host: &Host,
+        host: &Namespace,
         abuse: impl FnOnce(&Cues) -> Result<T> + Send,
         honest: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<T> {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use nodestrike::load::{Latencies, Sample};
 
-use crate::lab::{Audience, Game, Host, PATIENCE, Party, Period, Server, Size, Standard};
+use crate::lab::{Audience, Game, Namespace, PATIENCE, Party, Period, Server, Size, Standard};
 use crate::verdict::Verdict;
 
 /// Their rooms are this and a number.
@@ -42,7 +42,7 @@ pub struct Witnesses {
 }
 
 impl Witnesses {
-    pub fn gather(host: &Host, server: &mut Server, size: Size) -> Result<Self> {
+    pub fn gather(host: &Namespace, server: &mut Server, size: Size) -> Result<Self> {
         let mut audience = Audience::gather(host, &parties(size))?;
         let (unwell, well) = audience.await_wellness(Standard { patience: PATIENCE, ..size.standard() })?;
         let mut before =

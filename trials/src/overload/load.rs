@@ -5,12 +5,12 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use super::tally::Tally;
-use crate::lab::{Audience, Game, Host, PATIENCE, Party, Period};
+use crate::lab::{Audience, Game, Namespace, PATIENCE, Party, Period};
 
 pub const ROOM_SIZE: u32 = 64;
 
 pub struct Load<'a> {
-    host: &'a Host,
+    host: &'a Namespace,
     games: &'static [Game],
     audience: Audience,
     /// One for each of the audience's swarms.
@@ -18,7 +18,7 @@ pub struct Load<'a> {
 }
 
 impl<'a> Load<'a> {
-    pub fn new(host: &'a Host, games: &'static [Game]) -> Self {
+    pub fn new(host: &'a Namespace, games: &'static [Game]) -> Self {
         Self { host, games, audience: Audience::new(Instant::now()), tallies: Vec::new() }
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::load::ROOM_SIZE;
 use super::{LEAST_DELIVERED, OVERLOAD_SECONDS, is_ever_served, missed_ticks};
-use crate::lab::{Audience, Game, Host, PATIENCE, Party, Period, Server, Standard};
+use crate::lab::{Audience, Game, Namespace, PATIENCE, Party, Period, Server, Standard};
 use crate::verdict::Verdict;
 
 /// The search for capacity adds so many at a time.
@@ -16,7 +16,7 @@ const LONGEST_JOIN: Duration = Duration::from_secs(3);
 
 const BYSTANDERS: [Game; 2] = [Game::Classic, Game::Positions];
 
-pub fn run(server: &mut Server, host: &Host, verdict: &mut Verdict) -> Result<()> {
+pub fn run(server: &mut Server, host: &Namespace, verdict: &mut Verdict) -> Result<()> {
     let party = |game, clients, rooms| Party { game, clients, rooms, room_size: ROOM_SIZE };
     let mut audience = Audience::gather(host, &BYSTANDERS.map(|game| party(game, ROOM_SIZE, "bystanders")))?;
     let mut capacity = 0;
@@ -69,7 +69,7 @@ pub fn run(server: &mut Server, host: &Host, verdict: &mut Verdict) -> Result<()
     Ok(())
 }
 
-fn open_worlds(audience: &mut Audience, host: &Host, first: u32, clients: u32) -> Result<()> {
+fn open_worlds(audience: &mut Audience, host: &Namespace, first: u32, clients: u32) -> Result<()> {
     let swarm =
         Party { game: Game::Nodes, clients, rooms: &format!("from-{first}-"), room_size: 1 }.start(host)?;
     let joined = swarm.wait_for_joins(PATIENCE)?;

@@ -9,7 +9,7 @@ use nodestrike::internal::{Classic, PositionsBot, Transport, Wire};
 use nodestrike::link::Join;
 use nodestrike::load::{Bot, Context, Swarm};
 
-use crate::lab::{Game, Host, Party};
+use crate::lab::{Game, Namespace, Party};
 
 /// A count for each bot of a party.
 #[derive(Clone)]
@@ -17,7 +17,7 @@ pub struct Tally(Arc<[AtomicU32]>);
 
 impl Tally {
     /// Starts a party of classic or `positions` bots.
-    pub fn start(host: &Host, party: &Party) -> Result<(Swarm, Self)> {
+    pub fn start(host: &Namespace, party: &Party) -> Result<(Swarm, Self)> {
         let tally = Self((0..party.clients).map(|_| AtomicU32::new(0)).collect());
         let ((settings, link), shared) = (party.settings(host), tally.clone());
         let seed = settings.seed;

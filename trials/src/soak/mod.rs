@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 use self::footprint::Footprint;
-use self::service::{Promise, Service};
+use self::service::{Service, Target};
 use self::visitors::{Exit, Visitors};
 use crate::lab::{self, Audience, Game, Network, Party, Period, Program, Server, Standard, web};
 use crate::verdict::Verdict;
@@ -33,7 +33,7 @@ pub struct Size {
     pub visitors: u32,
     /// How many are played at once.
     pub matches: u32,
-    pub promise: Promise,
+    pub target: Target,
 }
 
 impl Size {
@@ -42,7 +42,7 @@ impl Size {
         residents: 24,
         visitors: 24,
         matches: 8,
-        promise: Promise { delivered: 0.99, poor_seconds: 2 },
+        target: Target { delivered: 0.99, poor_seconds: 2 },
     };
 
     /// A debug build on a busy machine misses some ticks.
@@ -51,7 +51,7 @@ impl Size {
         residents: 4,
         visitors: 6,
         matches: 2,
-        promise: Promise { delivered: 0.75, poor_seconds: 4 },
+        target: Target { delivered: 0.75, poor_seconds: 4 },
     };
 }
 
@@ -106,7 +106,7 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
         .await_wellness(Standard::EVENTUAL)?
         .1
         .context("the residents did not play well at the end")?;
-    service.judge(size.promise, verdict);
+    service.judge(size.target, verdict);
     judge_residents(&before, &service.seen, &after, &audience.closes(), verdict);
 
     drop(audience);

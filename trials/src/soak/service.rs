@@ -8,7 +8,7 @@ const POOR: f64 = 0.5;
 
 /// What the residents must get.
 #[derive(Clone, Copy)]
-pub struct Promise {
+pub struct Target {
     /// The share of its updates that each game must get over the whole run.
     pub delivered: f64,
     /// The most poor seconds in a row. A long run's average would hide an outage.
@@ -34,16 +34,16 @@ impl Service {
         self.health_checks.push(has_passed);
     }
 
-    pub fn judge(&self, promise: Promise, verdict: &mut Verdict) {
+    pub fn judge(&self, target: Target, verdict: &mut Verdict) {
         verdict.always("/healthz passes each second", &self.health_checks);
         verdict.check(
-            format!("each game's residents get {:.0}% of their updates", 100.0 * promise.delivered),
-            self.seen.least_delivered() >= promise.delivered,
+            format!("each game's residents get {:.0}% of their updates", 100.0 * target.delivered),
+            self.seen.least_delivered() >= target.delivered,
             self.seen.describe(),
         );
         verdict.check(
-            format!("no game gets under half of them for over {} s", promise.poor_seconds),
-            self.longest_poor_streak <= promise.poor_seconds,
+            format!("no game gets under half of them for over {} s", target.poor_seconds),
+            self.longest_poor_streak <= target.poor_seconds,
             format!("{} s", self.longest_poor_streak),
         );
     }
@@ -73,7 +73,7 @@ mod tests {
             service.add_health_check(is_healthy(second));
         }
         let judge = |verdict: &mut Verdict| {
-            service.judge(Size::FULL.promise, verdict);
+            service.judge(Size::FULL.target, verdict);
             Ok(())
         };
         Verdict::of("soak", judge).has_passed()

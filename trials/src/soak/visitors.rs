@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::{RESIDENTS_ROOMS, ROOM_SIZE};
-use crate::lab::{Game, Host, PATIENCE, Party, SERVER};
+use crate::lab::{Game, Namespace, PATIENCE, Party, SERVER};
 
 /// Each wave has ports of its own. A classic client that drew the port of one that had just vanished would
 /// be that client to the server, and no new join.
@@ -43,7 +43,7 @@ impl Visitors {
     }
 
     /// Sends one wave after another from `host`, and gives how many clients came in all.
-    pub fn come_and_go(&self, host: &Host, exit: Exit) -> Result<u32> {
+    pub fn come_and_go(&self, host: &Namespace, exit: Exit) -> Result<u32> {
         let (mut random, mut came) = (fastrand::Rng::with_seed(exit as u64), 0);
         for first_port in FIRST_PORTS.step_by(PORTS_A_WAVE).cycle().take_while(|_| self.are_coming()) {
             let ports = format!("{first_port} {}", first_port + PORTS_A_WAVE - 1);
@@ -68,7 +68,7 @@ impl Visitors {
     }
 }
 
-fn visit(host: &Host, parties: &[Party], stay: Duration, exit: Exit) -> Result<u32> {
+fn visit(host: &Namespace, parties: &[Party], stay: Duration, exit: Exit) -> Result<u32> {
     let swarms = parties.iter().map(|party| party.start(host)).collect::<Result<Vec<_>>>()?;
     for (party, swarm) in parties.iter().zip(&swarms) {
         ensure!(swarm.wait_for_joins(PATIENCE)? == party.clients, "a {} visitor did not get in", party.game);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::classic::engine::schedule::{PerPhase, Phase, Schedule, Slot, Step};
+use crate::classic::engine::schedule::{PerPhase, Phase, Schedule, Slot, Stage};
 use crate::tally::ShardTally;
 
 /// How soon to look again for TICKs that the merge did not have ready.
@@ -34,8 +34,8 @@ impl Agenda {
 
     pub fn add(&mut self, now: Instant, phase: Phase) {
         self.count_idle_ticks(now);
-        let slot = self.schedule.current(Step::Publish, now).next().onward_to(phase);
-        let send_at = self.schedule.time_of(Step::Send, slot);
+        let slot = self.schedule.current(Stage::Publish, now).next().onward_to(phase);
+        let send_at = self.schedule.time_of(Stage::Send, slot);
         self.phases[phase] = Some(Upcoming { publish: slot, send: slot, send_at, owed_from: send_at });
     }
 
@@ -46,7 +46,7 @@ impl Agenda {
     pub fn next_deadline(&self) -> Option<Instant> {
         let upcoming = || self.phases.iter().flatten();
         let publish = upcoming().map(|phase| phase.publish).min().filter(|_| self.schedule.has_handovers());
-        let publish_at = publish.map(|slot| self.schedule.time_of(Step::Publish, slot));
+        let publish_at = publish.map(|slot| self.schedule.time_of(Stage::Publish, slot));
         upcoming().map(|phase| phase.send_at).chain(publish_at).min()
     }
 
@@ -58,10 +58,10 @@ impl Agenda {
     /// A slot that is due to be published, which then counts as done.
     pub fn take_publish(&mut self, now: Instant) -> Option<Slot> {
         let phase = self.phases.iter_mut().flatten().min_by_key(|phase| phase.publish)?;
-        if !self.schedule.has_handovers() || now < self.schedule.time_of(Step::Publish, phase.publish) {
+        if !self.schedule.has_handovers() || now < self.schedule.time_of(Stage::Publish, phase.publish) {
             return None;
         }
-        let slot = self.schedule.catch_up(Step::Publish, phase.publish, now);
+        let slot = self.schedule.catch_up(Stage::Publish, phase.publish, now);
         phase.publish = slot.ticks_later(1);
         Some(slot)
     }
@@ -71,7 +71,7 @@ impl Agenda {
     pub fn due_send(&mut self, now: Instant) -> Option<Slot> {
         let due = self.phases.iter_mut().flatten().filter(|phase| phase.send_at <= now);
         let phase = due.min_by_key(|phase| phase.send)?;
-        let slot = self.schedule.catch_up(Step::Send, phase.send, now);
+        let slot = self.schedule.catch_up(Stage::Send, phase.send, now);
         let missed = slot.tick().saturating_sub(phase.send.tick().max(self.missed_until));
         if missed > 0 {
             self.tally.missed_ticks.add(missed);
@@ -88,7 +88,7 @@ impl Agenda {
     }
 
     pub fn note_sent(&mut self, now: Instant, slot: Slot) {
-        self.tally.tick_lateness.record(now - self.schedule.time_of(Step::Send, slot));
+        self.tally.tick_lateness.record(now - self.schedule.time_of(Stage::Send, slot));
         // Phases are served in rotation, so the first one counts the rounds for all.
         let is_first = self.phases.iter().flatten().next().is_some_and(|first| first.send == slot);
         if is_first && slot.tick() >= self.kept_until {
@@ -97,7 +97,7 @@ impl Agenda {
         }
         if let Some(phase) = &mut self.phases[slot.phase()] {
             phase.send = slot.ticks_later(1);
-            phase.send_at = self.schedule.time_of(Step::Send, phase.send);
+            phase.send_at = self.schedule.time_of(Stage::Send, phase.send);
             phase.owed_from = phase.send_at;
         }
     }
@@ -105,7 +105,7 @@ impl Agenda {
     /// A slice with no clients keeps every tick without waking for it.
     pub fn count_idle_ticks(&mut self, now: Instant) {
         if self.phases.iter().all(Option::is_none) {
-            let tick = self.schedule.current(Step::Send, now).tick().max(self.kept_until);
+            let tick = self.schedule.current(Stage::Send, now).tick().max(self.kept_until);
             self.tally.ticks.add(tick - self.kept_until);
             self.kept_until = tick;
         }

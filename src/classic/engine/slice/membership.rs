@@ -9,7 +9,7 @@ use std::sync::{MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
 use super::{Client, Slice};
-use crate::classic::engine::Commons;
+use crate::classic::engine::SharedEngine;
 use crate::classic::engine::roster::{Seat, Standing};
 use crate::classic::engine::seating::Seating;
 use crate::classic::{Downstream, PlayerId};
@@ -31,13 +31,13 @@ impl Backlog {
     }
 
     /// The seating, if it is free, with this slice's vacated seats returned to it.
-    fn try_seating<'a>(&mut self, commons: &'a Commons) -> Option<MutexGuard<'a, Seating>> {
-        let mut seating = match commons.seating.try_lock() {
+    fn try_seating<'a>(&mut self, shared: &'a SharedEngine) -> Option<MutexGuard<'a, Seating>> {
+        let mut seating = match shared.seating.try_lock() {
             Ok(seating) => seating,
             Err(TryLockError::WouldBlock) => return None,
             Err(TryLockError::Poisoned(_)) => panic!("another shard failed while seating a client"),
         };
-        self.releases.drain(..).for_each(|seat| seating.release(&seat, &commons.roster));
+        self.releases.drain(..).for_each(|seat| seating.release(&seat, &shared.roster));
         Some(seating)
     }
 }
@@ -50,7 +50,7 @@ fn refuse(newcomer: Path, reason: DropReason, out: &mut Outbox) -> Result<(), Dr
 impl Slice {
     pub(super) fn join(&mut self, now: Instant, from: Path, out: &mut Outbox) -> Result<(), DropReason> {
         if let Some(client) = self.clients.get_mut(from.remote) {
-            if self.commons.roster.is_held(&client.seat) {
+            if self.shared.roster.is_held(&client.seat) {
                 (client.path, client.last_heard, client.last_stamp_ms) = (from, self.clock.elapsed, None);
                 out.push(from, &Downstream::ack(client.seat.id));
                 return Ok(());
@@ -60,10 +60,10 @@ impl Slice {
         if !self.is_admitting {
             return refuse(from, DropReason::Draining, out);
         }
-        let Some(mut seating) = self.backlog.try_seating(&self.commons) else {
+        let Some(mut seating) = self.backlog.try_seating(&self.shared) else {
             return self.defer_join(now, from);
         };
-        let admitted = seating.admit(now, &self.commons.roster);
+        let admitted = seating.admit(now, &self.shared.roster);
         drop(seating);
         let Some(seat) = admitted else { return refuse(from, DropReason::ServerFull, out) };
         out.push(from, &Downstream::ack(seat.id));
@@ -84,7 +84,7 @@ impl Slice {
         if self.clients.in_phase(seat.phase()).is_empty() {
             self.agenda.add(now, seat.phase());
             self.poll_by(self.agenda.next_deadline());
-            self.commons.coordinator.get().inspect(|coordinator| coordinator.wake_by_ref());
+            self.shared.coordinator.get().inspect(|coordinator| coordinator.wake_by_ref());
         }
         self.farewells.swap_remove(&from.remote);
         self.clients.insert(Client::new(from, seat, self.clock.elapsed));
@@ -117,10 +117,10 @@ impl Slice {
         }
         self.tally.clients.sub(1);
         self.tally.unconfirmed.sub(u64::from(standing == Standing::Unconfirmed));
-        let had_seat = self.commons.roster.vacate(&seat, standing);
+        let had_seat = self.shared.roster.vacate(&seat, standing);
         if had_seat {
             self.backlog.releases.push(seat);
-            if self.backlog.try_seating(&self.commons).is_none() {
+            if self.backlog.try_seating(&self.shared).is_none() {
                 self.poll_by(Some(now));
             }
         } else {
@@ -130,7 +130,7 @@ impl Slice {
     }
 
     pub(super) fn work_off_backlog(&mut self, now: Instant, out: &mut Outbox) {
-        if self.backlog.retry_at(now).is_none() || self.backlog.try_seating(&self.commons).is_none() {
+        if self.backlog.retry_at(now).is_none() || self.backlog.try_seating(&self.shared).is_none() {
             return;
         }
         for _ in 0..self.backlog.joins.len() {

@@ -18,7 +18,7 @@ use self::clients::{Client, Clients};
 use self::membership::Backlog;
 use self::strangers::Strangers;
 use self::ticking::Sending;
-use super::Commons;
+use super::SharedEngine;
 use super::merge::{Merge, Publisher};
 use super::roster::{Standing, Ticket};
 use crate::classic::{DecodeError, Downstream, PlayerId, Upstream};
@@ -26,7 +26,7 @@ use crate::datagram::{DropReason, Outbox, Path, Protocol};
 use crate::tally::ShardTally;
 
 pub struct Slice {
-    commons: Arc<Commons>,
+    shared: Arc<SharedEngine>,
     shard: usize,
     tally: Arc<ShardTally>,
     clients: Clients,
@@ -64,7 +64,7 @@ impl AwakeClock {
 impl Slice {
     pub(super) fn new(
         now: Instant,
-        commons: Arc<Commons>,
+        shared: Arc<SharedEngine>,
         shard: usize,
         tally: Arc<ShardTally>,
         publisher: Publisher,
@@ -78,7 +78,7 @@ impl Slice {
             strangers: Strangers::new(now),
             backlog: Backlog::default(),
             farewells: IndexMap::new(),
-            agenda: Agenda::new(commons.schedule, tally.clone()),
+            agenda: Agenda::new(shared.schedule, tally.clone()),
             publisher,
             inline_merge,
             sending: None,
@@ -86,15 +86,15 @@ impl Slice {
             clock: AwakeClock {
                 last_seen: now,
                 elapsed: Duration::ZERO,
-                longest_gap: commons.schedule.period(),
+                longest_gap: shared.schedule.period(),
             },
             tally,
-            commons,
+            shared,
         }
     }
 
     fn is_allowed(&self, from: Path) -> bool {
-        let allow = &self.commons.config.allow;
+        let allow = &self.shared.config.allow;
         allow.is_empty() || allow.iter().any(|network| network.contains(&from.remote.ip()))
     }
 
@@ -105,7 +105,7 @@ impl Slice {
             return Err(DropReason::WrongId);
         }
         if client.standing == Standing::Unconfirmed {
-            if !self.commons.roster.confirm(&client.seat) {
+            if !self.shared.roster.confirm(&client.seat) {
                 return Err(DropReason::UnknownSender);
             }
             client.standing = Standing::Confirmed;

@@ -54,9 +54,9 @@ impl Slice {
     fn remove_lapsed(&mut self, now: Instant, phase: Phase) {
         for index in (0..self.clients.in_phase(phase).len()).rev() {
             let client = &self.clients.in_phase(phase)[index];
-            let is_silent = self.clock.elapsed - client.last_heard >= self.commons.config.timeout;
+            let is_silent = self.clock.elapsed - client.last_heard >= self.shared.config.timeout;
             if is_silent
-                || (client.standing == Standing::Unconfirmed && !self.commons.roster.is_held(&client.seat))
+                || (client.standing == Standing::Unconfirmed && !self.shared.roster.is_held(&client.seat))
             {
                 let (path, id) = (client.path, client.seat.id);
                 self.farewells.insert(path.remote, (path, id));
@@ -73,7 +73,7 @@ impl Slice {
         if let Some(merge) = &mut self.inline_merge {
             merge.merge(slot);
         }
-        let ticks = self.commons.ticks[slot.phase()].load_full();
+        let ticks = self.shared.ticks[slot.phase()].load_full();
         if ticks.slot < Some(slot) {
             return self.agenda.postpone(now, slot);
         }
@@ -93,7 +93,7 @@ impl Slice {
             let is_owed = client.last_sent != Some(*slot)
                 && ticks.include(self.shard, seat.ticket)
                 && (client.standing == Standing::Confirmed
-                    || self.commons.roster.is_held(seat) && ticks.are_granted_to(seat.place));
+                    || self.shared.roster.is_held(seat) && ticks.are_granted_to(seat.place));
             if is_owed {
                 out.push_shared(client.path, ticks, ticks.of_room(seat.room));
                 client.last_sent = Some(*slot);

@@ -143,7 +143,7 @@ proptest! {
             prop_assert_eq!(model.room(room), seen);
         }
         let rooms: BTreeSet<_> = model.clients.values().map(|client| client.0).collect();
-        prop_assert_eq!(rig.engine.commons.open_rooms() as usize, rooms.len());
+        prop_assert_eq!(rig.engine.shared.open_rooms() as usize, rooms.len());
         prop_assert_eq!(rig.total(|shard| &shard.clients) as usize, model.clients.len());
     }
 }

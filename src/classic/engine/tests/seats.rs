@@ -20,9 +20,9 @@ fn a_newcomer_takes_a_free_seat_before_a_new_room_opens() {
     assert_eq!([0, 1, 2, 3, 4].map(|n| rig.join(n)), [1, 2, 1, 2, 1]);
     rig.tell(0, &[4, 1]);
     rig.tell(1, &[4, 2]);
-    assert_eq!(rig.engine.commons.open_rooms(), 2);
+    assert_eq!(rig.engine.shared.open_rooms(), 2);
     rig.join(5);
-    assert_eq!(rig.engine.commons.open_rooms(), 2);
+    assert_eq!(rig.engine.shared.open_rooms(), 2);
     assert_eq!(rig.watch(2 * TICK).last_ids_seen_by(4), [1, 2]);
     assert_eq!(rig.join(6), 3, "the emptied room opens again, and remembers which ids were used last");
 }
@@ -68,8 +68,8 @@ fn while_another_shard_holds_the_seating_ticks_go_on_and_joins_wait() {
     let mut rig = Rig::new(4, 5000);
     let (_, leaver) = (rig.join(0), rig.join(4));
     rig.watch(2 * TICK);
-    let commons = rig.engine.commons.clone();
-    let lock = commons.seating.lock().unwrap();
+    let shared = rig.engine.shared.clone();
+    let lock = shared.seating.lock().unwrap();
 
     rig.tell(4, &[4, leaver]);
     (2..1026).for_each(|n| rig.tell(4 * n, &[1]));

@@ -85,7 +85,7 @@ fn a_stalled_shard_delays_no_other_shards_clients() {
         traffic.last_players_seen_by(1).iter().map(|player| player.position.x).collect::<Vec<_>>(),
         [5, 6]
     );
-    assert_eq!(rig.engine.commons.merge_tally.late_slices.get(), 20);
+    assert_eq!(rig.engine.shared.merge_tally.late_slices.get(), 20);
 }
 
 #[test]

@@ -4,7 +4,7 @@ struct Harness {
     bot: Bot,
     now: Instant,
     sample: Sample,
-    habits: Habits,
+    server_behaviour: ServerBehaviour,
 }
 
 impl Harness {
@@ -14,7 +14,7 @@ impl Harness {
             bot: Bot::new(now, Walker::new(1, 0)),
             now,
             sample: Sample::default(),
-            habits: Habits::default(),
+            server_behaviour: ServerBehaviour::default(),
         }
     }
 
@@ -36,12 +36,12 @@ impl Harness {
     }
 
     fn ping(&mut self) -> Option<Upstream> {
-        self.bot.ping(self.now, &self.habits)
+        self.bot.ping(self.now, &self.server_behaviour)
     }
 
     fn receive_after(&mut self, ms: u64, message: &[u8]) {
         self.now += Duration::from_millis(ms);
-        self.bot.handle(self.now, message, &mut self.sample, &self.habits);
+        self.bot.handle(self.now, message, &mut self.sample, &self.server_behaviour);
     }
 }
 

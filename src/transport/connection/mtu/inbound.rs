@@ -136,7 +136,7 @@ impl Inbound {
     }
 
     /// Gives the longest datagram that has arrived, once the path is shown to drop longer ones.
-    pub fn verdict(&self, stalled_seconds: impl FnOnce() -> u32) -> Option<u16> {
+    pub fn diagnosis(&self, stalled_seconds: impl FnOnce() -> u32) -> Option<u16> {
         let stall = self.stall.as_ref().filter(|stall| stall.evidence >= PROOF && !stall.peer_probes)?;
         (stalled_seconds() >= stall.seconds).then_some(stall.longest)
     }

@@ -191,7 +191,7 @@ impl Connection {
     fn judge_stall(&mut self, now: Moment) {
         let (acknowledged, next) = (self.history.newest_acknowledged, self.history.next_number());
         self.mtu.inbound.count_round_trip(acknowledged, next, self.is_uncongested());
-        if let Some(carried) = self.mtu.inbound.verdict(|| self.reliable_in.stalled_seconds()) {
+        if let Some(carried) = self.mtu.inbound.diagnosis(|| self.reliable_in.stalled_seconds()) {
             self.close_for_mtu(now, !matches!(self.role, Role::Client), carried, "the largest");
         }
     }

@@ -9,7 +9,7 @@ use super::{Sample, Wire};
 pub const TURN_BATCH: usize = 32;
 
 /// Bots, numbered from 0.
-pub trait Crowd {
+pub trait BotGroup {
     fn len(&self) -> usize;
 
     /// When `play` next has work.

@@ -5,14 +5,14 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
-use super::crowd::Crowd;
+use super::group::BotGroup;
 use super::progress::Progress;
 use super::sockets::{PerClient, Sockets};
 use super::worker::Worker;
 use super::{Error, Sample, Settings};
 
 /// One thread's share of the swarm, before it starts.
-pub struct Crew {
+pub struct BotThread {
     pub settings: Settings,
     pub index: usize,
     pub bots: Range<u32>,
@@ -21,8 +21,8 @@ pub struct Crew {
     pub samples: Sender<Sample>,
 }
 
-impl Crew {
-    pub fn run<C: Crowd>(self, gather: &dyn Fn(&Self) -> C) -> io::Result<()> {
+impl BotThread {
+    pub fn run<C: BotGroup>(self, gather: &dyn Fn(&Self) -> C) -> io::Result<()> {
         let (server, bots) = (self.settings.server, self.bots.len());
         #[cfg(feature = "web")]
         if let Some(target) = self.settings.web.clone() {
@@ -41,7 +41,7 @@ impl Crew {
         self.run_on(PerClient::open(server, bots), gather)
     }
 
-    fn run_on<C: Crowd>(
+    fn run_on<C: BotGroup>(
         self,
         sockets: io::Result<impl Sockets>,
         gather: &dyn Fn(&Self) -> C,
@@ -51,9 +51,9 @@ impl Crew {
             Ok(sockets) => sockets,
             Err(error) => return self.opened.send(Err(error)).or(Ok(())),
         };
-        let crowd = gather(&self);
+        let group = gather(&self);
         drop(self.opened);
-        Worker::new(crowd, sockets, &self.progress, self.settings.tick()).run(&self.samples)
+        Worker::new(group, sockets, &self.progress, self.settings.tick()).run(&self.samples)
     }
 
     fn pin(&self) -> Result<(), Error> {

@@ -18,48 +18,48 @@ const BURST: Duration = Duration::from_millis(10);
 /// Half of the time for which a client waits by default.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
-/// One owner may use half of a door in the long run, and so keeps others waiting for at most half of this.
+/// One owner may use half of a game's openings in the long run, and so keeps others waiting for at most half of this.
 const OWNERS_BURST: Duration = Duration::from_millis(1500);
 
-struct Door {
+struct GameLimit {
     bucket: TokenBucket,
     /// Of the last two rooms that opened. The lesser counts, since either may have been preempted.
     costs: [Duration; 2],
 }
 
-pub struct Doors {
-    by_game: BTreeMap<String, Door>,
+pub struct OpeningLimits {
+    by_game: BTreeMap<String, GameLimit>,
     owners: SweptTable<Owner, TokenBucket>,
 }
 
-impl Doors {
+impl OpeningLimits {
     pub fn new() -> Self {
         Self { by_game: BTreeMap::new(), owners: SweptTable::new() }
     }
 
     /// When a room of this game may open.
     pub fn reserve(&mut self, now: Instant, game: &str, owner: Owner) -> Result<Instant, Reason> {
-        let Some(door) = self.by_game.get_mut(game) else { return Ok(now) };
+        let Some(limit) = self.by_game.get_mut(game) else { return Ok(now) };
         let (time, owners_bucket) =
-            (door.bucket.allows_at(now, BURST), self.owners.entry(now, owner.widest()));
+            (limit.bucket.allows_at(now, BURST), self.owners.entry(now, owner.widest()));
         if !owners_bucket.allows(now, OWNERS_BURST) {
             return Err(Reason::OverShare("this address is opening rooms too fast; try again".into()));
         }
         if time > now + LONGEST_WAIT {
             return Err(Reason::Full);
         }
-        let gap = SPACING * door.costs[0].min(door.costs[1]);
-        door.bucket.spend(now, gap);
+        let gap = SPACING * limit.costs[0].min(limit.costs[1]);
+        limit.bucket.spend(now, gap);
         owners_bucket.spend(now, 2 * gap);
         Ok(time)
     }
 
     /// A room that refused its creator may not have been built, so its cost counts only if it is no lower.
     pub fn record(&mut self, now: Instant, game: &str, cost: Duration, has_opened: bool) {
-        let new = Door { bucket: TokenBucket::new(now), costs: [Duration::ZERO; 2] };
-        let door = self.by_game.entry(game.into()).or_insert(new);
-        if has_opened || cost >= door.costs[0] {
-            door.costs = [cost, door.costs[0]];
+        let new = GameLimit { bucket: TokenBucket::new(now), costs: [Duration::ZERO; 2] };
+        let limit = self.by_game.entry(game.into()).or_insert(new);
+        if has_opened || cost >= limit.costs[0] {
+            limit.costs = [cost, limit.costs[0]];
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-pub struct Rota {
+pub struct RoundRobin {
     origin: Instant,
     period: Duration,
     bots: u64,
     turns_taken: u64,
 }
 
-impl Rota {
+impl RoundRobin {
     pub fn new(origin: Instant, period: Duration, bots: usize) -> Self {
         Self { origin, period, bots: bots as u64, turns_taken: 0 }
     }
@@ -45,10 +45,10 @@ mod tests {
     #[test]
     fn turns_are_spread_over_the_period_and_overdue_rounds_are_skipped() {
         let start = Instant::now();
-        let mut rota = Rota::new(start, 50 * MS, 2);
-        assert_eq!(rota.take(start + MS), Some((0, MS)));
-        assert_eq!(rota.take(start + 24 * MS), None);
-        assert_eq!(rota.skip_overdue(start + 180 * MS), 6);
-        assert_eq!(rota.take(start + 180 * MS), Some((1, 5 * MS)));
+        let mut round_robin = RoundRobin::new(start, 50 * MS, 2);
+        assert_eq!(round_robin.take(start + MS), Some((0, MS)));
+        assert_eq!(round_robin.take(start + 24 * MS), None);
+        assert_eq!(round_robin.skip_overdue(start + 180 * MS), 6);
+        assert_eq!(round_robin.take(start + 180 * MS), Some((1, 5 * MS)));
     }
 }

@@ -7,7 +7,7 @@ use crate::transport::payload::Payload;
 const ENTRY_BYTES: usize = 96;
 
 /// What a connection is to blame for, when memory is short.
-pub struct Burden {
+pub struct MemoryUse {
     /// Its messages both ways, those only promised included. One that it shares with others counts in part.
     pub bytes: usize,
     /// Those of them that came after a message that has not.
@@ -27,12 +27,12 @@ impl Connection {
         self.bookkeeping_bytes() + self.unreliable_in.most_bytes_held() > 0
     }
 
-    pub fn burden(&self) -> Burden {
+    pub fn memory_use(&self) -> MemoryUse {
         let incoming = self.inbox.bytes() + self.unreliable_in.most_bytes_held();
         let outgoing = own_part(self.reliable_out.queued(), self.reliable_out.samples())
             + own_part(self.unreliable_out.queued(), self.unreliable_out.samples());
         let (messages_behind, bytes_behind) = self.reliable_in.behind_gaps();
-        Burden {
+        MemoryUse {
             bytes: incoming + outgoing + self.bookkeeping_bytes(),
             behind_gaps: bytes_behind + ENTRY_BYTES * messages_behind,
             stalled_seconds: self.reliable_in.stalled_seconds().max(self.reliable_out.stalled_seconds()),

@@ -13,13 +13,13 @@ use serde_json::Value;
 
 use super::SERVER;
 
-pub struct Host {
+pub struct Namespace {
     namespace: File,
     /// Where bots on this host find the server.
     pub server: SocketAddr,
 }
 
-impl Host {
+impl Namespace {
     pub fn new() -> Result<Self> {
         let host = on_another_thread(|| {
             unshare(CloneFlags::CLONE_NEWNET).context(

@@ -20,7 +20,7 @@ const FILLING: Range<f64> = 0.30..0.45;
 /// Long enough that clients which all send at the same moment count by their average rate.
 const WINDOW: Duration = Duration::from_millis(100);
 
-pub struct Pacer {
+pub struct NapTimer {
     /// Set while someone other than its sender waits for each datagram. Naps then stay short.
     pub is_in_haste: bool,
     longest_nap: Duration,
@@ -32,7 +32,7 @@ pub struct Pacer {
     nap: Option<Duration>,
 }
 
-impl Pacer {
+impl NapTimer {
     pub fn new(now: Instant, longest_nap: Duration, queue_capacity: usize) -> Self {
         Self {
             is_in_haste: false,
@@ -81,54 +81,60 @@ mod tests {
 
     const MS: Duration = Duration::from_millis(1);
 
-    fn pacer_after_window(longest: Duration, capacity: usize, datagrams: usize, busy_percent: u32) -> Pacer {
+    fn nap_timer_after_window(
+        longest: Duration,
+        capacity: usize,
+        datagrams: usize,
+        busy_percent: u32,
+    ) -> NapTimer {
         let now = Instant::now();
-        let mut pacer = Pacer::new(now, longest, capacity);
-        pacer.record_work(WINDOW * busy_percent / 100);
-        pacer.record_arrivals(now + WINDOW, datagrams);
-        pacer
+        let mut nap_timer = NapTimer::new(now, longest, capacity);
+        nap_timer.record_work(WINDOW * busy_percent / 100);
+        nap_timer.record_arrivals(now + WINDOW, datagrams);
+        nap_timer
     }
 
     #[test]
     fn naps_only_while_traffic_is_heavy() {
         let mut now = Instant::now();
-        let mut pacer = Pacer::new(now, 4 * MS, 8192);
+        let mut nap_timer = NapTimer::new(now, 4 * MS, 8192);
         let naps = [105, 2000, 105].map(|datagrams| {
             now += WINDOW;
-            pacer.record_arrivals(now, datagrams);
-            pacer.nap(4 * MS)
+            nap_timer.record_arrivals(now, datagrams);
+            nap_timer.nap(4 * MS)
         });
         assert_eq!(naps, [None, Some(MS), None]);
     }
 
     #[test]
     fn naps_are_short_on_an_idle_core_and_reach_the_longest_on_a_busy_one() {
-        let nap = |busy_percent| pacer_after_window(4 * MS, 8192, 2000, busy_percent).nap(4 * MS).unwrap();
+        let nap =
+            |busy_percent| nap_timer_after_window(4 * MS, 8192, 2000, busy_percent).nap(4 * MS).unwrap();
         assert_eq!([2, 30, 38, 46, 130].map(nap), [1, 1, 2, 4, 4].map(|millis| millis * MS));
     }
 
     #[test]
     fn naps_shorten_again_when_the_work_has_passed() {
-        let mut pacer = pacer_after_window(4 * MS, 8192, 2000, 100);
-        pacer.record_arrivals(pacer.window_start + WINDOW, 2000);
-        assert_eq!(pacer.nap(4 * MS), Some(MS));
+        let mut nap_timer = nap_timer_after_window(4 * MS, 8192, 2000, 100);
+        nap_timer.record_arrivals(nap_timer.window_start + WINDOW, 2000);
+        assert_eq!(nap_timer.nap(4 * MS), Some(MS));
     }
 
     #[test]
     fn no_nap_is_longer_than_was_asked_for_or_than_the_socket_can_hold() {
-        assert_eq!(pacer_after_window(MS / 4, 8192, 2000, 10).nap(4 * MS), Some(MS / 4));
-        assert_eq!(pacer_after_window(4 * MS, 200, 10_000, 100).nap(4 * MS), Some(MS / 2));
-        assert_eq!(pacer_after_window(Duration::ZERO, 8192, 10_000, 100).nap(4 * MS), None);
+        assert_eq!(nap_timer_after_window(MS / 4, 8192, 2000, 10).nap(4 * MS), Some(MS / 4));
+        assert_eq!(nap_timer_after_window(4 * MS, 200, 10_000, 100).nap(4 * MS), Some(MS / 2));
+        assert_eq!(nap_timer_after_window(Duration::ZERO, 8192, 10_000, 100).nap(4 * MS), None);
     }
 
     #[test]
     fn naps_divide_the_time_to_the_deadline_evenly() {
-        assert_eq!(pacer_after_window(4 * MS, 8192, 2000, 100).nap(10 * MS), Some(10 * MS / 3));
+        assert_eq!(nap_timer_after_window(4 * MS, 8192, 2000, 100).nap(10 * MS), Some(10 * MS / 3));
     }
 
     #[test]
     fn naps_stay_short_in_haste() {
-        let pacer = Pacer { is_in_haste: true, ..pacer_after_window(4 * MS, 8192, 2000, 100) };
-        assert_eq!(pacer.nap(4 * MS), Some(MS));
+        let nap_timer = NapTimer { is_in_haste: true, ..nap_timer_after_window(4 * MS, 8192, 2000, 100) };
+        assert_eq!(nap_timer.nap(4 * MS), Some(MS));
     }
 }
