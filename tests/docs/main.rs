@@ -1,7 +1,8 @@
-//! Holds the manual to its word: its commands work.
+//! Holds the manual to its word: its links lead somewhere, and its commands work.
 
 #[cfg(all(target_os = "linux", feature = "web"))]
 mod commands;
+mod links;
 
 use std::path::Path;
 
