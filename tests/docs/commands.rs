@@ -12,6 +12,7 @@ use crate::{read, root};
 
 const GUIDES: &[&str] = &[
     "README.md",
+    "docs/browser.md",
     "docs/deploy.md",
     "docs/deploy-agones.md",
     "docs/deploy-containers.md",
@@ -21,6 +22,7 @@ const GUIDES: &[&str] = &[
     "docs/operating.md",
     "docs/tokens.md",
     "docs/upgrading.md",
+    "docs/web.md",
 ];
 
 /// Whether this HTML is a comment that keeps the next block from being run here.

@@ -1,5 +1,5 @@
 //! `nodestrike-bench speed`: the server beside the floor and its rivals, on loopback and on a veth pair.
-//! `docs/experiment.md` has the method.
+//! `docs/experiment-reference.md` has the method.
 
 mod loopback;
 mod round_trip;

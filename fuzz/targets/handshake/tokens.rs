@@ -1,4 +1,4 @@
-//! Making tokens, and judging them from the rules in `docs/tokens.md`, with none of the server's code but its
+//! Making tokens, and judging them from the rules in `docs/link.md`, with none of the server's code but its
 //! handling of Unicode.
 
 use std::time::Duration;

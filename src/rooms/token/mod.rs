@@ -1,4 +1,4 @@
-//! Join tokens: JWTs signed with a secret that a backend shares with its servers. `docs/tokens.md` has the rules.
+//! Join tokens: JWTs signed with a secret that a backend shares with its servers. `docs/link.md` has the rules.
 
 mod claims;
 mod grant;
