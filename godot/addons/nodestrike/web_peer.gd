@@ -48,7 +48,7 @@ signal listing_failed(code: int, reason: String)
 
 const Enter := preload("web/wire/enter.gd")
 const Names := preload("web/wire/names.gd")
-const RoomSearch := preload("web/party/room_search.gd")
+const RoomSearch := preload("web/peer_state/room_search.gd")
 
 const LIMIT_SENDER := Codes.LIMIT_SENDER
 const LIMIT_ADDRESS := Codes.LIMIT_ADDRESS
@@ -135,31 +135,31 @@ func get_local_port() -> int:
 
 ## The room's name or join code, or an empty string until the server has answered.
 func get_room_name() -> String:
-	return _membership.party.room if _membership else ""
+	return _membership.peer_state.room if _membership else ""
 
 
 ## On the host, the player that a guest's token names. Otherwise an empty string.
 func get_peer_player(id: int) -> String:
-	return _membership.party.roster.player_of(id) if _membership else ""
+	return _membership.peer_state.roster.player_of(id) if _membership else ""
 
 
 ## On the host, a guest's round trip to the server in milliseconds, or -1 if that is not known.
 ## From the first call on, the host asks the server once a second.
 func get_peer_round_trip(id: int) -> float:
-	var round_trip := _membership.party.round_trips.read(id) if _membership else -1.0
-	return round_trip if _is_host() and _membership.party.roster.has(id) else -1.0
+	var round_trip := _membership.peer_state.round_trips.read(id) if _membership else -1.0
+	return round_trip if _is_host() and _membership.peer_state.roster.has(id) else -1.0
 
 
 ## For a host: disconnects a guest, and has the server keep it out for as long as the room lasts.
 func ban_peer(id: int, reason := "") -> Error:
 	var failure := Failure.first([Failure.unless_within("id", id, 1, _LARGEST_ID), _check_host()])
-	return _finish("ban a peer", failure if failure else _membership.party.ban(id, reason))
+	return _finish("ban a peer", failure if failure else _membership.peer_state.ban(id, reason))
 
 
 ## Whether [signal peer_away] has been emitted for a peer that has not come back or disconnected
 ## since.
 func is_peer_away(id: int) -> bool:
-	return _membership != null and _membership.party.absences.is_announced(id)
+	return _membership != null and _membership.peer_state.absences.is_announced(id)
 
 
 ## For a host: keeps up to 256 KiB on the server for its successor, in place of the last.

@@ -1,7 +1,7 @@
 //! The Godot addon's classes, around NodeStrike's Rust client.
 //!
 //! Only `classes`, `web_socket` and the entry point know of the engine. `connection` runs a client on a thread,
-//! `party` makes a relay room behave as Godot's ENet peer does, and `dialer` checks what scripts pass.
+//! `peer_state` makes a relay room behave as Godot's ENet peer does, and `dialer` checks what scripts pass.
 //! `membership` joins the three for a peer. `search` paces its attempts until a room has taken it, and `outage` those
 //! after a server's restart. `host_ticket` brings a room's name back to its host. `local_server` runs a relay inside
 //! the game, which `lan_search` finds.
@@ -16,7 +16,7 @@ mod lan_search;
 mod local_server;
 mod membership;
 mod outage;
-mod party;
+mod peer_state;
 mod project_server;
 mod search;
 mod web_socket;

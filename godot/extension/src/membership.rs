@@ -1,7 +1,7 @@
-//! A peer's time in one room: its [`Party`], the connection that feeds it, and new ones after a server's restart.
+//! A peer's time in one room: its [`RelayPeerState`], the connection that feeds it, and new ones after a server's restart.
 //!
-//! While the server is lost, the party is left as it was and what it sends goes nowhere. Once the room is there again,
-//! the party starts afresh.
+//! While the server is lost, that state is left as it was and what it sends goes nowhere. Once the room is there again,
+//! it starts afresh.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use crate::dialer::{Access, Dialer};
 use crate::failure::{BadCall, within};
 use crate::host_ticket::HostTicket;
 use crate::outage::{self, Next, Outage};
-use crate::party::{Notice, Party};
+use crate::peer_state::{Notice, RelayPeerState};
 use crate::search::{Request, Search};
 
 const MOST_TEXT_IN_A_JOIN: usize = 1000;
@@ -39,7 +39,7 @@ impl Route {
 }
 
 pub struct Membership {
-    pub party: Party,
+    pub peer_state: RelayPeerState,
     route: Route,
     /// A guest uses only its try at the password.
     settings: RoomSettings,
@@ -65,9 +65,9 @@ impl Membership {
             let room = search.current().1.to_owned();
             search.reclaim(&room, || route.has_dead_hosts_ticket(&room));
         }
-        let party = Party::new(id);
+        let peer_state = RelayPeerState::new(id);
         let mut this =
-            Self { party, route, settings, state: None, search: None, outage: None, events_left: 0 };
+            Self { peer_state, route, settings, state: None, search: None, outage: None, events_left: 0 };
         dialer.dial(this.search_destination(&search)?)?;
         this.search = Some(search);
         if id == HOST {
@@ -105,7 +105,7 @@ impl Membership {
         };
         // A room's creator gets the host's id, whichever it asks for.
         let is_creator = *request == Request::Host;
-        let join = access.apply(if is_creator { join } else { join.member_id(self.party.id) })?;
+        let join = access.apply(if is_creator { join } else { join.member_id(self.peer_state.id) })?;
         // A guest needs it too, since it may become the host.
         let host_ticket = Some(self.route.host_ticket());
         let (dialect, host_wait) = (Dialect::relay(), Duration::ZERO);
@@ -114,7 +114,7 @@ impl Membership {
 
     fn send_late_label(&mut self) {
         if self.is_label_late() {
-            self.party.command(Command::List(self.settings.label.clone()));
+            self.peer_state.command(Command::List(self.settings.label.clone()));
         }
     }
 
@@ -137,13 +137,13 @@ impl Membership {
     }
 
     pub fn start_poll(&mut self, dialer: &mut Dialer, now: Instant, is_new_frame: bool) {
-        self.party.start_poll(now, is_new_frame);
+        self.peer_state.start_poll(now, is_new_frame);
         match self.outage.as_mut().map(|outage| outage.next(now)) {
             None | Some(Next::Wait) => {}
             Some(Next::Attempt) => self.attempt(dialer, now),
             Some(Next::GiveUp(reason)) => {
                 self.outage = None;
-                self.party.end(reason);
+                self.peer_state.end(reason);
             }
         }
         self.flush(dialer);
@@ -153,8 +153,9 @@ impl Membership {
     fn attempt(&mut self, dialer: &mut Dialer, now: Instant) {
         let connect_timeout = self.route.access.connect_timeout.min(outage::ATTEMPT_TIMEOUT.as_secs_f64());
         let access = Access { connect_timeout, ..self.route.access.clone() };
-        let request = if self.party.id == HOST { Request::Host } else { Request::Join };
-        let outcome = self.destination(&request, &self.party.room, &access).and_then(|to| dialer.redial(to));
+        let request = if self.peer_state.id == HOST { Request::Host } else { Request::Join };
+        let outcome =
+            self.destination(&request, &self.peer_state.room, &access).and_then(|to| dialer.redial(to));
         if let (Err(bad), Some(outage)) = (outcome, &mut self.outage) {
             let refusal = match bad {
                 BadCall::System(_) => Reason::NoAnswer,
@@ -167,7 +168,7 @@ impl Membership {
 
     pub fn next_notice(&mut self, dialer: &mut Dialer) -> Option<Notice> {
         loop {
-            match self.party.next_notice() {
+            match self.peer_state.next_notice() {
                 Some(Notice::SettingsLost) => self.send_settings(dialer),
                 Some(Notice::HostChanged(change)) => {
                     self.state = change.settings.as_ref().map(|_| change.state.clone());
@@ -176,12 +177,12 @@ impl Membership {
                     if self.search.take().is_some_and(|search| search.takes_either_role())
                         && change.settings.as_ref().is_some_and(|it| it.migration_grace.is_none())
                     {
-                        self.party.announce_room();
+                        self.peer_state.announce_room();
                     }
                     return Some(Notice::HostChanged(change));
                 }
                 Some(notice) => return Some(notice),
-                None if !self.party.is_ready_for_event() => return None,
+                None if !self.peer_state.is_ready_for_event() => return None,
                 None => {
                     self.events_left = self.events_left.checked_sub(1)?;
                     let was_interrupted = dialer.is_interrupted();
@@ -197,11 +198,11 @@ impl Membership {
     }
 
     fn handle(&mut self, dialer: &mut Dialer, event: Event, was_interrupted: bool) -> Option<Notice> {
-        self.search.take_if(|_| self.party.is_connected());
+        self.search.take_if(|_| self.peer_state.is_connected());
         if self.ask_again(dialer, &event) {
             return None;
         }
-        let waits = self.waits_for_restarts() && !self.party.room.is_empty();
+        let waits = self.waits_for_restarts() && !self.peer_state.room.is_empty();
         match (event, &mut self.outage) {
             (Event::Closed(refusal), Some(outage)) => {
                 let is_news = outage.attempt_failed(Instant::now(), refusal.clone());
@@ -212,7 +213,7 @@ impl Membership {
                 self.search = None;
                 dialer.interrupt();
                 if !was_interrupted {
-                    self.party.handle(Event::Away);
+                    self.peer_state.handle(Event::Away);
                 }
                 return Some(Notice::Retrying(cause));
             }
@@ -225,7 +226,7 @@ impl Membership {
                     Event::Joined { .. } => self.outage = None,
                     _ => {}
                 }
-                self.party.handle(event);
+                self.peer_state.handle(event);
             }
         }
         None
@@ -245,7 +246,7 @@ impl Membership {
         if !goes_on {
             return false;
         }
-        self.party.forget_seat();
+        self.peer_state.forget_seat();
         // It was for the seat that has just been lost or given up.
         self.route.access.ticket = None;
         let redial = |search| self.search_destination(search).and_then(|to| dialer.redial(to));
@@ -265,14 +266,14 @@ impl Membership {
     pub fn flush(&mut self, dialer: &mut Dialer) {
         let connection = dialer.connection.as_ref().filter(|_| self.outage.is_none());
         let pass_on = |command| connection.map_or(Ok(()), |connection| connection.command(command));
-        if self.party.take_commands().try_for_each(pass_on).is_err() {
+        if self.peer_state.take_commands().try_for_each(pass_on).is_err() {
             dialer.connection = None;
-            self.party.end(Reason::TooSlow);
+            self.peer_state.end(Reason::TooSlow);
         }
     }
 
     fn check_host(&self) -> Result<(), BadCall> {
-        if self.party.id == HOST { Ok(()) } else { Err(BadCall::NotHost) }
+        if self.peer_state.id == HOST { Ok(()) } else { Err(BadCall::NotHost) }
     }
 
     /// Takes a command that sets the password, the size, the listing or the properties.
@@ -285,7 +286,7 @@ impl Membership {
             Command::Properties(properties) => self.settings.properties.clone_from(properties),
             _ => {}
         }
-        self.party.command(command);
+        self.peer_state.command(command);
         Ok(())
     }
 
@@ -297,7 +298,7 @@ impl Membership {
             Command::Properties(properties),
             Command::List(label),
         ] {
-            self.party.command(command);
+            self.peer_state.command(command);
         }
         self.flush(dialer);
         self.send_state(dialer);
@@ -319,7 +320,7 @@ impl Membership {
 
     pub fn ban(&mut self, guest: MemberId, text: String) -> Result<(), BadCall> {
         self.check_host()?;
-        self.party.ban(guest, text)
+        self.peer_state.ban(guest, text)
     }
 
     pub fn hand_over(&mut self, successor: Option<MemberId>) -> Result<(), BadCall> {
@@ -328,13 +329,13 @@ impl Membership {
             return Err(BadCall::Argument("the room was opened without host_migration".into()));
         }
         match successor {
-            Some(guest) => self.party.roster().check(guest)?,
-            None if self.party.roster().ids().is_empty() => {
+            Some(guest) => self.peer_state.roster().check(guest)?,
+            None if self.peer_state.roster().ids().is_empty() => {
                 return Err(BadCall::Argument("the room has no guest".into()));
             }
             None => {}
         }
-        self.party.command(Command::HandOver(successor));
+        self.peer_state.command(Command::HandOver(successor));
         Ok(())
     }
 }

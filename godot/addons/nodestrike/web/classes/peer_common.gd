@@ -6,7 +6,7 @@ extends MultiplayerPeerExtension
 const Codes := preload("../codes.gd")
 const Dialer := preload("dialer.gd")
 const Listings := preload("listings.gd")
-const Membership := preload("../party/membership.gd")
+const Membership := preload("../peer_state/membership.gd")
 
 const REASON_BAD_CALL := Codes.REASON_BAD_CALL
 const REASON_LEFT := Codes.REASON_LEFT

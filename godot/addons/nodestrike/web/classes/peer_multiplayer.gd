@@ -3,9 +3,9 @@ extends "peer_options.gd"
 
 const Abandonment := preload("abandonment.gd")
 const HostChange := preload("../relay/host_change.gd")
-const Notices := preload("../party/notices.gd")
-const Outage := preload("../party/outage.gd")
-const Packet := preload("../party/packet.gd")
+const Notices := preload("../peer_state/notices.gd")
+const Outage := preload("../peer_state/outage.gd")
+const Packet := preload("../peer_state/packet.gd")
 const Scene := preload("scene.gd")
 
 ## A script that polls in a loop of its own lets no frame pass, so so many milliseconds count as
@@ -31,7 +31,7 @@ func _poll() -> void:
 		_abandonment = Abandonment.new(peer)
 	_abandonment.was_polled = true
 	_membership.start_poll(_has_frame_passed())
-	if _announce_notices() and _membership and _membership.party.absences.needs_review():
+	if _announce_notices() and _membership and _membership.peer_state.absences.needs_review():
 		_review_absences(Scene.multiplayer_of(peer))
 		_announce_notices()
 
@@ -46,7 +46,7 @@ func _close() -> void:
 
 func _disconnect_peer(peer: int, is_forced: bool) -> void:
 	var failure := (
-		_membership.party.disconnect_peer(peer, is_forced)
+		_membership.peer_state.disconnect_peer(peer, is_forced)
 		if _membership
 		else Failure.not_connected()
 	)
@@ -57,15 +57,15 @@ func _disconnect_peer(peer: int, is_forced: bool) -> void:
 func _put_packet_script(bytes: PackedByteArray) -> Error:
 	if not _membership:
 		return _finish("send a packet", Failure.not_connected())
-	return _finish("send a packet", _membership.party.send(_target, _channel, _mode, bytes))
+	return _finish("send a packet", _membership.peer_state.send(_target, _channel, _mode, bytes))
 
 
 func _get_packet_script() -> PackedByteArray:
-	return _membership.party.inbox.pop().bytes if _next_packet() else PackedByteArray()
+	return _membership.peer_state.inbox.pop().bytes if _next_packet() else PackedByteArray()
 
 
 func _get_available_packet_count() -> int:
-	return _membership.party.inbox.size() if _membership else 0
+	return _membership.peer_state.inbox.size() if _membership else 0
 
 
 func _get_packet_peer() -> int:
@@ -112,7 +112,7 @@ func _get_transfer_mode() -> TransferMode:
 func _set_refuse_new_connections(is_refusing: bool) -> void:
 	_is_refusing = is_refusing
 	if _membership:
-		_membership.party.door.is_refusing = is_refusing
+		_membership.peer_state.door.is_refusing = is_refusing
 		_membership.flush()
 
 
@@ -129,17 +129,17 @@ func _is_server_relay_supported() -> bool:
 
 
 func _get_unique_id() -> int:
-	return _membership.party.id if _membership else 0
+	return _membership.peer_state.id if _membership else 0
 
 
 func _get_connection_status() -> ConnectionStatus:
 	if not _membership:
 		return CONNECTION_DISCONNECTED
-	return CONNECTION_CONNECTED if _membership.party.is_playing else CONNECTION_CONNECTING
+	return CONNECTION_CONNECTED if _membership.peer_state.is_playing else CONNECTION_CONNECTING
 
 
 func _next_packet() -> Packet:
-	return _membership.party.inbox.first() if _membership else null
+	return _membership.peer_state.inbox.first() if _membership else null
 
 
 ## Whether the engine has finished a frame, and so deleted the nodes that were queued for that.
@@ -153,10 +153,10 @@ func _has_frame_passed() -> bool:
 
 
 func _review_absences(multiplayer: SceneMultiplayer) -> void:
-	var party := _membership.party
-	var peers := Scene.peers(multiplayer) if multiplayer else party.roster.ids()
+	var peer_state := _membership.peer_state
+	var peers := Scene.peers(multiplayer) if multiplayer else peer_state.roster.ids()
 	var do_guests_meet := multiplayer != null and multiplayer.server_relay
-	party.absences.review(peers, do_guests_meet and _is_host(), party.notices)
+	peer_state.absences.review(peers, do_guests_meet and _is_host(), peer_state.notices)
 	_membership.flush()
 
 
@@ -174,7 +174,7 @@ func _announce_notices() -> bool:
 
 
 func _announce(notice: Notices.Notice) -> void:
-	var hosted_room := _membership.party.room if _is_host() else ""
+	var hosted_room := _membership.peer_state.room if _is_host() else ""
 	match notice.kind:
 		Notices.Kind.SIGNAL:
 			callv(&"emit_signal", notice.detail)

@@ -155,7 +155,7 @@ func set_restart_timeout(value: float) -> void:
 
 
 func _is_host() -> bool:
-	return _membership != null and _membership.party.id == Membership.HOST
+	return _membership != null and _membership.peer_state.id == Membership.HOST
 
 
 func _check_host() -> Failure:
@@ -181,7 +181,7 @@ func _change_room(
 		_settings.set(field, value)
 		if _membership:
 			_membership.settings.set(field, value)
-			_membership.party.commands.append(command)
+			_membership.peer_state.commands.append(command)
 	_finish("set " + property, failure)
 
 

@@ -31,7 +31,7 @@ use crate::connection::{Command, RoomSettings};
 use crate::dialer::{Dialer, WAIT_FOR_ROOM};
 use crate::failure::{BadCall, within};
 use crate::membership::Membership;
-use crate::party::Party;
+use crate::peer_state::RelayPeerState;
 
 /// A `MultiplayerPeer` that plays through a NodeStrike server, so that no player forwards a port.
 ///
@@ -217,7 +217,7 @@ impl NodeStrikePeer {
 
     #[func]
     fn set_password(&mut self, value: GString) {
-        if self.party().is_none_or(|party| party.id != HOST) {
+        if self.peer_state().is_none_or(|peer_state| peer_state.id != HOST) {
             return set_while_closed(&mut self.dialer, "password", &mut self.password, value);
         }
         if value != self.password && self.change_room("password", password(&value).map(Command::Password)) {
@@ -339,8 +339,8 @@ impl NodeStrikePeer {
 common_members!(NodeStrikePeer);
 
 impl NodeStrikePeer {
-    fn party(&self) -> Option<&Party> {
-        self.membership.as_ref().map(|membership| &membership.party)
+    fn peer_state(&self) -> Option<&RelayPeerState> {
+        self.membership.as_ref().map(|membership| &membership.peer_state)
     }
 
     fn with_membership(

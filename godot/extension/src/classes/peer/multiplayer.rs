@@ -13,8 +13,8 @@ use super::abandonment::AbandonmentWatch;
 use super::{NodeStrikePeer, scene, signals};
 use crate::classes::{print_if_unheard, report};
 use crate::failure::Failure;
-use crate::party::wire::{LONGEST_PACKET, Mode};
-use crate::party::{Notice, Packet};
+use crate::peer_state::wire::{LONGEST_PACKET, Mode};
+use crate::peer_state::{Notice, Packet};
 
 /// What the engine sets, and reads back.
 #[derive(Default)]
@@ -55,7 +55,7 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
 
     fn disconnect_peer(&mut self, id: i32, is_forced: bool) {
         let id = MemberId(id as u32);
-        let outcome = self.with_membership(|it, _| it.party.disconnect(id, is_forced));
+        let outcome = self.with_membership(|it, _| it.peer_state.disconnect(id, is_forced));
         if report(&mut self.dialer, "disconnect a peer", outcome) == Error::OK && is_forced && id == HOST {
             self.close();
         }
@@ -63,17 +63,18 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
 
     fn put_packet_script(&mut self, bytes: PackedByteArray) -> Error {
         let Transfer { target, channel, mode, .. } = self.transfer;
-        let outcome = self.with_membership(|it, _| it.party.send(target, channel, mode, bytes.as_slice()));
+        let outcome =
+            self.with_membership(|it, _| it.peer_state.send(target, channel, mode, bytes.as_slice()));
         report(&mut self.dialer, "send a packet", outcome)
     }
 
     fn get_packet_script(&mut self) -> PackedByteArray {
-        let packet = self.membership.as_mut().and_then(|it| it.party.inbox.pop());
+        let packet = self.membership.as_mut().and_then(|it| it.peer_state.inbox.pop());
         packet.map(|packet| packet.bytes.into()).unwrap_or_default()
     }
 
     fn get_available_packet_count(&self) -> i32 {
-        self.party().map_or(0, |party| party.inbox.len() as i32)
+        self.peer_state().map_or(0, |peer_state| peer_state.inbox.len() as i32)
     }
 
     fn get_packet_peer(&self) -> i32 {
@@ -119,7 +120,7 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
     fn set_refuse_new_connections(&mut self, is_refusing: bool) {
         self.transfer.is_refusing = is_refusing;
         if let Some(membership) = &mut self.membership {
-            membership.party.set_refusing(is_refusing);
+            membership.peer_state.set_refusing(is_refusing);
             membership.flush(&mut self.dialer);
         }
     }
@@ -137,13 +138,13 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
     }
 
     fn get_unique_id(&self) -> i32 {
-        self.party().map_or(0, |party| party.id.0 as i32)
+        self.peer_state().map_or(0, |peer_state| peer_state.id.0 as i32)
     }
 
     fn get_connection_status(&self) -> ConnectionStatus {
-        match self.party() {
+        match self.peer_state() {
             None => ConnectionStatus::DISCONNECTED,
-            Some(party) if party.is_connected() => ConnectionStatus::CONNECTED,
+            Some(peer_state) if peer_state.is_connected() => ConnectionStatus::CONNECTED,
             Some(_) => ConnectionStatus::CONNECTING,
         }
     }
@@ -183,8 +184,8 @@ impl NodeStrikePeer {
     fn next_notice(&mut self) -> Option<(Notice, Option<String>)> {
         let membership = self.membership.as_mut()?;
         let notice = membership.next_notice(&mut self.dialer)?;
-        let party = &membership.party;
-        let hosted = (party.id == HOST && !party.room.is_empty()).then(|| party.room.clone());
+        let peer_state = &membership.peer_state;
+        let hosted = (peer_state.id == HOST && !peer_state.room.is_empty()).then(|| peer_state.room.clone());
         match &notice {
             Notice::HostChanged(change) => self.adopt(change.settings.as_ref()),
             Notice::Ended(Reason::Left) => self.close(),
@@ -198,7 +199,7 @@ impl NodeStrikePeer {
     }
 
     fn needs_review(&self) -> bool {
-        self.party().is_some_and(|party| party.absences().needs_review())
+        self.peer_state().is_some_and(|peer_state| peer_state.absences().needs_review())
     }
 
     fn review_absences(this: &mut Gd<Self>) {
@@ -206,13 +207,14 @@ impl NodeStrikePeer {
         let do_guests_meet = multiplayer.as_ref().is_some_and(|it| it.is_server_relay_enabled());
         let peers = multiplayer.as_ref().map(scene::peers);
         _ = this.bind_mut().with_membership(|it, _| {
-            it.party.review_absences(peers.unwrap_or_else(|| it.party.roster().ids()), do_guests_meet);
+            it.peer_state
+                .review_absences(peers.unwrap_or_else(|| it.peer_state.roster().ids()), do_guests_meet);
             Ok(())
         });
     }
 
     fn next_packet(&self) -> Option<&Packet> {
-        self.party()?.inbox.first()
+        self.peer_state()?.inbox.first()
     }
 }
 

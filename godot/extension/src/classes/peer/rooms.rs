@@ -19,7 +19,7 @@ use crate::dialer::{Access, room_wait};
 use crate::failure::{BadCall, within};
 use crate::local_server::ROOM;
 use crate::membership::{Membership, Route};
-use crate::party::wire;
+use crate::peer_state::wire;
 use crate::search::{Request, Search};
 
 #[godot_api(secondary)]
@@ -115,13 +115,13 @@ impl NodeStrikePeer {
     /// The room's name or join code, or an empty string until the server has answered.
     #[func]
     fn get_room_name(&self) -> GString {
-        text(self.party().map_or("", |party| &party.room))
+        text(self.peer_state().map_or("", |peer_state| &peer_state.room))
     }
 
     /// On the host, the player that a guest's token names. Otherwise an empty string.
     #[func]
     fn get_peer_player(&self, id: i64) -> GString {
-        let player = u32::try_from(id).ok().and_then(|id| self.party()?.roster().player(MemberId(id)));
+        let player = u32::try_from(id).ok().and_then(|id| self.peer_state()?.roster().player(MemberId(id)));
         text(player.unwrap_or_default())
     }
 
@@ -131,7 +131,7 @@ impl NodeStrikePeer {
     #[func]
     fn get_peer_round_trip(&mut self, id: i64) -> f64 {
         let guest = u32::try_from(id).ok().map(MemberId);
-        let round_trip = guest.and_then(|guest| self.membership.as_mut()?.party.round_trip(guest));
+        let round_trip = guest.and_then(|guest| self.membership.as_mut()?.peer_state.round_trip(guest));
         round_trip.map_or(-1.0, |time| time.as_secs_f64() * 1000.0)
     }
 
@@ -148,7 +148,7 @@ impl NodeStrikePeer {
     #[func]
     fn is_peer_away(&self, id: i64) -> bool {
         let id = u32::try_from(id).map(MemberId);
-        self.party().zip(id.ok()).is_some_and(|(party, id)| party.absences().is_announced(id))
+        self.peer_state().zip(id.ok()).is_some_and(|(peer_state, id)| peer_state.absences().is_announced(id))
     }
 
     /// For a host: keeps up to 256 KiB on the server, for its successor. Each call replaces the last, and of those that

@@ -9,7 +9,7 @@ use crate::classes::{failure_arguments, seconds_left, text};
 use crate::connection::HostChange;
 use crate::failure::Failure;
 use crate::outage;
-use crate::party::Notice;
+use crate::peer_state::Notice;
 
 /// `hosted` is the room's name, if the peer is the host of one that has opened.
 pub fn announce(peer: &mut Gd<Object>, notice: Notice, hosted: Option<String>) {

@@ -14,9 +14,9 @@ fn replaced(member: MemberId) -> [Event; 2] {
     ]
 }
 
-fn poll_in_same_frame(party: &mut Party) -> Vec<Notice> {
-    party.start_poll(Instant::now(), false);
-    take_notices(party)
+fn poll_in_same_frame(peer_state: &mut RelayPeerState) -> Vec<Notice> {
+    peer_state.start_poll(Instant::now(), false);
+    take_notices(peer_state)
 }
 
 #[test]

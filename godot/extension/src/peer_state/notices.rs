@@ -34,7 +34,7 @@ pub enum Notice {
     Reset {
         frees_own_nodes: bool,
     },
-    /// The party has its new id from here on.
+    /// The peer has its new id from here on.
     HostChanged(HostChange),
     /// The host is to send the room's settings and state again.
     SettingsLost,

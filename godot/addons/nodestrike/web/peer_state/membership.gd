@@ -1,9 +1,9 @@
 extends RefCounted
-## A peer's time in one room: its party, the connection that feeds it, and new ones after a server's
+## A peer's time in one room: its state, the connection that feeds it, and new ones after a server's
 ## restart.
 ##
-## While the server is lost, the party is left as it was and what it sends goes nowhere. Once the
-## room is there again, the party starts afresh.
+## While the server is lost, the state is left as it was and what it sends goes nowhere. Once the
+## room is there again, it starts afresh.
 
 const Access := preload("../classes/access.gd")
 const Clock := preload("../link/clock.gd")
@@ -18,15 +18,15 @@ const HostTicket := preload("../connection/host_ticket.gd")
 const Names := preload("../wire/names.gd")
 const Notices := preload("notices.gd")
 const Outage := preload("outage.gd")
-const Party := preload("party.gd")
+const RelayPeerState := preload("relay_peer_state.gd")
 const RelayDialect := preload("../relay/dialect.gd")
 const Request := preload("../link/request.gd")
 const RoomSearch := preload("room_search.gd")
 const RoomSettings := preload("../relay/room_settings.gd")
 
-const HOST := Party.HOST
+const HOST := RelayPeerState.HOST
 
-var party: Party
+var peer_state: RelayPeerState
 ## A guest uses only its try at the password.
 var settings: RoomSettings
 ## A copy of the peer's, which gets each new ticket and token.
@@ -54,7 +54,7 @@ func _init(dialer: Dialer, address: String, version: String) -> void:
 ## `id` is the host's for a request to host, and otherwise the id that the peer would have as a
 ## guest.
 func start(search: RoomSearch, id: int) -> Failure:
-	party = Party.new(id)
+	peer_state = RelayPeerState.new(id)
 	_search = search
 	search.stop_waiting = access.wait_for(search.room())
 	# A ticket that the game gives is for a seat, which it would rather have.
@@ -69,9 +69,9 @@ func start(search: RoomSearch, id: int) -> Failure:
 
 func start_poll(is_new_frame: bool) -> void:
 	_clock.advance()
-	party.start_poll(_clock.now, is_new_frame)
+	peer_state.start_poll(_clock.now, is_new_frame)
 	if _outage and _outage.verdict(_clock.now):
-		party.end(_outage.verdict(_clock.now))
+		peer_state.end(_outage.verdict(_clock.now))
 		_outage = null
 	elif _outage and _outage.take_turn(_clock.now):
 		_try_to_rejoin()
@@ -82,14 +82,14 @@ func start_poll(is_new_frame: bool) -> void:
 
 ## Null if there is none.
 func next_notice() -> Notices.Notice:
-	var notice := party.next_notice()
+	var notice := peer_state.next_notice()
 	while not notice or notice.kind == Notices.Kind.SETTINGS_LOST:
 		if notice:
 			_send_settings()
 		elif not _take_event():
 			return null
 		flush()
-		notice = party.next_notice()
+		notice = peer_state.next_notice()
 	if notice.kind == Notices.Kind.HOST_CHANGED:
 		_follow_change(notice.detail)
 	return notice
@@ -97,10 +97,10 @@ func next_notice() -> Notices.Notice:
 
 ## The engine carries on after a failed send, so a reliable packet with no room ends the connection.
 func flush() -> void:
-	for command in party.take_commands():
+	for command in peer_state.take_commands():
 		if _dialer.connection and not _outage and _dialer.connection.carry_out(command):
 			_dialer.connection = null
-			party.end(Failure.new(Codes.REASON_TOO_SLOW))
+			peer_state.end(Failure.new(Codes.REASON_TOO_SLOW))
 
 
 func set_state(state: PackedByteArray) -> Failure:
@@ -109,7 +109,7 @@ func set_state(state: PackedByteArray) -> Failure:
 	)
 	if not failure:
 		_state = Command.new(Command.Kind.STATE, state.duplicate())
-		party.commands.append(_state)
+		peer_state.commands.append(_state)
 	return failure
 
 
@@ -117,11 +117,11 @@ func set_state(state: PackedByteArray) -> Failure:
 func hand_over(successor: int) -> Failure:
 	if not settings.migrates:
 		return Failure.bad_argument("the room was opened without host_migration")
-	if successor == 0 and party.roster.ids().is_empty():
+	if successor == 0 and peer_state.roster.ids().is_empty():
 		return Failure.bad_argument("the room has no guest")
-	if successor != 0 and not party.roster.has(successor):
-		return party.roster.check(successor)
-	party.commands.append(Command.hand_over(successor))
+	if successor != 0 and not peer_state.roster.has(successor):
+		return peer_state.roster.check(successor)
+	peer_state.commands.append(Command.hand_over(successor))
 	return null
 
 
@@ -143,7 +143,7 @@ func _dial_for_search() -> Failure:
 
 func _try_to_rejoin() -> void:
 	var request := _new_request(
-		Enter.Intent.CREATE if party.id == HOST else Enter.Intent.JOIN, party.room
+		Enter.Intent.CREATE if peer_state.id == HOST else Enter.Intent.JOIN, peer_state.room
 	)
 	var failure := access.fill_in(request, _address)
 	request.connect_timeout = minf(request.connect_timeout, Outage.ATTEMPT_TIMEOUT)
@@ -159,7 +159,7 @@ func _new_request(intent: Enter.Intent, room: String) -> Request:
 	var request := Request.new()
 	request.enter = Enter.new(intent, RelayDialect.GAME, _version, room)
 	# A room's creator gets the host's id, whichever it asks for.
-	request.enter.number = 0 if intent == Enter.Intent.CREATE else party.id
+	request.enter.number = 0 if intent == Enter.Intent.CREATE else peer_state.id
 	if intent == Enter.Intent.JOIN:
 		request.enter.payload = settings.encode_for_guest()
 	else:
@@ -176,16 +176,16 @@ func _dial(request: Request) -> void:
 
 func _send_late_label() -> void:
 	if settings.is_label_late():
-		party.commands.append(Command.list(true, settings.label))
+		peer_state.commands.append(Command.list(true, settings.label))
 
 
 func _send_settings() -> void:
-	party.commands.append(Command.password(settings.password))
-	party.commands.append(Command.size(settings.max_clients))
-	party.commands.append(Command.properties(settings.properties))
-	party.commands.append(Command.list(settings.is_public, settings.label))
+	peer_state.commands.append(Command.password(settings.password))
+	peer_state.commands.append(Command.size(settings.max_clients))
+	peer_state.commands.append(Command.properties(settings.properties))
+	peer_state.commands.append(Command.list(settings.is_public, settings.label))
 	if _state:
-		party.commands.append(_state)
+		peer_state.commands.append(_state)
 
 
 func _follow_change(change: HostChange) -> void:
@@ -195,17 +195,17 @@ func _follow_change(change: HostChange) -> void:
 		settings = change.settings.copy()
 		# Its ticket or token has brought it back to the host's seat, in a room without migration.
 		if _search and _search.takes_either_role() and not settings.migrates:
-			party.notices.push_signal(&"room_opened", [party.room])
+			peer_state.notices.push_signal(&"room_opened", [peer_state.room])
 	_search = null
 
 
 ## Returns whether there was one to take.
 func _take_event() -> bool:
 	var was_interrupted := _dialer.is_interrupted
-	var event := _dialer.next_event() if party.is_ready_for_event() else null
+	var event := _dialer.next_event() if peer_state.is_ready_for_event() else null
 	if not event:
 		return false
-	if party.is_playing:
+	if peer_state.is_playing:
 		_search = null
 	if _search and _ask_again(event):
 		return true
@@ -218,7 +218,7 @@ func _take_event() -> bool:
 			_outage = null
 			if _search and event.member == HOST and not event.is_return:
 				_send_late_label()
-	party.handle(event)
+	peer_state.handle(event)
 	return true
 
 
@@ -233,7 +233,7 @@ func _ask_again(event: Event) -> bool:
 		goes_on = _search.reclaim(event.text, _new_host_ticket())
 	if not goes_on:
 		return false
-	party.forget_seat()
+	peer_state.forget_seat()
 	# It was for the seat that has just been lost or given up.
 	access.ticket = ""
 	return _dial_for_search() == null
@@ -243,14 +243,14 @@ func _ask_again(event: Event) -> bool:
 func _outlasts(failure: Failure, was_interrupted: bool) -> bool:
 	if _outage:
 		if _outage.attempt_failed(_clock.now, failure):
-			party.notices.push(Notices.Kind.RETRYING, failure)
+			peer_state.notices.push(Notices.Kind.RETRYING, failure)
 		return true
-	if restart_timeout == 0 or party.room.is_empty() or failure.code not in Outage.SERVER_LOST:
+	if restart_timeout == 0 or peer_state.room.is_empty() or failure.code not in Outage.SERVER_LOST:
 		return false
 	_outage = Outage.new(_clock.now, failure, restart_timeout)
 	_search = null
 	_dialer.is_interrupted = true
-	party.notices.push(Notices.Kind.RETRYING, failure)
+	peer_state.notices.push(Notices.Kind.RETRYING, failure)
 	if not was_interrupted:
-		party.handle(Event.new(Event.Kind.AWAY))
+		peer_state.handle(Event.new(Event.Kind.AWAY))
 	return true

@@ -4,7 +4,7 @@ extends RefCounted
 ## The header's first `u32` has the packet's number in its high 30 bits, and in the low 2 its
 ## transfer mode, or MORE for a piece with more to come. A reliable message that is not on channel 0
 ## has a second: the number of the last reliable packet on channel 0.
-## The native peer's `party/wire.rs` has the same format.
+## The native peer's `peer_state/wire.rs` has the same format.
 
 ## Goes before the game's name in the relay's version, so that other formats never meet this one.
 const FORMAT := "gd1 "

@@ -17,7 +17,7 @@ enum Kind {
 	OTHER_GUESTS_DISCONNECTED,
 	## The engine is to forget the connection, and if `detail` is true, to free the host's nodes.
 	RESET,
-	## `detail` is the change. The party has its new id from here on.
+	## `detail` is the change. The peer has its new id from here on.
 	HOST_CHANGED,
 	## The host is to send the room's settings and state again.
 	SETTINGS_LOST,

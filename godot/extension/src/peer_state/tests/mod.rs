@@ -10,24 +10,24 @@ use super::*;
 const ADA: MemberId = MemberId(700);
 const BOB: MemberId = MemberId(800);
 
-/// A poll in a new frame. The party must take every event.
-fn poll(party: &mut Party, events: impl IntoIterator<Item = Event>) -> Vec<Notice> {
-    party.start_poll(Instant::now(), true);
-    let mut notices = take_notices(party);
+/// A poll in a new frame. The peer must take every event.
+fn poll(peer_state: &mut RelayPeerState, events: impl IntoIterator<Item = Event>) -> Vec<Notice> {
+    peer_state.start_poll(Instant::now(), true);
+    let mut notices = take_notices(peer_state);
     for event in events {
-        assert!(party.is_ready_for_event());
-        party.handle(event);
-        notices.extend(take_notices(party));
+        assert!(peer_state.is_ready_for_event());
+        peer_state.handle(event);
+        notices.extend(take_notices(peer_state));
     }
-    if party.absences().needs_review() {
-        party.review_absences(party.roster.ids(), true);
+    if peer_state.absences().needs_review() {
+        peer_state.review_absences(peer_state.roster.ids(), true);
     }
-    notices.extend(take_notices(party));
+    notices.extend(take_notices(peer_state));
     notices
 }
 
-fn take_notices(party: &mut Party) -> Vec<Notice> {
-    std::iter::from_fn(|| party.next_notice()).collect()
+fn take_notices(peer_state: &mut RelayPeerState) -> Vec<Notice> {
+    std::iter::from_fn(|| peer_state.next_notice()).collect()
 }
 
 fn joined(member: MemberId) -> Event {
@@ -42,46 +42,46 @@ fn seated(member: MemberId) -> Event {
     Event::Joined { member, room: "den".into(), is_return: false }
 }
 
-fn commands(party: &mut Party) -> Vec<Command> {
-    party.take_commands().collect()
+fn commands(peer_state: &mut RelayPeerState) -> Vec<Command> {
+    peer_state.take_commands().collect()
 }
 
-/// What a party has sent, as its recipient would get it.
-fn sent(party: &mut Party) -> Vec<Event> {
-    let member = party.id;
-    let messages = party.take_commands().filter_map(|command| match command {
+/// What a peer has sent, as its recipient would get it.
+fn sent(peer_state: &mut RelayPeerState) -> Vec<Event> {
+    let member = peer_state.id;
+    let messages = peer_state.take_commands().filter_map(|command| match command {
         Command::Send(message) => Some(Event::Message(Message { member, ..message })),
         _ => None,
     });
     messages.collect()
 }
 
-fn read(party: &mut Party) -> Vec<Vec<u8>> {
-    std::iter::from_fn(|| party.inbox.pop()).map(|packet| packet.bytes).collect()
+fn read(peer_state: &mut RelayPeerState) -> Vec<Vec<u8>> {
+    std::iter::from_fn(|| peer_state.inbox.pop()).map(|packet| packet.bytes).collect()
 }
 
-fn seat(host: &mut Party, id: MemberId) -> Party {
-    let mut guest = Party::new(id);
+fn seat(host: &mut RelayPeerState, id: MemberId) -> RelayPeerState {
+    let mut guest = RelayPeerState::new(id);
     assert_eq!(poll(host, [joined(id)]), [Notice::Connected(id)]);
     assert_eq!(poll(&mut guest, sent(host)), [Notice::Connected(HOST)]);
     guest
 }
 
-fn pair() -> (Party, Party) {
-    let mut host = Party::new(HOST);
+fn pair() -> (RelayPeerState, RelayPeerState) {
+    let mut host = RelayPeerState::new(HOST);
     let guest = seat(&mut host, ADA);
     (host, guest)
 }
 
 /// Sends the packets `[0]`, `[1]` and so on to everyone.
-fn send_each(party: &mut Party, ways: &[(i32, Mode)]) -> Vec<Event> {
-    (0..).zip(ways).for_each(|(byte, &(channel, mode))| party.send(0, channel, mode, &[byte]).unwrap());
-    sent(party)
+fn send_each(peer_state: &mut RelayPeerState, ways: &[(i32, Mode)]) -> Vec<Event> {
+    (0..).zip(ways).for_each(|(byte, &(channel, mode))| peer_state.send(0, channel, mode, &[byte]).unwrap());
+    sent(peer_state)
 }
 
 #[test]
 fn a_guest_is_connected_only_once_the_host_has_welcomed_it() {
-    let mut guest = Party::new(ADA);
+    let mut guest = RelayPeerState::new(ADA);
     assert_eq!(poll(&mut guest, [seated(ADA), joined(HOST)]), []);
     assert_eq!(guest.send(1, 0, Mode::Reliable, b"hi"), Err(BadCall::NotConnected));
     poll(&mut guest, [Event::Closed(Reason::Kicked(String::new()))]);
@@ -90,7 +90,7 @@ fn a_guest_is_connected_only_once_the_host_has_welcomed_it() {
 
 #[test]
 fn a_guest_that_beats_the_lock_is_sent_away_unseen() {
-    let mut host = Party::new(HOST);
+    let mut host = RelayPeerState::new(HOST);
     host.set_refusing(true);
     assert_eq!(poll(&mut host, [joined(ADA), left(ADA)]), []);
     assert_eq!(commands(&mut host), [Command::Lock(true), Command::Kick(ADA)]);
@@ -198,7 +198,7 @@ fn a_guest_with_a_short_header_or_an_endless_packet_is_removed() {
 fn a_host_asks_for_round_trips_only_once_its_game_has_and_then_once_a_second() {
     let (mut host, _) = pair();
     let start = Instant::now();
-    let asks_at = |host: &mut Party, millis| {
+    let asks_at = |host: &mut RelayPeerState, millis| {
         host.start_poll(start + Duration::from_millis(millis), true);
         commands(host) == [Command::AskRoundTrips]
     };

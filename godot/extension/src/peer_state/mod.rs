@@ -33,7 +33,7 @@ use self::wire::{LAST_CHANNEL, LONGEST_PACKET, Mode, NEWS_CHANNEL, Presence};
 use crate::connection::{Command, Event, HostChange, Message};
 use crate::failure::{BadCall, within};
 
-pub struct Party {
+pub struct RelayPeerState {
     pub id: MemberId,
     /// Empty until the room has taken it.
     pub room: String,
@@ -51,7 +51,7 @@ pub struct Party {
     notices: Notices,
 }
 
-impl Party {
+impl RelayPeerState {
     pub fn new(id: MemberId) -> Self {
         Self {
             id,
