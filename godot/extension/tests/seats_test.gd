@@ -183,6 +183,7 @@ func test_a_client_is_interrupted_resumes_and_returns_by_its_ticket() -> void:
 		client.connect_to_server(server, "relay", "gd1 client", host.get_room_name())
 	var client: NodeStrikeClient = new_client()
 	var tickets: Array = record(client.ticket_issued)
+	var endings: Array = record(client.closed)
 	enter.call(client)
 	var id: int = (await next(client.joined))[0]
 	client.simulate_network(0, 0, 1)
@@ -194,4 +195,5 @@ func test_a_client_is_interrupted_resumes_and_returns_by_its_ticket() -> void:
 	again.ticket = tickets[-1][0]
 	enter.call(again)
 	expect([(await next(again.joined))[0], again.has_returned()], [id, true])
-	await until(func() -> bool: return client.get_failure_code() == client.REASON_REPLACED)
+	await until(func() -> bool: return not endings.is_empty())
+	expect(endings[0][0], client.REASON_REPLACED)
