@@ -79,6 +79,8 @@ func _start_silent_lookup() -> void:
 ## Gives the peer once its room has opened, or it has failed.
 func _host(address: String, timeout: float, answer := 0) -> Object:
 	var peer: Object = ClassDB.instantiate("NodeStrikePeer")
+	# The caller reads the failure, which would otherwise be printed.
+	peer.failed.connect(func(_code: int, _reason: String) -> void: pass)
 	peer.connect_timeout = timeout
 	peer.host_room(address)
 	var is_over := func() -> bool:

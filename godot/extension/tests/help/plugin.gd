@@ -3,7 +3,7 @@ extends EditorPlugin
 
 const PAGES = {
 	"NodeStrikePeer":
-	["no player forwards a port", "in place of create_server", "guests can join it", "try at it"],
+	["no player forwards a port", "Opens a room on the server", "guests can join it", "try at it"],
 	"NodeStrikeClient":
 	["game logic is in Rust", "Sends a message at once", "has sent a message", "may join a room"],
 }
