@@ -9,7 +9,8 @@ use crate::primitives::random::Random;
 use crate::primitives::time::Moment;
 use crate::rooms::{Connections, Limits, Platform, RoomHost, Settings, SharedRooms};
 use crate::tally::ShardTally;
-use crate::transport::server::sockets::{Batch, SocketEvent, SocketOrder};
+use crate::transport::Reason;
+use crate::transport::server::sockets::{Batch, Greeting, SocketEvent, SocketOrder};
 use crate::transport::server::{Gate, SharedTransport, Slot, TransportConfig, WebGate};
 use crate::transport::tally::LinkTally;
 use crate::transport::wire::packet::Packet;
@@ -107,9 +108,7 @@ impl Endpoint {
         events.drain(|socket, event, packet| {
             let slot = match event {
                 SocketEvent::Opened(greeting) => {
-                    if let Some(earlier) = self.web_gate.end_earlier_try(&greeting, &mut self.connections) {
-                        self.follow_up(earlier);
-                    }
+                    self.end_earlier_try(&greeting);
                     self.web_gate.greet(now, (socket, *greeting), &mut self.gate, &mut self.connections)
                 }
                 event => self.connections.sockets().slot_of(socket).inspect(|&slot| match event {
@@ -122,6 +121,16 @@ impl Endpoint {
                 self.follow_up(slot);
             }
         });
+    }
+
+    /// One that took a held seat back is left for the next to replace, since its leaving would give that seat up.
+    fn end_earlier_try(&mut self, greeting: &Greeting) {
+        if let Some(earlier) = self.web_gate.earlier_try(greeting, &self.connections)
+            && !self.connections.attachment(earlier).has_taken_seat_back
+        {
+            self.connections[earlier].end(Reason::Left);
+            self.follow_up(earlier);
+        }
     }
 
     fn read_from_socket(&mut self, slot: Slot, packet: &[u8]) {

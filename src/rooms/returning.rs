@@ -74,6 +74,7 @@ pub fn take_back(
     let replaced_grant =
         rooms.state(room).seats().get(member).ok_or(Reason::SeatLost)?.player().grant.clone();
     rooms.state_mut(room).seats_mut().attach(connections, place, slot);
+    connections.attachment_mut(slot).has_taken_seat_back = true;
     if let Some(grant) = grant {
         rooms.state_mut(room).seats_mut().get_mut(member).expect("it is seated").set_grant(grant.clone());
         if let Some(replaced) = replaced_grant {

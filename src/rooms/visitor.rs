@@ -49,6 +49,7 @@ pub struct Visitor {
     pub refused_request: Option<Box<Event>>,
     /// It is waiting for a room to open, and will ask again.
     pub is_refusal_routine: bool,
+    pub has_taken_seat_back: bool,
 }
 
 impl Visitor {

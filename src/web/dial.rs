@@ -27,8 +27,7 @@ impl Trust {
     pub fn new(authorities: impl IntoIterator<Item = CertificateDer<'static>>) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(authorities);
-        #[allow(deprecated, reason = "the other provider is a long build in C, and Link has `ring` already")]
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+        let builder = ClientConfig::builder_with_provider(super::tls::provider());
         let builder = builder.with_safe_default_protocol_versions().expect("`ring` has them");
         Self(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()))
     }

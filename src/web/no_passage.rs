@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::visit::Reception;
 
@@ -18,6 +19,6 @@ impl Passage {
     }
 }
 
-pub async fn call(_: &str, _: SocketAddr, _: &[u8]) -> io::Result<tokio::net::TcpStream> {
+pub async fn call(_: &str, _: (SocketAddr, Instant), _: &[u8]) -> io::Result<tokio::net::TcpStream> {
     Err(io::ErrorKind::Unsupported.into())
 }

@@ -8,6 +8,7 @@
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -21,6 +22,8 @@ use super::visit::{self, Reception, Stream};
 #[derive(Serialize, Deserialize)]
 struct Introduction {
     from: SocketAddr,
+    /// Since it became a WebSocket, by which the old process tells a client's sockets apart.
+    age: Duration,
     /// The Hello or the Resume, which the new process has read.
     packet: Vec<u8>,
 }
@@ -43,7 +46,7 @@ impl Passage {
                 match listener.accept().await.and_then(|(stream, _)| of_same_user(stream)) {
                     Ok(stream) => drop(tokio::spawn(take_over_socket(reception.clone(), stream))),
                     // With no file to spare, the listener stays ready.
-                    Err(_) => tokio::time::sleep(std::time::Duration::from_millis(1)).await,
+                    Err(_) => tokio::time::sleep(Duration::from_millis(1)).await,
                 }
             }
         })
@@ -53,23 +56,27 @@ impl Passage {
 async fn take_over_socket(reception: Arc<Reception>, mut stream: UnixStream) -> io::Result<()> {
     let mut json = vec![0; stream.read_u16_le().await?.into()];
     stream.read_exact(&mut json).await?;
-    let Introduction { from, packet } = serde_json::from_slice(&json)?;
+    let Introduction { from, age, packet } = serde_json::from_slice(&json)?;
     // The new process has read that packet, and found no fault with it.
     let _ = visit::send_to_shard(
         &reception,
         stream,
         Codec::new(Role::Server),
         (from, &packet),
-        std::time::Instant::now(),
+        Instant::now() - age,
     )
     .await;
     Ok(())
 }
 
 /// Introduces a client to the old process. What follows is the client's WebSocket frames.
-pub async fn call(name: &str, from: SocketAddr, packet: &[u8]) -> io::Result<UnixStream> {
+pub async fn call(
+    name: &str,
+    (from, accepted_at): (SocketAddr, Instant),
+    packet: &[u8],
+) -> io::Result<UnixStream> {
     let mut stream = of_same_user(UnixStream::connect(format!("\0{name}")).await?)?;
-    let json = serde_json::to_vec(&Introduction { from, packet: packet.into() })?;
+    let json = serde_json::to_vec(&Introduction { from, age: accepted_at.elapsed(), packet: packet.into() })?;
     stream.write_all(&[&(json.len() as u16).to_le_bytes()[..], &json].concat()).await?;
     Ok(stream)
 }

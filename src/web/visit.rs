@@ -125,10 +125,10 @@ pub async fn send_to_shard(
 ) -> Result<(), Dismissal> {
     let mut old_passage = reception.old_passage.as_deref();
     let last_word = loop {
-        let destination = route_socket(reception.host.transport(), Instant::now(), from, packet);
+        let destination =
+            route_socket(reception.host.transport(), Instant::now(), (from, accepted_at), packet);
         match destination.ok_or(Dismissal::BadFrame)? {
-            Destination::Shard(shard, mut greeting) => {
-                greeting.accepted_at = accepted_at;
+            Destination::Shard(shard, greeting) => {
                 if let Ok(socket) = stream.into_socket(codec) {
                     reception.pumps[usize::from(shard)].add_newcomer(socket, greeting);
                 }
@@ -138,7 +138,7 @@ pub async fn send_to_shard(
             Destination::OtherProcess(_) if reception.host.transport().names().is_retired() => return Ok(()),
             Destination::OtherProcess(last_word) => {
                 let Some(name) = old_passage.take() else { break last_word };
-                match passage::call(name, from, packet).await {
+                match passage::call(name, (from, accepted_at), packet).await {
                     Ok(old_process) => {
                         tokio::spawn(copy_until_either_ends(stream, old_process));
                         return Ok(());

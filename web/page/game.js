@@ -510,6 +510,9 @@ function checkAddress(given) {
   }
   return address;
 }
+function hostOf(address) {
+  return new URL(address).hostname.replace(/^\[|\]$/g, "");
+}
 function isEncrypted(address) {
   return address.startsWith("wss:");
 }
@@ -616,10 +619,14 @@ function encodeSearch(enter) {
 
 // client/src/wire/ticket.ts
 var PREFIX = "nodestrike-ticket-1.";
-function formatTicket({ secret, serverKey, member, game, version, room }) {
-  const bytes = new Writer().put(secret).put(serverKey).u32(member).text(game).text(version).text(room).finish();
+function formatTicket({ secret, serverKey, member, game, version, room, webHost }) {
+  const to = new Writer().put(secret).put(serverKey).u32(member).text(game).text(version).text(room);
+  const bytes = (webHost ? to.text(webHost) : to).finish();
   const base64 = btoa(String.fromCharCode(...bytes));
   return PREFIX + base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+function isTicketFor(ticket, game, version, address) {
+  return ticket.game === game && ticket.version === version && ["", hostOf(address)].includes(ticket.webHost);
 }
 function parseTicket(given) {
   const text = checkText("a ticket", given).trim();
@@ -633,7 +640,8 @@ function parseTicket(given) {
       member: from.u32(),
       game: from.text(),
       version: from.text(),
-      room: from.text()
+      room: from.text(),
+      webHost: from.remaining > 0 ? from.text() : ""
     };
   } catch {
     throw new TypeError("the ticket is damaged or cut short");
@@ -670,7 +678,7 @@ function buildRequest(target, intent, room, options, payload) {
     token: trimName("a token", token, 1e3),
     payload,
     after: checkName("after", after),
-    ticketSecret: ticket?.game === game && ticket.version === version ? ticket.secret : void 0,
+    ticketSecret: ticket && isTicketFor(ticket, game, version, target.address) ? ticket.secret : void 0,
     properties,
     filter
   };
@@ -1474,6 +1482,7 @@ var Stream = class {
 
 // client/src/connection/connection.ts
 var LEAVE_SILENT_SOCKET_AFTER = 4e3;
+var LEAVE_OPENING_SOCKET_AFTER = 1e4;
 var LONGEST_WAIT_FOR_MESSAGES = 3e4;
 var LONGEST_WAIT_FOR_CLOSE = 3e3;
 var Connection = class {
@@ -1640,7 +1649,8 @@ var Connection = class {
     return this.presence.silentSince - waitingSince > this.presence.patience;
   }
   #leaveSocketAt() {
-    return Math.max(this.#line.silentSince, this.presence.steadySince) + LEAVE_SILENT_SOCKET_AFTER;
+    const patience = this.#line.isAnswered ? LEAVE_SILENT_SOCKET_AFTER : LEAVE_OPENING_SOCKET_AFTER;
+    return Math.max(this.#line.silentSince, this.presence.steadySince) + patience;
   }
   #transmit(now) {
     if (!this.#line.isAnswered) return;
@@ -1925,10 +1935,12 @@ var BaseClient = class {
   /** Takes back the ticket's seat, or is refused as `seat_lost`. It needs no name, token or password. */
   async rejoin(ticket, options = {}) {
     checkOptions("the options of rejoin", options, OPTIONS_BY_INTENT.return);
-    const { game, version, room } = parseTicket(ticket);
-    if (game !== this.#target.game || version !== this.#target.version) {
-      throw new RangeError("the ticket is for another game or version");
+    const parsed = parseTicket(ticket);
+    const { game, version, address } = this.#target;
+    if (!isTicketFor(parsed, game, version, address)) {
+      throw new RangeError("the ticket is for another game, version or server");
     }
+    const { room } = parsed;
     return this.#open(buildRequest(this.#target, "return", room, { ...options, ticket }), options.signal);
   }
   /** Up to 200 public rooms, in the order of their names. For the next page, give the last name as `after`. */
@@ -2170,7 +2182,7 @@ var Seat = class {
     const { game, version } = this.#request.enter;
     const serverKey = visit.connection.accept?.serverKey ?? new Uint8Array(32);
     const isFreshStart = this.#return !== void 0;
-    this.#ticket = { secret, serverKey, member, game, version, room };
+    this.#ticket = { secret, serverKey, member, game, version, room, webHost: hostOf(this.#request.address) };
     this.#current = visit;
     this.#return = void 0;
     this.#tell(isFreshStart ? { type: "back", isFreshStart } : { type: "joined", member, isReturn });

@@ -32,7 +32,12 @@ impl Port {
         match socket.shard {
             _ if socket.is_broken || socket.is_closed => {}
             Some(shard) => server.tell_of_socket((shard, id), SocketEvent::Packet, packet),
-            None => match route_socket(server.shared.transport(), server.now, address(id as u16), packet) {
+            None => match route_socket(
+                server.shared.transport(),
+                server.now,
+                (address(id as u16), server.now),
+                packet,
+            ) {
                 Some(Destination::Shard(shard, greeting)) => {
                     socket.shard = Some(shard.into());
                     server.tell_of_socket((shard.into(), id), SocketEvent::Opened(greeting), &[]);

@@ -177,14 +177,71 @@ fn a_kick_that_is_lost_with_its_socket_is_told_on_the_next() {
 
 #[test]
 fn a_socket_that_breaks_at_any_moment_of_joining_leaves_one_member() {
+    let stale_ticket = WebRig::joined(2).client.ticket().unwrap().clone();
+    let create = Join::create("puppet", "1", "lobby");
+    for join in [create.clone(), create.ticket(stale_ticket)] {
+        for millis in (2..70).step_by(2) {
+            let mut rig = WebRig::new(1, join.clone());
+            rig.run(MS * millis);
+            rig.break_socket(true, millis % 4 == 0);
+            rig.run(SECOND);
+            assert!(matches!(rig.take_events()[..], [Event::Joined { .. }]), "after {millis} ms");
+            assert_eq!(rig.shared.tallies()[0].members.get(), 1, "after {millis} ms");
+        }
+    }
+}
+
+#[test]
+fn a_socket_that_breaks_at_any_moment_of_returning_keeps_the_seat() {
     for millis in (2..70).step_by(2) {
-        let mut rig = WebRig::new(1, Join::create("puppet", "1", "lobby"));
+        let mut rig = with_hold(1, 60 * SECOND);
+        rig.restart_client(Join::returning(rig.client.ticket().unwrap().clone()));
         rig.run(MS * millis);
         rig.break_socket(true, millis % 4 == 0);
         rig.run(SECOND);
-        assert!(matches!(rig.take_events()[..], [Event::Joined { .. }]), "after {millis} ms");
-        assert_eq!(rig.shared.tallies()[0].members.get(), 1, "after {millis} ms");
+        assert!(
+            matches!(rig.take_events()[..], [Event::Joined { is_return: true, .. }]),
+            "after {millis} ms"
+        );
+        assert_eq!(rig.log().leaves, [], "after {millis} ms");
     }
+}
+
+#[test]
+fn a_ticket_goes_only_to_the_host_that_issued_it() {
+    for (host, is_return) in [("play.example.com", true), ("elsewhere.example.com", false)] {
+        let mut rig = WebRig::new(1, lobby().to_web_host("play.example.com"));
+        rig.order(|room| room.set_seat_hold(60 * SECOND));
+        rig.run(SECOND);
+        let stored = rig.client.ticket().unwrap().to_string();
+        rig.restart_client(lobby().to_web_host(host).ticket(stored.parse().unwrap()));
+        rig.run(SECOND);
+        assert!(
+            matches!(rig.take_events()[..], [Event::Joined { is_return: seen, .. }] if seen == is_return)
+        );
+    }
+}
+
+#[test]
+fn a_client_that_is_forgotten_before_its_welcome_asks_again() {
+    let mut rig = WebRig::new(1, lobby());
+    // Its Accept arrives, and its Welcome does not.
+    rig.path.1 = 4000;
+    while rig.client.server_key().is_none() {
+        rig.run(2 * MS);
+    }
+    rig.break_socket(true, true);
+    rig.forget_connections();
+    rig.path.1 = 1_000_000;
+    rig.run(SECOND);
+    assert!(matches!(rig.take_events()[..], [Event::Joined { .. }]));
+}
+
+#[test]
+fn a_packet_that_cannot_be_read_ends_the_connection() {
+    let mut rig = WebRig::joined(1);
+    rig.client.handle(rig.now, b"\xff");
+    assert_eq!(rig.client.close_reason(), Some(&Reason::ProtocolViolation));
 }
 
 #[test]

@@ -111,6 +111,17 @@ impl WebRig {
         }
     }
 
+    /// As when a page is reloaded.
+    pub fn restart_client(&mut self, join: Join) {
+        self.break_socket(false, true);
+        self.events.clear();
+        self.client = ClientEnd::on_web_with_random(self.now, join, &mut random::Random::seeded(99)).unwrap();
+    }
+
+    pub fn forget_connections(&mut self) {
+        self.endpoint.close(&mut Outbox::new());
+    }
+
     pub fn run(&mut self, time: Duration) {
         let end = self.now + time;
         while self.now < end {
@@ -135,7 +146,7 @@ impl WebRig {
                     self.news.push(socket.id, SocketEvent::Packet, &packet);
                     continue;
                 }
-                match route_socket(self.shared.transport(), now, ([192, 0, 2, 1], 1).into(), &packet) {
+                match route_socket(self.shared.transport(), now, (([192, 0, 2, 1], 1).into(), now), &packet) {
                     Some(Destination::Shard(_, greeting)) => {
                         self.news.push(socket.id, SocketEvent::Opened(greeting), &[])
                     }

@@ -62,6 +62,15 @@ impl Dial {
         }
     }
 
+    /// Ends without a word to the server, unless it has ended.
+    pub fn end(&mut self, reason: Reason) {
+        match self {
+            _ if self.outcome().is_some() => {}
+            Self::Keyed(session) => session.connection_mut().end(reason),
+            _ => *self = Self::Failed(reason),
+        }
+    }
+
     /// `None` unless it needs a WebSocket.
     pub fn redial(&mut self, now: Instant) -> Option<&mut Redial> {
         match self {

@@ -32,6 +32,8 @@ pub struct Join {
     pub(super) pin: Option<PublicKey>,
     may_show_token_unpinned: bool,
     ticket: Option<Ticket>,
+    /// The host that was first dialled, on WebSocket.
+    pub(super) web_host: String,
     pub(super) features: u32,
     pub(super) connect_timeout: Duration,
     pub(super) timeout: Duration,
@@ -85,7 +87,9 @@ impl Join {
 
     /// For a client that reconnects by itself, with so long left before its seat is gone.
     pub(super) fn reconnecting(ticket: Ticket, patience: Duration, timeout: Duration) -> Self {
-        let mut join = Self::returning(ticket).connect_timeout(patience).timeout(timeout);
+        let web_host = ticket.web_host().to_owned();
+        let mut join =
+            Self::returning(ticket).connect_timeout(patience).timeout(timeout).to_web_host(&web_host);
         join.enter.number = Enter::SAME_CLIENT;
         join
     }
@@ -98,6 +102,7 @@ impl Join {
             pin: None,
             may_show_token_unpinned: false,
             ticket: None,
+            web_host: String::new(),
             features: Terms::RECONNECT,
             connect_timeout: Duration::from_secs(10),
             timeout: Duration::ZERO,
@@ -259,9 +264,16 @@ impl Join {
         Enter { ticket: ticket.map(Ticket::secret), ..self.enter.clone() }
     }
 
+    pub(crate) fn to_web_host(self, host: &str) -> Self {
+        Self { web_host: host.into(), ..self }
+    }
+
     /// For a server that is known by its certificate, and names its key too late to matter.
     pub(super) fn enter_for_web(&self) -> Enter {
-        let ticket = self.ticket.as_ref().filter(|ticket| self.pin.is_none_or(|pin| pin == ticket.issuer()));
+        let has_pinned_key = |ticket: &&Ticket| self.pin.is_none_or(|pin| pin == ticket.issuer());
+        let is_from_here =
+            |ticket: &&Ticket| ticket.web_host().is_empty() || ticket.web_host() == self.web_host;
+        let ticket = self.ticket.as_ref().filter(has_pinned_key).filter(is_from_here);
         Enter { ticket: ticket.map(Ticket::secret), ..self.enter.clone() }
     }
 

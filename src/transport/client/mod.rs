@@ -85,14 +85,24 @@ impl ClientEnd {
     pub fn handle(&mut self, now: Instant, datagram: &[u8]) {
         self.set_time(now);
         if self.reconnector.is_on_web() {
-            let Some(packet) = WebPacket::decode(datagram) else { return };
-            self.dial.handle_from_socket(now, packet);
+            self.handle_from_socket(now, datagram);
         } else {
             let Ok(packet) = Packet::decode(datagram) else { return };
             self.dial.handle(now, packet);
         }
         self.onward.take_if(|_| self.dial.session().is_some_and(|session| session.member().is_some()));
         self.reconnector.review(now, &mut self.dial);
+    }
+
+    /// Only the server can write to a socket, so what cannot be read is its fault, and no stranger's noise.
+    fn handle_from_socket(&mut self, now: Instant, bytes: &[u8]) {
+        let Some(packet) = WebPacket::decode(bytes) else { return self.dial.end(Reason::ProtocolViolation) };
+        let is_unknown = matches!(packet, WebPacket::Unknown { .. });
+        self.dial.handle_from_socket(now, packet);
+        let is_forgotten = is_unknown && self.dial.outcome() == Some(&Reason::TimedOut);
+        if let Some(onward) = self.onward.as_ref().filter(|_| is_forgotten) {
+            self.dial = self.reconnector.dial(now, onward.same_request(now));
+        }
     }
 
     /// Runs the timers, and gives the next datagram for the server. Call it until it gives none.

@@ -120,6 +120,11 @@ impl Onward {
             self.next_server = Some(NextServer::At(redirect.server.into()));
         }
         self.last_asked = now;
+        self.same_request(now)
+    }
+
+    /// What it last asked, with the time that is left.
+    pub fn same_request(&self, now: Instant) -> Join {
         let mut join = self.join.clone().connect_timeout(self.give_up - now);
         if self.server.is_some() {
             join.first_answer_timeout = PATIENCE_WITH_NEXT_SERVER;

@@ -220,8 +220,11 @@ impl LinkSession {
     fn take_seat(&mut self, member: MemberId, room: String, terms: Option<SeatTerms>) {
         if let Some(SeatTerms { secret, hold, .. }) = terms {
             let [game, version] = std::mem::take(&mut self.game);
-            self.ticket =
-                Some(Box::new(Ticket::new(secret, self.server_key, member, [game, version, room.clone()])));
+            let ticket = Ticket::new(secret, self.server_key, member, [game, version, room.clone()]);
+            self.ticket = Some(Box::new(match &self.resumer {
+                Some(resumer) => ticket.issued_on_web(&resumer.first_host),
+                None => ticket,
+            }));
             self.connection.set_hold(hold);
         }
         let is_return = terms.is_some_and(|terms| terms.is_return);

@@ -17,7 +17,8 @@ const TAG: &str = "nodestrike-ticket-";
 /// [`Join::ticket`](crate::link::Join::ticket) or [`Join::returning`](crate::link::Join::returning) after a restart.
 ///
 /// Whoever has it can take the seat, so keep it as you would a token. A client shows it only to a server that has
-/// the key of the one that issued it.
+/// the key of the one that issued it. On WebSocket no key is proved, so there a ticket goes only to the host name at which it
+/// was issued.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Ticket {
     secret: Secret,
@@ -25,6 +26,8 @@ pub struct Ticket {
     member: MemberId,
     /// The game, its version and the room.
     names: [String; 3],
+    /// The host that the client dialled, or nothing if that was over UDP.
+    web_host: String,
 }
 
 /// Why some text is not a [`Ticket`]. It never repeats the text, which may be secret.
@@ -34,7 +37,15 @@ pub struct TicketError(&'static str);
 
 impl Ticket {
     pub(super) fn new(secret: Secret, issuer: PublicKey, member: MemberId, names: [String; 3]) -> Self {
-        Self { secret, issuer, member, names }
+        Self { secret, issuer, member, names, web_host: String::new() }
+    }
+
+    pub(super) fn issued_on_web(self, host: &str) -> Self {
+        Self { web_host: host.into(), ..self }
+    }
+
+    pub(super) fn web_host(&self) -> &str {
+        &self.web_host
     }
 
     /// The seat's id.
@@ -65,7 +76,8 @@ impl Ticket {
         let (secret, issuer, member) = (from.array()?, PublicKey(from.array()?), MemberId(from.u32()?));
         let mut name = || from.text().filter(|text| name::is_valid(text)).map(String::from);
         let names = [name()?, name()?, name()?];
-        from.0.is_empty().then_some(Self { secret, issuer, member, names })
+        let web_host = if from.0.is_empty() { "" } else { from.text()? }.into();
+        from.0.is_empty().then_some(Self { secret, issuer, member, names, web_host })
     }
 }
 
@@ -75,6 +87,9 @@ impl fmt::Display for Ticket {
         let mut bytes = Vec::new();
         bytes.put(&self.secret).put(&self.issuer.0).u32(self.member.0);
         self.names.iter().for_each(|name| _ = bytes.text(name));
+        if !self.web_host.is_empty() {
+            bytes.text(&self.web_host);
+        }
         write!(f, "{TAG}1.{}", URL_SAFE_NO_PAD.encode(bytes))
     }
 }

@@ -117,7 +117,7 @@ impl Greeter {
                 let connection = Connection::on_stream(now.into(), Role::Client, session.id, timeout);
                 let redial = Redial { stage: Stage::Carrying, ..Redial::new(now) };
                 let established = Established { id: self.id, connection, server_key: key, server_run: run };
-                Ok(Some((established, Resumer { session, redial })))
+                Ok(Some((established, Resumer { session, redial, first_host: self.join.web_host.clone() })))
             }
             WebPacket::Refusal { code } => Err(Reason::from_code(code, "")),
             _ => Err(Reason::ProtocolViolation),
@@ -129,6 +129,8 @@ impl Greeter {
 pub struct Resumer {
     session: SessionKey,
     pub redial: Redial,
+    /// For the ticket.
+    pub first_host: String,
 }
 
 impl Resumer {

@@ -23,7 +23,7 @@ pub enum Destination {
 pub fn route_socket(
     shared: &SharedTransport,
     now: Instant,
-    from: SocketAddr,
+    (from, accepted_at): (SocketAddr, Instant),
     packet: &[u8],
 ) -> Option<Destination> {
     let (names, shards) = (shared.names(), shared.config().shards);
@@ -35,15 +35,12 @@ pub fn route_socket(
         WebPacket::Hello { client, timeout, enter } => {
             let folded = fold_names(enter);
             let room = folded.as_ref().map_or(RoomHash::ANYWHERE, |it| it.key().hash());
-            let has_identity = folded.as_ref().is_some_and(|it| it.ticket.is_some() || !it.token.is_empty());
             // What is no Enter goes on as it is, for a shard to say so.
             let enter = folded.map_or_else(|| enter.into(), |it| Control::Enter(it).encode());
             // A repeated Hello must reach the same shard.
             let shard = room.shard(shards).unwrap_or((usize::from(client.0[0]) % shards) as u8);
             match names.receive(now, shard, shared.owner(from), room) {
-                Reception::Here(promise) => {
-                    (shard, Wish::Join(Hello { client, timeout, enter, has_identity, promise }))
-                }
+                Reception::Here(promise) => (shard, Wish::Join(Hello { client, timeout, enter, promise })),
                 Reception::Elsewhere(_) => {
                     let refusal = WebPacket::refusal(&Reason::Unavailable(String::new()));
                     return Some(Destination::OtherProcess(refusal));
@@ -56,7 +53,7 @@ pub fn route_socket(
         },
         _ => return None,
     };
-    Some(Destination::Shard(shard, Box::new(Greeting { from, accepted_at: now, wish })))
+    Some(Destination::Shard(shard, Box::new(Greeting { from, accepted_at, wish })))
 }
 
 /// A web client gives names as they were typed.

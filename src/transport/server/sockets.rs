@@ -46,8 +46,6 @@ pub struct Hello {
     pub timeout: Duration,
     /// With its names folded.
     pub enter: Vec<u8>,
-    /// Whether it shows a ticket or a token, by which a room knows its own seat.
-    pub has_identity: bool,
     pub promise: Promise,
 }
 

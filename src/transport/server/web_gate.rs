@@ -33,19 +33,12 @@ impl WebGate {
         Self { latest: HashMap::new(), order: VecDeque::new(), shared }
     }
 
-    /// A client that missed its Accept says Hello again, and would find itself in its own way. This ends its earlier
-    /// connection, and gives that, for its room to hear of first. One that may have a held seat is left to the room.
-    pub fn end_earlier_try<A: Default>(
-        &self,
-        greeting: &Greeting,
-        connections: &mut Connections<A>,
-    ) -> Option<Slot> {
-        let Wish::Join(hello @ Hello { has_identity: false, .. }) = &greeting.wish else { return None };
+    /// A client that missed its Accept says Hello again, and would find itself in its own way. This gives its earlier
+    /// connection.
+    pub fn earlier_try<A: Default>(&self, greeting: &Greeting, connections: &Connections<A>) -> Option<Slot> {
+        let Wish::Join(hello) = &greeting.wish else { return None };
         let slot = connections.find(*self.latest.get(&hello.client.0)?)?;
-        (connections[slot].stats().bytes_received == 0).then(|| {
-            connections[slot].end(Reason::Left);
-            slot
-        })
+        (connections[slot].stats().bytes_received == 0).then_some(slot)
     }
 
     /// Gives the connection that the socket now carries, unless it is turned away.
@@ -91,7 +84,7 @@ impl WebGate {
         now: Moment,
         id: ConnectionId,
         (socket, from, accepted_at): (SocketId, SocketAddr, Instant),
-        Hello { client, timeout, enter, promise, .. }: Hello,
+        Hello { client, timeout, enter, promise }: Hello,
         connections: &mut Connections<A>,
     ) -> Slot {
         let timeout = self.shared.agree_on_timeout(timeout);

@@ -101,7 +101,7 @@ impl Tls {
     }
 }
 
-fn provider() -> Arc<CryptoProvider> {
+pub(super) fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "the other provider is a long build in C, and Link has `ring` already")]
     Arc::new(rustls::crypto::ring::default_provider())
 }

@@ -28,6 +28,11 @@ export function checkAddress(given: string | URL): string {
   return address;
 }
 
+/** An IPv6 address has no brackets here. */
+export function hostOf(address: string): string {
+  return new URL(address).hostname.replace(/^\[|\]$/g, "");
+}
+
 export function isEncrypted(address: string): boolean {
   return address.startsWith("wss:");
 }

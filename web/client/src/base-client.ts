@@ -18,7 +18,7 @@ import type { JoinRequest } from "./seat/search.ts";
 import { Visit } from "./seat/visit.ts";
 import type { Intent } from "./wire/enter.ts";
 import type { Listing } from "./wire/lobby.ts";
-import { parseTicket } from "./wire/ticket.ts";
+import { isTicketFor, parseTicket } from "./wire/ticket.ts";
 
 const PAGE_LENGTH = 200;
 
@@ -68,10 +68,12 @@ export abstract class BaseClient<Joined, GuestOptions, HostOptions extends Guest
   /** Takes back the ticket's seat, or is refused as `seat_lost`. It needs no name, token or password. */
   async rejoin(ticket: string, options: RequestOptions = {}): Promise<Joined> {
     checkOptions("the options of rejoin", options, OPTIONS_BY_INTENT.return);
-    const { game, version, room } = parseTicket(ticket);
-    if (game !== this.#target.game || version !== this.#target.version) {
-      throw new RangeError("the ticket is for another game or version");
+    const parsed = parseTicket(ticket);
+    const { game, version, address } = this.#target;
+    if (!isTicketFor(parsed, game, version, address)) {
+      throw new RangeError("the ticket is for another game, version or server");
     }
+    const { room } = parsed;
     return this.#open(buildRequest(this.#target, "return", room, { ...options, ticket }), options.signal);
   }
 

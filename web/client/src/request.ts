@@ -13,7 +13,7 @@ import type { ConnectionOptions, JoinOptions, ListOptions, QuickPlayOptions } fr
 import type { JoinRequest } from "./seat/search.ts";
 import { type Enter, encodeEnter, type Intent } from "./wire/enter.ts";
 import { MOST_PROPERTIES } from "./wire/lobby.ts";
-import { parseTicket } from "./wire/ticket.ts";
+import { isTicketFor, parseTicket } from "./wire/ticket.ts";
 
 export type AnyOptions = JoinOptions & QuickPlayOptions & ListOptions;
 
@@ -66,7 +66,7 @@ export function buildRequest(
     token: trimName("a token", token, 1000),
     payload,
     after: checkName("after", after),
-    ticketSecret: ticket?.game === game && ticket.version === version ? ticket.secret : undefined,
+    ticketSecret: ticket && isTicketFor(ticket, game, version, target.address) ? ticket.secret : undefined,
     properties,
     filter,
   };

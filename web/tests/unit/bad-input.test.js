@@ -79,12 +79,17 @@ test("a bad request is rejected with its rule, and opens no socket", async () =>
   assert.deepEqual([platform.sockets, relay.platform.sockets], [[], []]);
 });
 
-test("a ticket is shown only for its own game", async () => {
+test("a ticket is shown only for its own game, and to the host that issued it", async () => {
   const { room } = await fakeRoom();
-  const { platform, client } = fakeClient({ game: "go" });
-  await assert.rejects(client.rejoin(room.ticket), /another game or version/);
+  for (const stranger of [{ game: "go" }, { address: "wss://second.test" }]) {
+    const { platform, client } = fakeClient(stranger);
+    await assert.rejects(client.rejoin(room.ticket), /another game, version or server/);
+    client.join("attic", { ticket: room.ticket });
+    assert.equal(platform.socket.open().ticket.length, 0);
+  }
+  const { platform, client } = fakeClient({ address: "wss://FIRST.test:8443/play" });
   client.join("attic", { ticket: room.ticket });
-  assert.equal(platform.socket.open().ticket.length, 0);
+  assert.equal(platform.socket.open().ticket.length, 16);
 });
 
 test("a bad message or listener throws its rule, and sends nothing", async () => {

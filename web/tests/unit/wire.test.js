@@ -153,8 +153,16 @@ test("a property named __proto__ is a property like any other", () => {
 
 test("a ticket is the URL-safe base64 of its fields, and reads back", () => {
   const [secret, serverKey] = [new Uint8Array(16).fill(0xfb), new Uint8Array(32).fill(0xff)];
-  const ticket = { secret, serverKey, member: 7, game: "chat", version: "1", room: "École" };
-  const bytes = Buffer.concat([secret, serverKey, Buffer.from("\x07\0\0\0\x04chat\x011\x06École")]);
+  const ticket = {
+    secret,
+    serverKey,
+    member: 7,
+    game: "chat",
+    version: "1",
+    room: "École",
+    webHost: "a.test",
+  };
+  const bytes = Buffer.concat([secret, serverKey, Buffer.from("\x07\0\0\0\x04chat\x011\x06École\x06a.test")]);
   assert.equal(formatTicket(ticket), `nodestrike-ticket-1.${bytes.toString("base64url")}`);
   assert.deepEqual(parseTicket(` ${formatTicket(ticket)}\n`), ticket);
 });

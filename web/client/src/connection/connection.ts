@@ -16,6 +16,8 @@ import { Presence } from "./presence.ts";
 import { Stream } from "./stream.ts";
 
 const LEAVE_SILENT_SOCKET_AFTER = 4000;
+/** A new socket gets as long as the server gives it. To start again would only lengthen a slow server's queue. */
+const LEAVE_OPENING_SOCKET_AFTER = 10_000;
 const LONGEST_WAIT_FOR_MESSAGES = 30_000;
 const LONGEST_WAIT_FOR_CLOSE = 3000;
 
@@ -221,7 +223,8 @@ export class Connection {
   }
 
   #leaveSocketAt(): number {
-    return Math.max(this.#line.silentSince, this.presence.steadySince) + LEAVE_SILENT_SOCKET_AFTER;
+    const patience = this.#line.isAnswered ? LEAVE_SILENT_SOCKET_AFTER : LEAVE_OPENING_SOCKET_AFTER;
+    return Math.max(this.#line.silentSince, this.presence.steadySince) + patience;
   }
 
   #transmit(now: number): void {

@@ -1,5 +1,6 @@
 // A player's place in a room. It outlives a connection that the server has forgotten, by returning with its ticket.
 
+import { hostOf } from "../address.ts";
 import type { Message } from "../message.ts";
 import type { Cancel, Platform } from "../platform.ts";
 import { NodeStrikeError } from "../reason.ts";
@@ -117,7 +118,7 @@ export class Seat {
     const { game, version } = this.#request.enter;
     const serverKey = visit.connection.accept?.serverKey ?? new Uint8Array(32);
     const isFreshStart = this.#return !== undefined;
-    this.#ticket = { secret, serverKey, member, game, version, room };
+    this.#ticket = { secret, serverKey, member, game, version, room, webHost: hostOf(this.#request.address) };
     this.#current = visit;
     this.#return = undefined;
     this.#tell(isFreshStart ? { type: "back", isFreshStart } : { type: "joined", member, isReturn });

@@ -32,6 +32,8 @@ func _init(request: Request, dialect: Dialect, host_ticket: HostTicket) -> void:
 		enter.ticket = left_behind if left_behind else enter.ticket
 	if not enter.ticket:
 		enter.ticket = BannedTickets.find(enter)
+	if enter.ticket and not enter.ticket.may_be_shown_to(request.address.host):
+		enter.ticket = null
 	_worker = Worker.new(request, dialect, host_ticket)
 	if not reclaims_name:
 		_worker.leavers = _pump.clients_leaving_room_of(enter)

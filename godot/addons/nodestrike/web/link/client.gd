@@ -163,6 +163,7 @@ func _read_welcome(from: Reader) -> void:
 	ticket.game = _request.enter.game
 	ticket.version = _request.enter.version
 	ticket.room = joined.text
+	ticket.web_host = _request.address.host
 	outbox.raise_limit(session.receiver.send_limit)
 	session.sender.outbox = outbox
 	_search = null

@@ -18,6 +18,8 @@ var member: int
 var game: String
 var version: String
 var room: String
+## The host that the client dialled, or nothing if that was over UDP.
+var web_host := ""
 
 
 ## Null unless the text is a ticket.
@@ -33,6 +35,8 @@ static func parse(pasted: String) -> Ticket:
 	ticket.game = from.text()
 	ticket.version = from.text()
 	ticket.room = from.text()
+	if from.left() > 0:
+		ticket.web_host = from.text()
 	return null if from.has_failed or from.left() > 0 else ticket
 
 
@@ -46,6 +50,14 @@ static func fault_of(pasted: String) -> String:
 	return "that is not a ticket, which starts with " + PREFIX
 
 
+## It goes out before the server has proved anything but its name, so no other host may see it.
+func may_be_shown_to(host: String) -> bool:
+	return web_host in ["", host]
+
+
 func to_text() -> String:
 	var to := Writer.new().raw(secret).raw(server_key).u32(member)
-	return PREFIX + Base64.encode_for_url(to.text(game).text(version).text(room).out)
+	to.text(game).text(version).text(room)
+	if web_host:
+		to.text(web_host)
+	return PREFIX + Base64.encode_for_url(to.out)
