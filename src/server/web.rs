@@ -6,12 +6,14 @@ use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use metrics::Label;
+use tracing::{info, warn};
 
 use super::bind::Ports;
 use super::threads::Threads;
 use super::vitals::{Role, Vitals};
 use super::{Error, Settings};
 use crate::expose::page::{Labels, Page};
+use crate::games::positions;
 use crate::link::endpoint::{Endpoint, Shared};
 use crate::net::Waker;
 use crate::tally::Count;
@@ -90,6 +92,9 @@ impl Web {
             door: door.tally(),
             pumps: pumps.iter().map(Pump::tally).collect(),
         };
+        if web.demo {
+            announce_demo(settings, running.url.replacen("ws", "http", 1));
+        }
         threads.spawn("web-door", move || door.run())?;
         for (shard, pump) in pumps.into_iter().enumerate() {
             threads.spawn(&format!("web-{shard}"), move || pump.run())?;
@@ -154,6 +159,16 @@ impl Web {
             "Sockets that were closed for a fault.",
             dismissals,
         );
+    }
+}
+
+fn announce_demo(settings: &Settings, page: String) {
+    if !settings.link.games.names().contains(&positions::NAME) {
+        warn!(%page, "the demo's page will be refused; add `positions` to --games");
+    } else if settings.link.token_key.is_some() {
+        warn!(%page, "the demo's page will be refused, since it has no token");
+    } else {
+        info!(%page, "serving the demo");
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use hyper::body::Bytes;
 use hyper::header::{self, HeaderMap};
@@ -12,6 +13,7 @@ use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use ipnet::IpNet;
 use tokio::io::AsyncWriteExt;
+use tracing::warn;
 use tungstenite::handshake::server::create_response_with_body;
 
 use super::tally::Dismissal;
@@ -20,6 +22,10 @@ use super::{WebSettings, origin};
 
 /// A browser sends its cookies for the whole domain too.
 const LONGEST_REQUEST: usize = 32 << 10;
+
+/// So that nobody can fill the log.
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
+const LONGEST_QUOTED_ORIGIN: usize = 200;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
@@ -34,6 +40,7 @@ pub struct Policy {
     proxies: Vec<IpNet>,
     origins: Vec<String>,
     has_demo: bool,
+    next_warning: Mutex<Instant>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +77,12 @@ pub async fn upgrade<S: Stream>(
 impl Policy {
     pub fn new(settings: &WebSettings) -> Self {
         let origins = settings.origins.iter().map(|it| origin(it).expect("the settings were checked"));
-        Self { proxies: settings.proxies.clone(), origins: origins.collect(), has_demo: settings.demo }
+        Self {
+            proxies: settings.proxies.clone(),
+            origins: origins.collect(),
+            has_demo: settings.demo,
+            next_warning: Mutex::new(Instant::now()),
+        }
     }
 
     pub fn is_proxy(&self, address: IpAddr) -> bool {
@@ -85,17 +97,38 @@ impl Policy {
         }
         // Only a browser says where its page is from, and only a browser's word on that means anything.
         let is_allowed = |page: &header::HeaderValue| self.origins.iter().any(|allowed| page == allowed);
-        if !self.origins.is_empty() && !headers.get_all(header::ORIGIN).iter().all(is_allowed) {
+        if !self.origins.is_empty()
+            && let Some(page) = headers.get_all(header::ORIGIN).iter().find(|page| !is_allowed(page))
+        {
+            if self.may_warn() {
+                let origin =
+                    String::from_utf8_lossy(&page.as_bytes()[..page.len().min(LONGEST_QUOTED_ORIGIN)]);
+                warn!(?origin, allowed = ?self.origins, "refused a page; if it is yours, add it to --web-origin");
+            }
             let text = "This page is not among the server's --web-origin.\n";
             return refuse(StatusCode::FORBIDDEN, text, Dismissal::Origin);
         }
         let Some(client) = self.client_address(headers, peer.ip()) else {
+            if self.may_warn() {
+                warn!(proxy = %peer.ip(), "refused a player, since the proxy's X-Forwarded-For has no IP address for it");
+            }
             return refuse(StatusCode::BAD_REQUEST, "X-Forwarded-For is ill-formed.\n", Dismissal::Http);
         };
         match create_response_with_body(request, String::new) {
             Ok(response) => (response, Outcome::Upgraded((client, peer.port()).into())),
             Err(problem) => refuse(StatusCode::BAD_REQUEST, &format!("{problem}\n"), Dismissal::Http),
         }
+    }
+
+    /// A browser tells its page nothing of why a socket was refused, so only the log can.
+    fn may_warn(&self) -> bool {
+        let (now, mut next) =
+            (Instant::now(), self.next_warning.lock().expect("nothing panics with this lock"));
+        let is_due = *next <= now;
+        if is_due {
+            *next = now + WARNING_INTERVAL;
+        }
+        is_due
     }
 
     /// Each proxy adds the address that it heard from. So the last that is no proxy's is the client's, and anything

@@ -7,6 +7,7 @@ use hyper::Uri;
 use ipnet::IpNet;
 
 use super::AcmeSettings;
+use crate::client::WebAddress;
 
 /// The settings of a server's WebSocket port. `docs/settings.md` describes them as flags.
 #[derive(Clone, Debug)]
@@ -92,10 +93,15 @@ impl WebSettings {
     }
 }
 
-/// A page's address as people paste it, in the form that a browser sends. With no scheme it is https.
+/// A page's address as people paste it, in the form that a browser sends. With no scheme it is https, or on loopback, http.
 pub fn origin(typed: &str) -> Result<String, String> {
     let text = typed.trim().to_lowercase();
-    let text = if text.contains("://") { text } else { format!("https://{text}") };
+    let is_local = format!("ws://{text}").parse::<WebAddress>().is_ok_and(|address| address.is_loopback());
+    let text = match text.contains("://") {
+        true => text,
+        false if is_local => format!("http://{text}"),
+        false => format!("https://{text}"),
+    };
     let uri = text.parse::<Uri>().ok().filter(|_| text.is_ascii() && !text.contains(['*', '@']));
     let Some((scheme, host)) = uri.as_ref().and_then(|uri| uri.scheme_str().zip(uri.host())) else {
         return Err(format!(
@@ -120,6 +126,8 @@ mod tests {
         {
             assert_eq!(origin(typed).unwrap(), "https://example.com");
         }
+        assert_eq!(origin("localhost:5173").unwrap(), "http://localhost:5173");
+        assert_eq!(origin("https://localhost").unwrap(), "https://localhost");
         assert_eq!(origin("http://[::1]:8000/").unwrap(), "http://[::1]:8000");
         for typed in
             ["", "*", "*.example.com", "wss://example.com", "https://é.example", "a b", "https://a@b"]

@@ -2432,6 +2432,7 @@ var Session = class {
     } catch (error) {
       if (signal.aborted) return;
       const isUnreachable = error instanceof NodeStrikeError && error.reason === "no_answer";
+      if (isUnreachable && lostBecause) return this.join(name, lostBecause);
       this.#forgetRoom({ is: isUnreachable ? "unreachable" : "refused", because: error.message });
     }
   }

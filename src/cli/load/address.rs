@@ -15,7 +15,10 @@ pub struct Address {
 
 impl Address {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let web = WebAddress::is_meant(text).then(|| text.parse::<WebAddress>()).transpose()?;
+        let web = match text.parse::<WebAddress>() {
+            Err(problem) if WebAddress::is_meant(text) => return Err(problem),
+            outcome => outcome.ok(),
+        };
         let places = match &web {
             Some(web) => parse::server_addresses(&web.host, web.port),
             None => parse::server_addresses(text, server::Settings::DEFAULT_PORT),

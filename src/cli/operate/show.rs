@@ -137,7 +137,7 @@ fn members(rooms: &[RoomRow], names_rooms: bool) -> String {
             ("MEMBER", |(_, it)| text(it.member)),
             ("PLAYER", |(_, it)| it.player.clone()),
             ("ADDRESS", |(_, it)| address(it.address?, it.port)),
-            ("OVER", |(_, it)| it.websocket.then(|| "WebSocket".into())),
+            ("OVER", |(_, it)| it.address.map(|_| if it.websocket { "WebSocket" } else { "UDP" }.into())),
             ("ROUND TRIP", |(_, it)| round_trip(it.round_trip_ms)),
             ("LOSS", |(_, it)| loss(it.loss)),
             ("SENT", |(_, it)| Some(format!("{}/s", DecimalBytes(it.sent_bytes_per_s)))),

@@ -122,7 +122,7 @@ pub fn departed(services: &Services, room: &RoomState, seat: &Seat, reason: &Rea
             player: player_of(seat.player().grant.as_deref()),
             address: Some(seen.address.ip()),
             port: Some(seen.address.port()),
-            round_trip_ms: Some(rows::round_trip_ms(&seen.stats)),
+            round_trip_ms: rows::measured_round_trip_ms(&seen.stats),
             loss: Some(rows::loss(&seen.stats)),
             ..of_room(room)
         };
@@ -156,7 +156,7 @@ pub fn refused(services: &Services, connections: &mut Connections, slot: Slot, r
         let event = Event {
             address: Some(address.ip()),
             port: Some(address.port()),
-            round_trip_ms: stats.as_ref().map(rows::round_trip_ms),
+            round_trip_ms: stats.as_ref().and_then(rows::measured_round_trip_ms),
             loss: stats.as_ref().map(rows::loss),
             ..*request
         };

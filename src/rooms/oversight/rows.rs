@@ -86,7 +86,11 @@ impl MemberRow {
     }
 }
 
-pub(super) fn round_trip_ms(stats: &Stats) -> f64 {
+pub(super) fn measured_round_trip_ms(stats: &Stats) -> Option<f64> {
+    (!stats.round_trip.is_zero()).then(|| round_trip_ms(stats))
+}
+
+fn round_trip_ms(stats: &Stats) -> f64 {
     rounded(stats.round_trip.as_secs_f64() * 1000.0, 1)
 }
 

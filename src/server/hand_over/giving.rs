@@ -9,6 +9,7 @@ use super::channel::{self, Channel, Door};
 use super::messages::{Message, Offer, Request, VERSION};
 use super::process::{Process, REPORT_INTERVAL};
 use super::successor::Terms;
+use crate::server::bind::WebPort;
 use crate::server::lineage::Unit;
 use crate::server::systemd;
 use crate::server::vitals::Role;
@@ -56,6 +57,15 @@ fn check(request: &Request, process: &Process) -> Result<(), String> {
         let [address, _] = process.metrics_addresses();
         return cannot_change("--metrics-listen", address.map_or("off".into(), |it| it.to_string()));
     }
+    // Those players could not get back to their matches once a socket broke.
+    let has_web_players = process.link().tallies().iter().any(|shard| shard.web_members.get() > 0);
+    if let Some(web) = process.web_port().filter(|web| has_web_players && !keeps(web, request)) {
+        return Err(format!(
+            "players are on the running server's web port, and settings do not carry over; \
+             repeat --web-listen {} and its other flags, or restart it",
+            web.address
+        ));
+    }
     // The directory would have the rooms of only one of the two, or take them for rivals.
     match (process.place_in_fleet(), &request.fleet) {
         (ours, theirs) if ours == *theirs => {}
@@ -82,6 +92,10 @@ fn check(request: &Request, process: &Process) -> Result<(), String> {
             .into());
     }
     Ok(())
+}
+
+fn keeps(web: &WebPort, request: &Request) -> bool {
+    request.web_listen.is_some_and(|its| [web.wanted, web.address].contains(&its))
 }
 
 pub fn hand_over(
@@ -121,8 +135,7 @@ fn make_offer(
     door: &Door,
     request: &Request,
 ) -> std::io::Result<()> {
-    let has_web_listener = (process.web_port().zip(request.web_listen))
-        .is_some_and(|(web, its)| [web.wanted, web.address].contains(&its));
+    let has_web_listener = process.web_port().is_some_and(|web| keeps(web, request));
     let pid = std::process::id() as i32;
     let own_process = channel::open_process(pid);
     let pidfd = own_process.iter().map(AsFd::as_fd).collect();

@@ -402,8 +402,10 @@ impl Connection {
     pub fn stats(&self) -> Stats {
         let History { round_trip, congestion, loss, lost, .. } = &self.history;
         let most = f64::from(DATAGRAM_RATE) * MAX_PAYLOAD as f64;
+        // On UDP the handshake has timed the path.
+        let is_unknown = self.is_on_stream() && round_trip.is_guess();
         Stats {
-            round_trip: round_trip.smoothed.into(),
+            round_trip: if is_unknown { Duration::ZERO } else { round_trip.smoothed.into() },
             jitter: round_trip.jitter.into(),
             loss: *loss,
             send_rate: self.sent.rate,

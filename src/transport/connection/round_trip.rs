@@ -33,6 +33,10 @@ impl RoundTrip {
         }
     }
 
+    pub fn is_guess(&self) -> bool {
+        self.recent.is_none()
+    }
+
     /// Returns whether a new period has begun, in which the path should be seen empty once.
     pub fn record(&mut self, now: Moment, sample: Span) -> bool {
         if self.recent.is_none() {

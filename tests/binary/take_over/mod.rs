@@ -3,7 +3,7 @@
 mod carried;
 mod deaths;
 mod go_between;
-mod refusals;
+pub mod refusals;
 
 use std::process::Command;
 use std::time::Duration;

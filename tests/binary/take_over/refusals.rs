@@ -11,7 +11,7 @@ use super::{go_between, successor, take_over, time_left};
 use crate::support::{Folder, Player, Server, Setup, stderr};
 
 #[track_caller]
-fn refusal(command: &mut Command) -> String {
+pub fn refusal(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{}", stderr(&output));
     stderr(&output)

@@ -70,13 +70,14 @@ fn the_server_folds_a_name_as_it_was_typed() {
 
 #[test]
 fn each_kind_of_nonsense_is_counted_and_costs_only_its_socket() {
-    let (server, web) = start_plain(&["--web-origin=https://game.example"]);
+    let (mut server, web) = start_plain(&["--web-origin=https://game.example"]);
     let [mut ada, mut bob] = [(); 2].map(|()| web.enter("attic"));
 
     TcpStream::connect(web.socket_address()).unwrap().write_all(b"\x16\x03\x01 not HTTP\r\n\r\n").unwrap();
     await_drops(&server, "http", 1.0);
     assert_eq!(upgrade(&web, "Origin: https://other.example\r\n").0, 403);
     await_drops(&server, "origin", 1.0);
+    assert!(server.process.read_until("refused a page").last().unwrap().contains("https://other.example"));
     assert_eq!(upgrade(&web, "Origin: https://game.example\r\n").0, 101);
 
     let (_, mut stream) = upgrade(&web, "");

@@ -5,7 +5,8 @@ use nodestrike::link::{Join, Reason};
 
 use super::rig::{SETUP, Web, start_with_tls};
 use crate::support::{Player, wait_until};
-use crate::take_over::take_over;
+use crate::take_over::refusals::refusal;
+use crate::take_over::{successor, take_over};
 
 #[test]
 fn the_new_process_has_the_web_port_and_passes_on_those_whose_match_is_in_the_old() {
@@ -32,6 +33,14 @@ fn the_new_process_has_the_web_port_and_passes_on_those_whose_match_is_in_the_ol
     assert_eq!(old.process.wait().code(), Some(0));
     ada.tell(&mut bob, b"in the new one");
     assert_eq!(web.attempt(Join::existing(relay::NAME, "test", &code)).err(), Some(Reason::NoSuchRoom));
+}
+
+#[test]
+fn a_take_over_that_would_close_the_web_port_on_its_players_is_refused() {
+    let (old, web, _certificate) = start_with_tls(SETUP, &[]);
+    let _host = web.enter("attic");
+    assert!(refusal(&mut successor(SETUP, &old, &[])).contains("repeat --web-listen 127.0.0.1:"));
+    web.enter("attic");
 }
 
 #[test]

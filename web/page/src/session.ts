@@ -41,6 +41,8 @@ export class Session {
     } catch (error) {
       if (signal.aborted) return;
       const isUnreachable = error instanceof NodeStrikeError && error.reason === "no_answer";
+      // The address has worked, so the server is only down for now.
+      if (isUnreachable && lostBecause) return this.join(name, lostBecause);
       this.#forgetRoom({ is: isUnreachable ? "unreachable" : "refused", because: (error as Error).message });
     }
   }
