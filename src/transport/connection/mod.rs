@@ -405,7 +405,7 @@ impl Connection {
         // On UDP the handshake has timed the path.
         let is_unknown = self.is_on_stream() && round_trip.is_guess();
         Stats {
-            round_trip: if is_unknown { Duration::ZERO } else { round_trip.smoothed.into() },
+            round_trip: if is_unknown { Span::ZERO } else { round_trip.smoothed }.into(),
             jitter: round_trip.jitter.into(),
             loss: *loss,
             send_rate: self.sent.rate,
