@@ -13,13 +13,12 @@ use super::threads::Threads;
 use super::vitals::{Role, Vitals};
 use super::{Error, Settings};
 use crate::expose::page::{Labels, Page};
-use crate::games::positions;
 use crate::link::endpoint::{Endpoint, Shared};
 use crate::net::Waker;
 use crate::tally::Count;
 use crate::transport::server::SharedTransport;
 use crate::transport::tally::LinkTally;
-use crate::web::{Dismissal, Door, Host, Pump, ShardEnd, Tls, WebTally};
+use crate::web::{DEMO_GAME, Dismissal, Door, Host, Pump, ShardEnd, Tls, WebTally};
 
 /// What the rest of the server knows of its web port.
 #[derive(Clone, Default)]
@@ -163,8 +162,8 @@ impl Web {
 }
 
 fn announce_demo(settings: &Settings, page: String) {
-    if !settings.link.games.names().contains(&positions::NAME) {
-        warn!(%page, "the demo's page will be refused; add `positions` to --games");
+    if !settings.link.games.names().contains(&DEMO_GAME) {
+        warn!(%page, "the demo's page will be refused; add `{DEMO_GAME}` to --games");
     } else if settings.link.token_key.is_some() {
         warn!(%page, "the demo's page will be refused, since it has no token");
     } else {

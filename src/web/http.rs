@@ -29,6 +29,9 @@ const LONGEST_QUOTED_ORIGIN: usize = 200;
 
 const TEXT: &str = "text/plain; charset=utf-8";
 
+/// What the demo's page asks to join.
+pub const DEMO_GAME: &str = "positions";
+
 const DEMO: [(&str, &str, &str); 3] = [
     ("/", "text/html; charset=utf-8", include_str!("../../web/page/index.html")),
     ("/style.css", "text/css; charset=utf-8", include_str!("../../web/page/style.css")),

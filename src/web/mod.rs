@@ -34,6 +34,7 @@ mod waiting;
 
 pub use self::door::{Door, Host};
 pub use self::exchange::ShardEnd;
+pub use self::http::DEMO_GAME;
 pub use self::pump::Pump;
 pub use self::settings::{WebSecurity, WebSettings, origin};
 pub use self::tally::{Dismissal, WebTally};
