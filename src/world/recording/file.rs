@@ -38,6 +38,12 @@ impl Sink {
     /// Writes the blocks that are waiting. After the last, it waits for them to reach the disk.
     pub fn drain(&mut self, is_last: bool) -> io::Result<()> {
         let Some(blocks) = self.blocks.take() else { return Ok(()) };
+        let folder = self.path.parent().unwrap_or(Path::new(""));
+        if self.file.is_none() {
+            fs::create_dir_all(folder)?;
+        }
+        #[cfg(unix)]
+        check_space(&Path::new(".").join(folder))?;
         let file = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(create(&self.path)?),
@@ -54,8 +60,36 @@ impl Sink {
 }
 
 fn create(path: &Path) -> io::Result<File> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mut file = File::create_new(path)?;
     file.write_all(&[&MAGIC[..], &[VERSION]].concat())?;
     Ok(file)
+}
+
+/// Any client can open a room, so recordings must leave some of the disk to everything else.
+#[cfg(unix)]
+fn check_space(folder: &Path) -> io::Result<()> {
+    let disk = rustix::fs::statvfs(folder)?;
+    if is_nearly_full(disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize) {
+        return Err(io::Error::new(
+            io::ErrorKind::StorageFull,
+            "the disk is nearly full; delete old recordings",
+        ));
+    }
+    Ok(())
+}
+
+#[cfg(unix)]
+fn is_nearly_full(free_bytes: u64, all_bytes: u64) -> bool {
+    free_bytes < (all_bytes / 20).min(1 << 30)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recordings_leave_a_gibibyte_or_a_twentieth_of_a_small_disk() {
+        assert!(is_nearly_full(1000 << 20, 1 << 40) && !is_nearly_full(1 << 30, 1 << 40));
+        assert!(is_nearly_full(4 << 20, 100 << 20) && !is_nearly_full(5 << 20, 100 << 20));
+    }
 }
