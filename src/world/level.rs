@@ -53,7 +53,7 @@ impl Level {
         Ok(level)
     }
 
-    /// The value, unless it is of another type.
+    /// The value. Ask only for the type that it was made from.
     pub fn get<T: DeserializeOwned + Send + Sync + 'static>(&self) -> Option<&T> {
         let read = || decode::<T>(&self.0.bytes).map(|value| Box::new(value) as _);
         self.0.value.get_or_init(read).as_ref()?.downcast_ref()

@@ -149,8 +149,8 @@ impl Settings {
                 settings.window =
                     (LAG_ALLOWED_FOR + two_ticks.max(Duration::from_millis(200))).min(LONGEST_WINDOW);
             }
-            if settings.window < settings.margin + two_ticks {
-                let problem = "lag_compensation needs a window of at least margin and two ticks, which is how far \
+            if settings.window < settings.margin + two_ticks + Duration::from_secs(2) / settings.step_hz {
+                let problem = "lag_compensation needs a window of at least margin, two ticks and two steps, which is how far \
                                behind players see each other; raise window or tick_hz";
                 return Err(SettingsError { game: G::NAME, problem });
             }

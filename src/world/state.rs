@@ -80,7 +80,8 @@ impl<G: Game> World<G> {
         &self.settings
     }
 
-    /// The room's [`Settings::level`], if it has one of this type.
+    /// The room's [`Settings::level`], if it has one. Ask only for the type that it was made from, since any other
+    /// closes a client. For several kinds of level, use an enum.
     pub fn level<T: DeserializeOwned + Send + Sync + 'static>(&self) -> Option<&T> {
         self.settings.level.as_ref()?.get()
     }

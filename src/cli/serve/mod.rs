@@ -220,6 +220,11 @@ impl Args {
 
 pub fn run(args: Args, offer: Offer, matches: &ArgMatches) -> Result<(), Failure> {
     logging::start(args.log_format, args.operator.log_level())?;
+    // Before the game can start a thread, which would keep it.
+    #[cfg(target_os = "linux")]
+    if !matches!(args.io, BackEnd::Xdp) && crate::os::was_lent_raw_sockets() {
+        crate::os::give_up_raw_sockets().map_err(|cause| format!("cannot give up CAP_NET_RAW: {cause}"))?;
+    }
     let own_games = match offer {
         Offer::BuiltIn => None,
         Offer::Own(program) => Some(program.start(matches)?),
@@ -227,10 +232,6 @@ pub fn run(args: Args, offer: Offer, matches: &ArgMatches) -> Result<(), Failure
     let (interrupts, hangups) = (Signals::interrupts()?, Signals::hangups()?);
     let key_files = args.link.key_files()?;
     let settings = args.settings(own_games, matches)?;
-    #[cfg(target_os = "linux")]
-    if settings.io != Io::Xdp && crate::os::was_lent_raw_sockets() {
-        crate::os::give_up_raw_sockets().map_err(|cause| format!("cannot give up CAP_NET_RAW: {cause}"))?;
-    }
     let mut server = Server::start_with_hook(settings, || {
         #[cfg(target_os = "linux")]
         if let Err(cause) = crate::os::give_back_low_ports() {

@@ -67,6 +67,10 @@ impl<G: Game> Recorder<G> {
         }
         let mut first = Vec::new();
         world.save(&mut first);
+        let read_back = World::<G>::load(Arc::new(world.settings().clone()), &mut &first[..]);
+        if read_back.is_none_or(|copy| copy.checksum() != world.checksum()) {
+            recorder.stop("its components do not read back the same, so it could not be played");
+        }
         put(&mut first, &Vec::from_iter(world.events.iter().map(|(_, event)| event)));
         recorder.enqueue(first.into());
         recorder

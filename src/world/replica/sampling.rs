@@ -27,8 +27,11 @@ pub fn sample<G: Game>(
         _ => freshen_scenery(then, present, past),
     });
     let own = present.objects().filter(|it| is_own(it)).map(|it| it.moved_on(present.seconds_until(time)));
-    let mut objects = Vec::from_iter(others.chain(own));
+    // A new wall must be seen as soon as it stops the player. Those that are not new are among the others, which win.
+    let scenery = present.objects().filter(|it| it.owner.is_none() && it.is_still()).cloned();
+    let mut objects = Vec::from_iter(others.chain(own).chain(scenery));
     objects.sort_by_key(Object::id);
+    objects.dedup_by_key(|it| it.id());
     objects
 }
 

@@ -64,8 +64,12 @@ impl Game for Range {
                     world.emit(shot);
                 }
             }
-            if hand.was_pressed(Hand::Grab) {
-                world.remove(PICKUP);
+            match (hand.was_pressed(Hand::Grab), world.get(PICKUP)) {
+                (true, Some(_)) => _ = world.remove(PICKUP),
+                (true, None) => {
+                    _ = world.spawn(PICKUP, None, Stand { place: Some(Vector::default()), fired: None })
+                }
+                (false, _) => {}
             }
         }
     }
@@ -171,9 +175,9 @@ fn lag_compensation_lengthens_only_the_default_window_and_one_that_is_too_short_
             .map(|it| it.world().settings().window.as_millis())
     };
     let windows =
-        [window(false, 10, 300), window(true, 10, 300), window(true, 4, 300), window(true, 25, 100)];
-    assert_eq!(windows, [300, 600, 900, 100].map(Ok));
-    for error in [window(true, 10, 200), window(true, 1, 300)] {
+        [window(false, 10, 300), window(true, 10, 300), window(true, 4, 300), window(true, 25, 140)];
+    assert_eq!(windows, [300, 600, 900, 140].map(Ok));
+    for error in [window(true, 10, 200), window(true, 25, 100), window(true, 1, 300)] {
         assert!(error.unwrap_err().to_string().contains("raise window or tick_hz"));
     }
 }
@@ -230,13 +234,18 @@ fn others_are_extrapolated_when_the_states_run_out_or_when_asked() {
 }
 
 #[test]
-fn a_pickup_goes_as_it_is_taken_and_does_not_come_back() {
+fn a_pickup_goes_as_it_is_taken_and_comes_as_it_is_put_back() {
     for mode in BOTH {
         let mut table = range(0, settings(mode, |_| {}), Conditions::round_trip(100 * MS));
         assert!(table.drawn(0, PICKUP).is_some());
         table.tap(0, Hand::Grab);
         for _ in 0..100 {
             assert_eq!(table.drawn(0, PICKUP), None);
+            table.run(10);
+        }
+        table.tap(0, Hand::Grab);
+        for _ in 0..100 {
+            assert!(table.drawn(0, PICKUP).is_some());
             table.run(10);
         }
     }
