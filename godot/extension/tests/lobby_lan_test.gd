@@ -49,3 +49,34 @@ func test_quick_players_with_no_server_meet_even_if_they_start_together() -> voi
 	await _reads(lobbies[0], "3 players")
 	expect(errors.filter(func(error: String) -> bool: return "is in use" not in error), [])
 	errors.clear()
+
+
+func test_quick_play_with_no_server_stays_out_of_a_room_that_does_not_suit() -> void:
+	var ctf := NO_SERVER.merged({"room_properties": {"mode": "ctf"}})
+	var host := await _new_host("", "", true, ctf)
+	var player := await _new_lobby(NO_SERVER.merged({"room_properties": {"mode": "duel"}}))
+	player.quick_play()
+	await _reads(player, "is in use")
+	host.host("", "sesame")
+	await _reads(host, "1 player")
+	player.room_properties = host.room_properties
+	player.quick_play()
+	await _reads(player, "is in use")
+	expect(errors.filter(func(error: String) -> bool: return "is in use" not in error), [])
+	errors.clear()
+
+
+func test_the_lobby_hosts_again_after_a_change_of_scene() -> void:
+	var first := await _new_host("", "", true, NO_SERVER)
+	var guest := await _new_lobby(NO_SERVER)
+	guest.quick_play()
+	await _reads(guest, "2 players")
+	var game := first.get_parent()
+	first.free()
+	var second: Lobby = SCENE.instantiate()
+	second.lan_port = NO_SERVER.lan_port
+	game.add_child(second)
+	await _reads(second, "Host a room")
+	second.host()
+	await _reads(second, "1 player")
+	await _reads(guest, "The room has closed.")

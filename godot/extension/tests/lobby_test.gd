@@ -81,6 +81,14 @@ func test_the_lobby_lists_rooms_as_plain_text_and_asks_for_a_password() -> void:
 	await _reads(guest, "2 players")
 
 
+func test_the_lobby_lists_a_room_by_its_code_if_its_label_is_invisible() -> void:
+	var host := await _new_host(char(0x3164) + char(0x200b))
+	var guest := await _new_lobby()
+	await _tap(guest, "Browse rooms")
+	await _refresh_until(guest, "Refresh", 1)
+	expect(_button(guest, _room_of(host)) != null, true)
+
+
 func test_the_lobby_pages_through_rooms_and_drops_a_stale_answer() -> void:
 	var lobby := await _new_lobby()
 	var list: Control = lobby.get_node("%RoomList")

@@ -4,9 +4,6 @@ extends RefCounted
 const Factory := preload("../nodestrike.gd")
 const ProjectServer := preload("../web/classes/project_server.gd")
 
-## The name of the room that `host_local` opens.
-const ROOM := "local"
-
 
 ## Whether no server is named anywhere, and the peer can do without one.
 static func is_in_use(peer: MultiplayerPeer, server_address: String) -> bool:

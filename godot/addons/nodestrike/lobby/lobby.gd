@@ -62,6 +62,7 @@ var state := State.OUTSIDE
 var _wanted_room := ""
 var _address := ""
 var _is_rejoining := false
+var _has_searched_again := false
 var _failure_code := 0
 var _failure_reason := ""
 var _last_room := LastRoom.new()
@@ -139,12 +140,11 @@ func join_or_host(room: String) -> void:
 ## Joins the fullest open public room, or opens one.
 func quick_play() -> void:
 	_prepare(server_address, "", tr("Looking for a match…"))
-	if not _is_on_lan():
-		_start(peer.quick_play(_address, {"properties": room_properties}))
-	elif peer.list_lan_rooms(lan_port) == OK:
-		state = State.SEARCHING_LAN
+	if _is_on_lan():
+		_has_searched_again = false
+		_search_lan()
 	else:
-		_show_refused_call()
+		_start(peer.quick_play(_address, {"properties": room_properties}))
 
 
 ## Goes back to the room that a crash or a lost connection ended, and to the same seat if that is
@@ -178,15 +178,23 @@ func _join_listed(room: Dictionary) -> void:
 	_join(room.get("address", server_address), room.name, "")
 
 
+func _search_lan() -> void:
+	if peer.list_lan_rooms(lan_port) == OK:
+		state = State.SEARCHING_LAN
+	else:
+		_show_refused_call()
+
+
 func _quick_play_among(lan_rooms: Array[Dictionary]) -> void:
 	var room := Lan.fullest_open(lan_rooms)
 	if room:
 		_join_listed(room)
 		return
 	var error: Error = peer.host_local(lan_port, 0, true)
-	if error == ERR_CANT_CREATE:
-		# Another copy on this machine has started at the same moment, and has the port.
-		_join("127.0.0.1:%d" % lan_port, Lan.ROOM, "")
+	if error == ERR_CANT_CREATE and not _has_searched_again:
+		# Another copy on this machine may have opened a room that suits during the search.
+		_has_searched_again = true
+		_search_lan()
 	else:
 		_start(error)
 
@@ -198,6 +206,7 @@ func _join_again(password: String) -> void:
 ## One peer serves every try, so nothing of the last may stay: least of all a public listing.
 func _prepare(address: String, password: String, status: String) -> void:
 	leave()
+	_close_other_peer()
 	_read_last_room()
 	_address = address
 	_wanted_room = ""
@@ -304,6 +313,14 @@ func _disconnect() -> void:
 	state = State.OUTSIDE
 	peer.close()
 	if multiplayer.multiplayer_peer == peer:
+		multiplayer.multiplayer_peer = OfflineMultiplayerPeer.new()
+
+
+## A lobby that a change of scene freed has left its peer in a room, perhaps with the LAN's port.
+func _close_other_peer() -> void:
+	var other := multiplayer.multiplayer_peer
+	if other and other is not OfflineMultiplayerPeer:
+		other.close()
 		multiplayer.multiplayer_peer = OfflineMultiplayerPeer.new()
 
 

@@ -2,6 +2,7 @@ extends RefCounted
 ## What the lobby tells a player about failures and the connection, in the player's language.
 
 const Codes := preload("../web/codes.gd")
+const Names := preload("../web/wire/names.gd")
 
 ## The peer's own words for these are meant for the game's author. Any other keeps those words.
 const FAILURES: Dictionary[int, String] = {
@@ -56,4 +57,4 @@ static func of_room(room: Dictionary) -> String:
 
 ## Makes another player's text fit to show.
 static func one_line(text: String) -> String:
-	return _unprintable.sub(text, " ", true).strip_edges()
+	return Names.trim(_unprintable.sub(text, " ", true))
