@@ -91,13 +91,7 @@ fn assert_bots_played(output: &Output) {
 }
 
 fn enter(server: &Server, password: &str) -> nodestrike::client::Client {
-    let join = Thief.join("hall").payload(password).connect_timeout(crate::support::PATIENCE);
-    let mut client = nodestrike::client::Client::connect(&server.address.to_string(), join).unwrap();
-    wait_until("it has joined", || {
-        client.poll();
-        client.member().is_some()
-    });
-    client
+    server.admit(Thief.join("hall").payload(password))
 }
 
 #[test]

@@ -97,13 +97,7 @@ fn own_server(test: &str, flags: &str) -> Server {
 }
 
 fn enter_saver(server: &Server) -> nodestrike::client::Client {
-    let join = Join::or_create("saver", "1", "final").connect_timeout(crate::support::PATIENCE);
-    let mut client = nodestrike::client::Client::connect(&server.address.to_string(), join).unwrap();
-    wait_until("it has joined", || {
-        client.poll();
-        client.member().is_some()
-    });
-    client
+    server.admit(Join::or_create("saver", "1", "final"))
 }
 
 #[test]

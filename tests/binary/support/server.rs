@@ -4,7 +4,9 @@ use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 
+use nodestrike::client::Client;
 use nodestrike::internal::{Scrape, http};
+use nodestrike::link::Join;
 use serde_json::Value;
 
 use super::{PATIENCE, wait_until};
@@ -63,6 +65,16 @@ impl Server {
         let log: Vec<Value> = lines.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
         let address = |field: &str| log.last().unwrap()[field].as_str().unwrap().parse().unwrap();
         Self { address: address("listen"), http: address("metrics"), process, log }
+    }
+
+    /// A client that has been given a seat.
+    pub fn admit(&self, join: Join) -> Client {
+        let mut client = Client::connect(&self.address.to_string(), join.connect_timeout(PATIENCE)).unwrap();
+        wait_until("it has joined", || {
+            client.poll();
+            client.member().is_some()
+        });
+        client
     }
 
     pub fn field(&self, name: &str) -> &Value {

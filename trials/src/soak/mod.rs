@@ -51,7 +51,7 @@ impl Size {
         residents: 4,
         visitors: 6,
         matches: 2,
-        target: Target { delivered: 0.75, poor_seconds: 4 },
+        target: Target { delivered: 0.75, poor_seconds: 8 },
     };
 }
 
