@@ -16,7 +16,6 @@ const COUNTERS: [(&str, &str, Field); 7] = [
     ("nodestrike_world_resyncs_total", "Snapshots sent to clients that had diverged.", |world| &world.resyncs),
     ("nodestrike_world_actions_moved_total", "Actions applied after their own step.", |world| &world.actions_moved),
     ("nodestrike_world_actions_refused_total", "Actions that were not taken.", |world| &world.actions_refused),
-    ("nodestrike_world_recordings_failed_total", "Matches whose recording failed.", |world| &world.recordings_failed),
     ("nodestrike_world_bytes_sent_total", "Replication sent to clients, without headers.", |world| &world.bytes_sent),
     ("nodestrike_world_recordings_failed_total", "Recordings that stopped before their match did.", |world| &world.recordings_failed),
 ];
