@@ -46,10 +46,16 @@ fn report(dialer: &mut Dialer, call: &str, outcome: Result<(), BadCall>) -> Erro
 /// Prints a failure if nothing is connected to the signal that tells of it, so that none is silent.
 fn print_if_unheard(object: &Gd<Object>, signal: &str, server: &str, failure: &Failure) {
     if !is_routine(failure) && object.get_signal_connection_list(signal).is_empty() {
-        let hint = match failure.code == i64::from(Reason::NoAnswer.code()) {
-            true => " Start a server there, or use host_local, which needs none.",
-            false => "",
-        };
+        let hints = [
+            (Reason::NoAnswer, " Start a server there, or use host_local, which needs none."),
+            (Reason::WrongKey, " Check server_key, or the project setting nodestrike/server/key."),
+            (
+                Reason::WrongGameVersion,
+                " A peer's `game`, by default the project's name, must match the host's.",
+            ),
+        ];
+        let hint =
+            hints.iter().find(|(reason, _)| failure.code == i64::from(reason.code())).map_or("", |it| it.1);
         godot_error!(
             "NodeStrike failed at {server}: {}.{hint} Connect the signal `{signal}` to handle this.",
             failure.reason

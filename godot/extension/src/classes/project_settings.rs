@@ -27,6 +27,22 @@ pub fn register() {
         };
         settings.add_property_info(&info);
     }
+    report_misspellings(&settings);
+}
+
+/// With its key's setting misspelt, a game would trust any server.
+fn report_misspellings(settings: &Gd<ProjectSettings>) {
+    for property in settings.get_property_list().iter_shared() {
+        let name = property.get_or_nil("name").to_string();
+        let without_feature = name.split('.').next().unwrap_or_default();
+        if name.to_lowercase().starts_with("nodestrike/")
+            && ![ADDRESS, KEY, WEB_ADDRESS].contains(&without_feature)
+        {
+            godot_error!(
+                "NodeStrike has no project setting {name:?}. It has {ADDRESS}, {KEY} and {WEB_ADDRESS}."
+            );
+        }
+    }
 }
 
 /// It follows overrides for features, such as `address.editor`.
