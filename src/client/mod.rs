@@ -122,7 +122,7 @@ impl Client {
                 JoinError("an impostor could answer on ws://, where no pin is checked; use wss://").into()
             );
         }
-        let (join, address) = (join.to_web_host(&address.host), address.to_string());
+        let (join, address) = (join.at_web_host(&address.host), address.to_string());
         let end = ClientEnd::on_web(
             Instant::now(),
             left_rooms::add_ticket_from(&address, join).can_change_server(),
@@ -212,7 +212,7 @@ impl Client {
         let is_due = |it: &mut Box<Fallback>| it.due <= Instant::now() || self.end.close_reason().is_some();
         let Some(fallback) = self.fallback.take_if(is_due) else { return };
         let join = left_rooms::add_ticket_from(&self.first_server, fallback.join).can_change_server();
-        let join = join.to_web_host(&fallback.route.first_address().host);
+        let join = join.at_web_host(&fallback.route.first_address().host);
         self.end = ClientEnd::on_web(Instant::now(), join).expect("UDP took the same join");
         (self.lookup, self.sockets, self.impairment) = Default::default();
         self.web = Some(Box::new(fallback.route));

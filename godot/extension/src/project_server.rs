@@ -1,7 +1,7 @@
 //! The server that the project's settings name, and which calls go by those settings.
 
 use nodestrike::client::WebAddress;
-use nodestrike::internal::trim_name;
+use nodestrike::internal::{DEFAULT_PORT, server_place, trim_name};
 
 use crate::address;
 use crate::dialer::Access;
@@ -24,6 +24,9 @@ impl ProjectServer {
         let is_projects = is_empty(&access.address) || address::is_same(&access.address, &self.address);
         if is_empty(&access.address) {
             access.address.clone_from(&self.address);
+            if !is_empty(&self.address) && !WebAddress::is_meant(&self.address) {
+                server_place(&self.address, DEFAULT_PORT).map_err(|fault| bad_setting(ADDRESS, fault))?;
+            }
         }
         // A game on the LAN has a key of its own. Any other address may be the server's under another name.
         let is_another_nearby = !is_projects && address::is_nearby(&access.address);
@@ -35,10 +38,7 @@ impl ProjectServer {
         if is_empty(&access.web_address) && (is_projects || (is_empty(&self.address) && !is_another_nearby)) {
             access.web_address.clone_from(&self.web_address);
             if !is_empty(&self.web_address) {
-                let bad = |fault| {
-                    BadCall::Argument(format!("the project setting {WEB_ADDRESS} is no good: {fault}"))
-                };
-                self.web_address.parse::<WebAddress>().map_err(bad)?;
+                self.web_address.parse::<WebAddress>().map_err(|fault| bad_setting(WEB_ADDRESS, fault))?;
             }
         }
         if is_empty(&access.address) && is_empty(&access.web_address) {
@@ -48,6 +48,10 @@ impl ProjectServer {
         }
         Ok(access)
     }
+}
+
+fn bad_setting(name: &str, fault: impl std::fmt::Display) -> BadCall {
+    BadCall::Argument(format!("the project setting {name} is no good: {fault}"))
 }
 
 #[cfg(test)]
@@ -77,6 +81,16 @@ mod tests {
             assert_eq!(complete("play.test", to(nearby)), [nearby, "", ""]);
             assert_eq!(complete("", to(nearby)), [nearby, "", ""]);
         }
+    }
+
+    #[test]
+    fn an_ill_formed_address_is_blamed_on_its_setting() {
+        let project = ProjectServer {
+            address: "play.test:port".into(),
+            key: String::new(),
+            web_address: String::new(),
+        };
+        assert!(matches!(project.complete(to("")), Err(BadCall::Argument(fault)) if fault.contains(ADDRESS)));
     }
 
     #[test]

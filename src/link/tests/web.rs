@@ -210,11 +210,11 @@ fn a_socket_that_breaks_at_any_moment_of_returning_keeps_the_seat() {
 #[test]
 fn a_ticket_goes_only_to_the_host_that_issued_it() {
     for (host, is_return) in [("play.example.com", true), ("elsewhere.example.com", false)] {
-        let mut rig = WebRig::new(1, lobby().to_web_host("play.example.com"));
+        let mut rig = WebRig::new(1, lobby().at_web_host("play.example.com"));
         rig.order(|room| room.set_seat_hold(60 * SECOND));
         rig.run(SECOND);
         let stored = rig.client.ticket().unwrap().to_string();
-        rig.restart_client(lobby().to_web_host(host).ticket(stored.parse().unwrap()));
+        rig.restart_client(lobby().at_web_host(host).ticket(stored.parse().unwrap()));
         rig.run(SECOND);
         assert!(
             matches!(rig.take_events()[..], [Event::Joined { is_return: seen, .. }] if seen == is_return)

@@ -89,7 +89,7 @@ impl Join {
     pub(super) fn reconnecting(ticket: Ticket, patience: Duration, timeout: Duration) -> Self {
         let web_host = ticket.web_host().to_owned();
         let mut join =
-            Self::returning(ticket).connect_timeout(patience).timeout(timeout).to_web_host(&web_host);
+            Self::returning(ticket).connect_timeout(patience).timeout(timeout).at_web_host(&web_host);
         join.enter.number = Enter::SAME_CLIENT;
         join
     }
@@ -264,7 +264,7 @@ impl Join {
         Enter { ticket: ticket.map(Ticket::secret), ..self.enter.clone() }
     }
 
-    pub(crate) fn to_web_host(self, host: &str) -> Self {
+    pub(crate) fn at_web_host(self, host: &str) -> Self {
         Self { web_host: host.into(), ..self }
     }
 
