@@ -124,7 +124,7 @@ impl Server {
         self.run(self.config.timeout + 3 * SECOND / self.config.tick_hz, usize::MAX, 0);
         self.witness.check_all_were_told();
         assert_eq!([self.total(|it| &it.clients), self.total(|it| &it.unconfirmed)], [0, 0]);
-        assert_eq!(self.engine.commons.open_rooms(), 0);
+        assert_eq!(self.engine.shared.open_rooms(), 0);
         assert!(self.engine.slices.iter().all(|slice| slice.next_deadline().is_none()));
         assert!(self.engine.merge.is_none_or(|merge| merge.next_deadline().is_none()));
     }

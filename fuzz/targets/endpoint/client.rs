@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::{Entry, Ledger};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Deed {
+pub enum Behaviour {
     Send(Post),
     /// So many of them.
     Burst(u8, Post),

@@ -13,7 +13,7 @@ use nodestrike_fuzz::script::{Script, Step, Target};
 use nodestrike_fuzz::{MS, address};
 use serde::{Deserialize, Serialize};
 
-use self::client::Deed;
+use self::client::Behaviour;
 use self::party::{MOST_CLIENTS, Party};
 
 nodestrike_fuzz::target!(Whole);
@@ -36,7 +36,7 @@ enum Op {
         id: u8,
         player: u8,
     },
-    Client(u8, Deed),
+    Client(u8, Behaviour),
     Wait {
         ms: u16,
     },
@@ -76,7 +76,7 @@ impl Target for Whole {
         for (op, _) in steps {
             match op {
                 Op::Connect { intent, room, id, player } => party.connect(intent, room, id, player),
-                Op::Client(client, deed) => party.perform(client, deed),
+                Op::Client(client, behaviour) => party.perform(client, behaviour),
                 Op::Wait { ms } => party.wait(MS * ms.into()),
                 Op::Pause { ms } => party.server.now += MS * ms.into(),
                 Op::Fault { client, is_downward, turns, fault } => {

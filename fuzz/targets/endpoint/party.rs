@@ -13,7 +13,7 @@ use nodestrike_fuzz::server::{FIRST_DATE, Server};
 use nodestrike_fuzz::{MS, SECOND, SpinWatch, address, pick};
 
 use crate::Setup;
-use crate::client::{Client, Deed, Post};
+use crate::client::{Behaviour, Client, Post};
 use crate::ledger::Ledger;
 
 /// These bound a run's time.
@@ -86,26 +86,26 @@ impl Party {
         }
     }
 
-    pub fn perform(&mut self, client: u8, deed: Deed) {
+    pub fn perform(&mut self, client: u8, behaviour: Behaviour) {
         let Some(index) = usize::from(client).checked_rem(self.clients.len()) else { return };
         let Client { player: Player { link, mind, .. }, .. } = &mut self.clients[index];
-        match (deed, mind) {
-            (Deed::Send(post), _) => self.send(index, post),
-            (Deed::Burst(count, post), _) => (0..count).for_each(|_| self.send(index, post)),
-            (Deed::Act { control, value }, _) => self.clients[index].player.act(control, value),
-            (Deed::Move { address: number }, _) => self.clients[index].address = address(number.into()),
-            (Deed::Doze, _) => self.clients[index].is_dozing ^= true,
-            (Deed::Close, _) => link.close(),
-            (Deed::HangUp, _) => {
+        match (behaviour, mind) {
+            (Behaviour::Send(post), _) => self.send(index, post),
+            (Behaviour::Burst(count, post), _) => (0..count).for_each(|_| self.send(index, post)),
+            (Behaviour::Act { control, value }, _) => self.clients[index].player.act(control, value),
+            (Behaviour::Move { address: number }, _) => self.clients[index].address = address(number.into()),
+            (Behaviour::Doze, _) => self.clients[index].is_dozing ^= true,
+            (Behaviour::Close, _) => link.close(),
+            (Behaviour::HangUp, _) => {
                 link.hang_up();
                 self.clients[index].has_hung_up = true;
             }
-            (Deed::Kick { member }, Mind::Relay(session)) => {
+            (Behaviour::Kick { member }, Mind::Relay(session)) => {
                 session.kick(link, MemberId(member.into()), "out");
                 self.has_expelled = true;
             }
-            (Deed::Lock(is_locked), Mind::Relay(session)) => _ = session.set_locked(link, is_locked),
-            (Deed::Kick { .. } | Deed::Lock(_), _) => {}
+            (Behaviour::Lock(is_locked), Mind::Relay(session)) => _ = session.set_locked(link, is_locked),
+            (Behaviour::Kick { .. } | Behaviour::Lock(_), _) => {}
         }
     }
 

@@ -4,7 +4,7 @@ use nodestrike_fuzz::games::Game;
 use nodestrike_fuzz::network::Fault;
 use nodestrike_fuzz::script::Script;
 
-use crate::client::{Deed, Post};
+use crate::client::{Behaviour, Post};
 use crate::{Op, Setup};
 
 const FAULTS: [Fault; 7] = [
@@ -37,16 +37,16 @@ fn seed(number: u8, game: Game, fault: Fault) -> Script {
         Op::Wait { ms: 150 },
         Op::Squeeze { room: if number % 5 == 2 { 1 } else { u8::MAX } },
         Op::Fault { client: 0, is_downward: number.is_multiple_of(2), turns: 0x1268, fault },
-        Op::Client(0, Deed::Send(post(3, if number % 6 == 1 { 300_000 } else { 5000 }))),
-        Op::Client(1, Deed::Burst(3, post(2, 10))),
-        Op::Client(0, Deed::Burst(3, post(1, 1500))),
-        Op::Client(0, Deed::Burst(3, post(3, 10))),
-        Op::Client(0, Deed::Act { control: 6, value: 100 }),
+        Op::Client(0, Behaviour::Send(post(3, if number % 6 == 1 { 300_000 } else { 5000 }))),
+        Op::Client(1, Behaviour::Burst(3, post(2, 10))),
+        Op::Client(0, Behaviour::Burst(3, post(1, 1500))),
+        Op::Client(0, Behaviour::Burst(3, post(3, 10))),
+        Op::Client(0, Behaviour::Act { control: 6, value: 100 }),
         Op::Wait { ms: 200 },
-        Op::Client(1, Deed::Move { address: 30 }),
-        Op::Client(1, Deed::Send(post(0, 20))),
+        Op::Client(1, Behaviour::Move { address: 30 }),
+        Op::Client(1, Behaviour::Send(post(0, 20))),
         Op::Replay { age: 3, from: Some(40) },
-        Op::Client(2, Deed::Close),
+        Op::Client(2, Behaviour::Close),
         Op::Pause { ms: if game == Game::PatientEcho { 3000 } else { 300 } },
         Op::Wait { ms: 100 },
     ];

@@ -15,7 +15,7 @@ use nodestrike_fuzz::network::Fault;
 use nodestrike_fuzz::script::{Script, Step, Target};
 use serde::{Deserialize, Serialize};
 
-use self::process::Deed;
+use self::process::Behaviour;
 use self::scene::Scene;
 
 nodestrike_fuzz::target!(Seats);
@@ -99,7 +99,7 @@ impl RoomTerms {
 #[derive(Debug, Serialize, Deserialize)]
 enum Op {
     Start(Start),
-    Process(u8, Deed),
+    Process(u8, Behaviour),
     Wait {
         tenths: u8,
     },
@@ -137,7 +137,7 @@ impl Target for Seats {
         for (op, _) in steps {
             match op {
                 Op::Start(start) => scene.start(start),
-                Op::Process(process, deed) => scene.perform(process, deed),
+                Op::Process(process, behaviour) => scene.perform(process, behaviour),
                 Op::Wait { tenths } => scene.wait(100 * MS * tenths.into()),
                 Op::Blink { ms } => scene.wait(MS * ms.into()),
                 Op::Fault { process, is_downward, turns, fault } => {

@@ -17,7 +17,7 @@ use crate::yard::{Key, Yard, is_running};
 use crate::{Kind, Start};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub enum Deed {
+pub enum Behaviour {
     /// In a world, it presses its key or lets go.
     Say,
     Kill,
@@ -110,35 +110,41 @@ impl Process {
         }
     }
 
-    pub fn perform(&mut self, now: Instant, deed: Deed) {
-        self.is_troubled |= matches!(deed, Deed::Kill | Deed::Stop | Deed::Move { .. });
+    pub fn perform(&mut self, now: Instant, behaviour: Behaviour) {
+        self.is_troubled |= matches!(behaviour, Behaviour::Kill | Behaviour::Stop | Behaviour::Move { .. });
         let (Player { link, mind, .. }, id) = (&mut self.player, |member: u8| MemberId(member.into()));
-        match (deed, mind) {
-            (Deed::Kill, _) => self.health = Health::Dead,
-            (Deed::Stop, _) if self.health == Health::Running => self.health = Health::Stopped(Vec::new()),
-            (Deed::Stop, _) => self.resume(now),
-            (Deed::Move { address }, _) => self.address = nodestrike_fuzz::address(address.into()),
+        match (behaviour, mind) {
+            (Behaviour::Kill, _) => self.health = Health::Dead,
+            (Behaviour::Stop, _) if self.health == Health::Running => {
+                self.health = Health::Stopped(Vec::new())
+            }
+            (Behaviour::Stop, _) => self.resume(now),
+            (Behaviour::Move { address }, _) => self.address = nodestrike_fuzz::address(address.into()),
             _ if self.health != Health::Running => {}
-            (Deed::Say, _) => self.say(),
-            (Deed::Close, _) => link.close(),
-            (Deed::HangUp, _) => link.hang_up(),
-            (Deed::Flood { member }, Mind::Relay(session)) => {
+            (Behaviour::Say, _) => self.say(),
+            (Behaviour::Close, _) => link.close(),
+            (Behaviour::HangUp, _) => link.hang_up(),
+            (Behaviour::Flood { member }, Mind::Relay(session)) => {
                 for _ in 0..3 {
                     _ = session.send(link, To::One(id(member)), BALLAST_CHANNEL, ReliableOrdered, &BALLAST);
                 }
             }
-            (Deed::Kick { member }, Mind::Relay(session)) => session.kick(link, id(member), "out"),
-            (Deed::Lock(is_locked), Mind::Relay(session)) => _ = session.set_locked(link, is_locked),
-            (Deed::HandOver { member }, Mind::Relay(session)) => session.hand_over(link, member.map(id)),
-            (Deed::SetState { len }, Mind::Relay(session)) => _ = session.set_state(link, &state(len.into())),
-            (Deed::Flood { .. }, _) if self.kind.is_world() => {
+            (Behaviour::Kick { member }, Mind::Relay(session)) => session.kick(link, id(member), "out"),
+            (Behaviour::Lock(is_locked), Mind::Relay(session)) => _ = session.set_locked(link, is_locked),
+            (Behaviour::HandOver { member }, Mind::Relay(session)) => session.hand_over(link, member.map(id)),
+            (Behaviour::SetState { len }, Mind::Relay(session)) => {
+                _ = session.set_state(link, &state(len.into()))
+            }
+            (Behaviour::Flood { .. }, _) if self.kind.is_world() => {
                 _ = self.replica.send(&mut self.player.link, &String::new())
             }
-            (Deed::Flood { .. }, _) => _ = self.ask(Request::Flood),
-            (Deed::Kick { member }, _) => _ = self.ask(Request::Kick(id(member))),
-            (Deed::Lock(is_locked), _) => _ = self.ask(Request::Lock(is_locked)),
-            (Deed::Hold { seconds }, _) => _ = self.ask(Request::Hold(Duration::from_secs(seconds.into()))),
-            (Deed::HandOver { .. } | Deed::SetState { .. }, _) => {}
+            (Behaviour::Flood { .. }, _) => _ = self.ask(Request::Flood),
+            (Behaviour::Kick { member }, _) => _ = self.ask(Request::Kick(id(member))),
+            (Behaviour::Lock(is_locked), _) => _ = self.ask(Request::Lock(is_locked)),
+            (Behaviour::Hold { seconds }, _) => {
+                _ = self.ask(Request::Hold(Duration::from_secs(seconds.into())))
+            }
+            (Behaviour::HandOver { .. } | Behaviour::SetState { .. }, _) => {}
         }
     }
 

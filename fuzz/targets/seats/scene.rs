@@ -13,14 +13,14 @@ use nodestrike_fuzz::server::{FIRST_DATE, Server};
 use nodestrike_fuzz::{MS, SECOND, SpinWatch, pick};
 
 use crate::hall::Hall;
-use crate::process::{Deed, Health, Process};
+use crate::process::{Behaviour, Health, Process};
 use crate::yard::Yard;
 use crate::{Kind, Setup, Start, Token, Way};
 
 /// These bound a run's time.
 const MOST_PROCESSES: usize = 8;
 const MOST_DATAGRAMS: usize = 5000;
-const MOST_DEEDS: u32 = 100;
+const MOST_BEHAVIOURS: u32 = 100;
 
 const TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_HOLD: Duration = Duration::from_secs(12);
@@ -38,7 +38,7 @@ pub struct Scene {
     processes: Vec<Process>,
     /// For each process, the ticket that it was started with, and those that were void by then.
     shown: Vec<(Option<Ticket>, Vec<Ticket>)>,
-    deeds: u32,
+    behaviours: u32,
     has_flooded: bool,
 }
 
@@ -67,7 +67,7 @@ impl Scene {
             setup,
             processes: Vec::new(),
             shown: Vec::new(),
-            deeds: 0,
+            behaviours: 0,
             has_flooded: false,
         }
     }
@@ -117,12 +117,14 @@ impl Scene {
         if start.is_released { without_features(join) } else { join }
     }
 
-    pub fn perform(&mut self, process: u8, deed: Deed) {
+    pub fn perform(&mut self, process: u8, behaviour: Behaviour) {
         let is_second_flood =
-            matches!(deed, Deed::Flood { .. }) && std::mem::replace(&mut self.has_flooded, true);
-        self.deeds += 1;
-        if let Some(index) = self.index(process).filter(|_| self.deeds <= MOST_DEEDS && !is_second_flood) {
-            self.processes[index].perform(self.server.now, deed);
+            matches!(behaviour, Behaviour::Flood { .. }) && std::mem::replace(&mut self.has_flooded, true);
+        self.behaviours += 1;
+        if let Some(index) =
+            self.index(process).filter(|_| self.behaviours <= MOST_BEHAVIOURS && !is_second_flood)
+        {
+            self.processes[index].perform(self.server.now, behaviour);
         }
     }
 
@@ -146,7 +148,7 @@ impl Scene {
         while let Some(cause) = self.disagreement() {
             assert!(self.server.now < end, "{cause}");
             for process in self.processes.iter_mut().filter(|process| process.is_open()) {
-                process.perform(self.server.now, Deed::Say);
+                process.perform(self.server.now, Behaviour::Say);
             }
             self.run_until(5 * SECOND, |scene| scene.disagreement().is_none());
         }

@@ -3,7 +3,9 @@
 use nodestrike_fuzz::network::Fault;
 use nodestrike_fuzz::script::Script;
 
-use crate::process::Deed::{self, Close, Flood, HandOver, Hold, Kick, Kill, Lock, Move, Say, SetState, Stop};
+use crate::process::Behaviour::{
+    self, Close, Flood, HandOver, Hold, Kick, Kill, Lock, Move, Say, SetState, Stop,
+};
 use crate::{Kind, Op, RoomTerms, Setup, Start, Token, Way};
 
 pub fn all() -> Vec<Script> {
@@ -42,8 +44,8 @@ fn wait(tenths: u8) -> Op {
     Op::Wait { tenths }
 }
 
-fn by(process: u8, deed: Deed) -> Op {
-    Op::Process(process, deed)
+fn by(process: u8, behaviour: Behaviour) -> Op {
+    Op::Process(process, behaviour)
 }
 
 fn stories() -> Vec<Vec<Op>> {
