@@ -1,6 +1,7 @@
 extends "../games.gd"
 ## Native and web peers in one room, in what `godot/parity` cannot compare with ENet.
 
+const Ticket := preload("res://addons/nodestrike/web/wire/ticket.gd")
 const WebPeer := preload("res://addons/nodestrike/web_peer.gd")
 
 var _web := OS.get_environment("MIXED_WEB_SERVER")
@@ -50,7 +51,22 @@ func test_a_ticket_takes_a_seat_back_on_the_other_transport() -> void:
 		var ticket := guest.ticket
 		crash(guest)
 		guest = await _join(is_on_web, [host], {"ticket": ticket})
-		expect([guest.id(), guest.peer.has_returned(), guest.ticket], [id, true, ticket])
+		expect([guest.id(), guest.peer.has_returned()], [id, true])
+		expect(Ticket.parse(guest.ticket).secret, Ticket.parse(ticket).secret)
+		expect(Ticket.parse(guest.ticket).web_host, "127.0.0.1" if is_on_web else "")
+
+
+func test_a_ticket_from_the_web_is_not_shown_to_another_host() -> void:
+	var host := await _host(false)
+	var guest := await _join(true, [host])
+	var ticket := Ticket.parse(guest.ticket)
+	ticket.web_host = "elsewhere.test"
+	crash(guest)
+	guest = _new_game(true)
+	guest.join(_web, host.peer.get_room_name(), {"ticket": ticket.to_text()})
+	await until(func() -> bool: return guest.ticket not in ["", ticket.to_text()])
+	expect(guest.peer.has_returned(), false)
+	expect(Ticket.parse(guest.ticket).member != ticket.member, true)
 
 
 func test_both_kinds_list_a_room_alike_and_meet_by_quick_play() -> void:
