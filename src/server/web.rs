@@ -18,7 +18,7 @@ use crate::net::Waker;
 use crate::tally::Count;
 use crate::transport::server::SharedTransport;
 use crate::transport::tally::LinkTally;
-use crate::web::{DEMO_GAME, Dismissal, Door, Host, Pump, ShardEnd, Tls, WebTally};
+use crate::web::{DEMO_GAME, Dismissal, Door, Pump, ServerState, ShardEnd, Tls, WebTally};
 
 /// What the rest of the server knows of its web port.
 #[derive(Clone, Default)]
@@ -39,7 +39,7 @@ struct ThisServer {
     vitals: Arc<Vitals>,
 }
 
-impl Host for ThisServer {
+impl ServerState for ThisServer {
     fn transport(&self) -> &SharedTransport {
         self.link.transport()
     }
@@ -80,10 +80,15 @@ impl Web {
         crate::os::raise_open_file_limit();
         let pumps = wakers.iter().cloned().map(|waker| Pump::new(move || waker.wake()));
         let (pumps, ends): (Vec<_>, Vec<_>) = pumps.collect::<io::Result<_>>().map_err(failed)?;
-        let host = Box::new(ThisServer { link: link.clone(), vitals: vitals.clone() });
+        let server = Box::new(ThisServer { link: link.clone(), vitals: vitals.clone() });
         let listener = port.listener.try_clone().map_err(failed)?;
-        let door =
-            Door::new(web, (listener, tls.clone()), (&port.passage, port.old_passage.clone()), &pumps, host);
+        let door = Door::new(
+            web,
+            (listener, tls.clone()),
+            (&port.passage, port.old_passage.clone()),
+            &pumps,
+            server,
+        );
         let door = door.map_err(failed)?;
         let running = Running {
             url: format!("{}://{}", if web.has_tls() { "wss" } else { "ws" }, port.address),

@@ -21,7 +21,7 @@ use crate::transport::shares::Owner;
 const REVIEW_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What the door asks of its server.
-pub trait Host: Send + Sync {
+pub trait ServerState: Send + Sync {
     fn transport(&self) -> &SharedTransport;
 
     /// Of two processes that have the listener, only the live one accepts.
@@ -43,14 +43,14 @@ impl Door {
         (listener, tls): (std::net::TcpListener, Option<Tls>),
         (own_passage, old_passage): (&str, Option<String>),
         pumps: &[Pump],
-        host: Box<dyn Host>,
+        server: Box<dyn ServerState>,
     ) -> io::Result<Self> {
         let reception = Reception {
             tls,
             policy: Policy::new(settings),
             old_passage,
             pumps: pumps.iter().map(Pump::exchange).collect(),
-            host,
+            server,
             tally: Arc::default(),
         };
         Ok(Self { listener, passage: Passage::open(own_passage)?, reception: Arc::new(reception) })
@@ -67,7 +67,7 @@ impl Door {
             tokio::spawn(self.passage.serve(self.reception.clone())?);
             if let Some(tls) = self.reception.tls.clone() {
                 let reception = self.reception.clone();
-                tokio::spawn(tls.keep_current(move || reception.host.is_live()));
+                tokio::spawn(tls.keep_current(move || reception.server.is_live()));
             }
             Accepter { reception: self.reception, waiting: Waiting::default(), visits: JoinSet::new() }
                 .run(TcpListener::from_std(self.listener)?)
@@ -92,10 +92,10 @@ impl Accepter {
         loop {
             self.reception.tally.sockets.set(self.waiting.len() as u64);
             let has_room = !self.waiting.is_full() || self.waiting.has_overstayer(Instant::now());
-            let is_accepting = has_room && !is_out_of_files && self.reception.host.is_live();
+            let is_accepting = has_room && !is_out_of_files && self.reception.server.is_live();
             tokio::select! {
                 biased;
-                _ = review.tick() => match self.reception.host.has_stopped() {
+                _ = review.tick() => match self.reception.server.has_stopped() {
                     true => return,
                     false => is_out_of_files = false,
                 },
@@ -124,7 +124,7 @@ impl Accepter {
         }
         // A proxy speaks for everyone, and has yet to say for whom.
         let is_proxy = self.reception.policy.is_proxy(peer.ip());
-        let owner = if is_proxy { Owner::Local(peer) } else { self.reception.host.transport().owner(peer) };
+        let owner = if is_proxy { Owner::Local(peer) } else { self.reception.server.transport().owner(peer) };
         if !self.waiting.is_within_share(owner) {
             return self.reception.tally.dismissed(Dismissal::Crowded).add(1);
         }

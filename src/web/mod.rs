@@ -32,7 +32,7 @@ mod tls;
 mod visit;
 mod waiting;
 
-pub use self::door::{Door, Host};
+pub use self::door::{Door, ServerState};
 pub use self::exchange::ShardEnd;
 pub use self::http::DEMO_GAME;
 pub use self::pump::Pump;

@@ -15,7 +15,7 @@ use super::exchange::Exchange;
 use super::http::{self, Policy};
 use super::socket::{CLOSE_PATIENCE, Socket};
 use super::tally::{Dismissal, WebTally};
-use super::{Host, Tls, passage};
+use super::{ServerState, Tls, passage};
 use crate::transport::server::routing::{Destination, route_socket};
 use crate::transport::wire::web::{MAX_WEB_PACKET, WebPacket};
 
@@ -33,7 +33,7 @@ pub struct Reception {
     pub policy: Policy,
     pub old_passage: Option<String>,
     pub pumps: Vec<Arc<Exchange>>,
-    pub host: Box<dyn Host>,
+    pub server: Box<dyn ServerState>,
     pub tally: Arc<WebTally>,
 }
 
@@ -126,7 +126,7 @@ pub async fn send_to_shard(
     let mut old_passage = reception.old_passage.as_deref();
     let last_word = loop {
         let destination =
-            route_socket(reception.host.transport(), Instant::now(), (from, accepted_at), packet);
+            route_socket(reception.server.transport(), Instant::now(), (from, accepted_at), packet);
         match destination.ok_or(Dismissal::BadFrame)? {
             Destination::Shard(shard, greeting) => {
                 if let Ok(socket) = stream.into_socket(codec) {
@@ -135,7 +135,9 @@ pub async fn send_to_shard(
                 return Ok(());
             }
             Destination::Refused(reason) => break WebPacket::refusal(&reason),
-            Destination::OtherProcess(_) if reception.host.transport().names().is_retired() => return Ok(()),
+            Destination::OtherProcess(_) if reception.server.transport().names().is_retired() => {
+                return Ok(());
+            }
             Destination::OtherProcess(last_word) => {
                 let Some(name) = old_passage.take() else { break last_word };
                 match passage::call(name, (from, accepted_at), packet).await {

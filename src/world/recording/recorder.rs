@@ -24,8 +24,8 @@ pub struct Recorder<G: Game> {
     queue: Option<SyncSender<Arc<[u8]>>>,
     /// Only tasks lock it.
     sink: Arc<Mutex<Sink>>,
-    /// It answers whether the write succeeded.
-    writing: Option<Task<bool>>,
+    /// It answers whether the write succeeded. The lock is never taken, and only keeps a `Simulation` `Sync`.
+    writing: Mutex<Option<Task<bool>>>,
     has_unwritten: bool,
     /// Set when the recording stops early, until that has been counted.
     has_failed: bool,
@@ -45,7 +45,7 @@ impl<G: Game> Recorder<G> {
             sink: Arc::new(Mutex::new(Sink::new(path.clone(), blocks))),
             path,
             queue: Some(queue),
-            writing: None,
+            writing: Mutex::default(),
             has_unwritten: false,
             has_failed: false,
             bytes: 0,
@@ -93,15 +93,15 @@ impl<G: Game> Recorder<G> {
 
     /// Starts a task to write what is queued, unless one is still at it.
     pub fn write(&mut self, mut room: Option<&mut Context>) {
-        if let Some(has_written) = self.writing.as_mut().and_then(Task::take) {
-            self.writing = None;
+        if let Some(has_written) = self.writing().as_mut().and_then(Task::take) {
+            *self.writing() = None;
             if !has_written {
                 self.has_failed |= self.queue.take().is_some();
             }
         }
-        if self.has_unwritten && self.writing.is_none() {
-            self.writing = self.spawn_writer(room.as_deref_mut(), false);
-            self.has_unwritten = self.writing.is_none();
+        if self.has_unwritten && self.writing().is_none() {
+            *self.writing() = self.spawn_writer(room.as_deref_mut(), false);
+            self.has_unwritten = self.writing().is_none();
         }
         self.count_failure(room);
     }
@@ -116,6 +116,10 @@ impl<G: Game> Recorder<G> {
             self.stop("the shard has too many tasks to write its last second");
         }
         self.count_failure(room);
+    }
+
+    fn writing(&mut self) -> &mut Option<Task<bool>> {
+        self.writing.get_mut().expect("it is never locked")
     }
 
     fn end_block(&mut self, world: &World<G>) {

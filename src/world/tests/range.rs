@@ -67,7 +67,7 @@ impl Game for Range {
             match (hand.was_pressed(Hand::Grab), world.get(PICKUP)) {
                 (true, Some(_)) => _ = world.remove(PICKUP),
                 (true, None) => {
-                    _ = world.spawn(PICKUP, None, Stand { place: Some(Vector::default()), fired: None })
+                    world.spawn(PICKUP, None, Stand { place: Some(Vector::default()), fired: None })
                 }
                 (false, _) => {}
             }
