@@ -10,7 +10,7 @@ use nodestrike::link::{Continuity, MemberId, Stats};
 use nodestrike::sim::Conditions;
 
 use super::queue::{Item, Queue};
-use super::{Command, Event};
+use super::{CLOSE_PATIENCE, Command, Event};
 use crate::failure::BadCall;
 
 /// With whom an event ends the conversation.
@@ -44,6 +44,8 @@ pub struct Mailbox {
     pub server_time: Option<(Instant, Duration)>,
     /// Set once the game has let go: when to stop delivering.
     pub close_by: Option<Instant>,
+    /// The game is quitting, so that time is never put off.
+    pub is_quitting: bool,
     pub is_woken: bool,
 }
 
@@ -60,8 +62,13 @@ impl Mailbox {
         Ok(())
     }
 
+    /// A closed connection goes on for as long as its messages are leaving.
     pub fn offer_commands(&mut self, is_taken: impl FnMut(&Command) -> bool) {
+        let waiting = self.commands.len();
         self.commands.offer(is_taken);
+        if self.commands.len() < waiting && self.close_by.is_some() && !self.is_quitting {
+            self.close_by = Some(Instant::now() + CLOSE_PATIENCE);
+        }
     }
 
     pub fn has_unsent(&self) -> bool {
@@ -124,6 +131,17 @@ mod tests {
 
     fn take_recipients(mailbox: &mut Mailbox) -> Vec<u32> {
         std::iter::from_fn(|| mailbox.commands.pop()).map(|command| recipient(&command).unwrap().0).collect()
+    }
+
+    #[test]
+    fn a_close_is_put_off_while_messages_leave_unless_the_game_is_quitting() {
+        for (is_taken, is_quitting) in [(true, false), (false, false), (true, true)] {
+            let (mut mailbox, due) = (Mailbox { is_quitting, ..Mailbox::default() }, Instant::now());
+            send(&mut mailbox);
+            mailbox.close_by = Some(due);
+            mailbox.offer_commands(|_| is_taken);
+            assert_eq!(mailbox.close_by > Some(due), is_taken && !is_quitting);
+        }
     }
 
     #[test]

@@ -28,7 +28,7 @@ use crate::dialer::Access;
 use crate::failure::BadCall;
 use crate::host_ticket::HostTicket;
 
-/// How long a closed connection goes on delivering what it was given.
+/// How long a closed connection goes on trying to deliver what it was given, after the last message that left.
 const CLOSE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a connection is opened with.
@@ -77,6 +77,11 @@ impl Shared {
     fn close_within(&self, patience: Duration) {
         let time = Instant::now() + patience;
         self.post(|mailbox| mailbox.close_by = Some(mailbox.close_by.map_or(time, |old| old.min(time))));
+    }
+
+    fn quit_within(&self, patience: Duration) {
+        self.lock().is_quitting = true;
+        self.close_within(patience);
     }
 }
 

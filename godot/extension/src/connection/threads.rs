@@ -61,6 +61,6 @@ pub fn is_anyone_leaving(room: &str) -> bool {
 /// Closes every connection, and waits for its thread.
 pub fn end_all_threads() {
     let threads = std::mem::take(&mut *threads());
-    threads.iter().filter_map(|thread| thread.shared.upgrade()).for_each(|shared| shared.close_within(GRACE));
+    threads.iter().filter_map(|thread| thread.shared.upgrade()).for_each(|shared| shared.quit_within(GRACE));
     threads.into_iter().for_each(|thread| _ = thread.handle.join());
 }
