@@ -15,7 +15,7 @@ use rustix::net::sockopt;
 
 use crate::datagram::{MAX_PAYLOAD, Outbox, Path, Protocol, is_local};
 use crate::link::Settings;
-use crate::link::endpoint::Endpoint;
+use crate::link::endpoint::{Endpoint, Shared};
 use crate::primitives::random::Random;
 use crate::rooms::{Job, Limits, Platform};
 
@@ -54,6 +54,7 @@ impl Platform for OneThread {
 pub struct EmbeddedServer {
     socket: UdpSocket,
     endpoint: Endpoint,
+    shared: Arc<Shared>,
     out: Outbox,
 }
 
@@ -61,9 +62,9 @@ impl EmbeddedServer {
     /// Rooms cannot move between threads, so this is called on the one that will serve.
     pub fn new(socket: UdpSocket, settings: Settings) -> Self {
         let (limits, random) = (Limits::new(MOST_CLIENTS).within(MEMORY, 1), &mut Random::from_system());
-        let (_, mut endpoints) =
+        let (shared, mut endpoints) =
             Endpoint::group(Instant::now(), settings, limits, Box::new(OneThread), &[Arc::default()], random);
-        Self { socket, endpoint: endpoints.remove(0), out: Outbox::new() }
+        Self { socket, endpoint: endpoints.remove(0), shared, out: Outbox::new() }
     }
 
     /// Opens a socket for [`new`](Self::new).
@@ -84,6 +85,11 @@ impl EmbeddedServer {
         self.receive();
         self.endpoint.poll(Instant::now(), &mut self.out);
         self.send();
+    }
+
+    /// Whether any room is still open.
+    pub fn has_rooms(&self) -> bool {
+        self.shared.open_rooms() > 0
     }
 
     /// Delivers the reliable messages that it holds until `deadline`, which may move, and then says goodbye to everyone.

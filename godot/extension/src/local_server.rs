@@ -115,7 +115,9 @@ impl Drop for LocalServer {
 }
 
 fn serve(mut server: EmbeddedServer, deadline: &Deadline) {
-    while deadline.get().is_none_or(|end| Instant::now() < end && connection::is_anyone_leaving(ROOM)) {
+    // Guests hear that their host has left only if the room closes before the server stops.
+    let is_needed = |server: &EmbeddedServer| server.has_rooms() || connection::is_anyone_leaving(ROOM);
+    while deadline.get().is_none_or(|end| Instant::now() < end && is_needed(&server)) {
         server.serve(IDLE_WAIT);
     }
     server.stop(|| deadline.get().unwrap_or_else(Instant::now));
