@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use hyper::body::Bytes;
@@ -19,6 +19,7 @@ use tungstenite::handshake::server::create_response_with_body;
 use super::tally::Dismissal;
 use super::visit::Stream;
 use super::{WebSettings, origin};
+use crate::primitives::rate_limit::SharedTokenBucket;
 
 /// A browser sends its cookies for the whole domain too.
 const LONGEST_REQUEST: usize = 32 << 10;
@@ -43,7 +44,7 @@ pub struct Policy {
     proxies: Vec<IpNet>,
     origins: Vec<String>,
     has_demo: bool,
-    next_warning: Mutex<Instant>,
+    warnings: SharedTokenBucket,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +85,7 @@ impl Policy {
             proxies: settings.proxies.clone(),
             origins: origins.collect(),
             has_demo: settings.demo,
-            next_warning: Mutex::new(Instant::now()),
+            warnings: SharedTokenBucket::new(Instant::now()),
         }
     }
 
@@ -125,11 +126,10 @@ impl Policy {
 
     /// A browser tells its page nothing of why a socket was refused, so only the log can.
     fn may_warn(&self) -> bool {
-        let (now, mut next) =
-            (Instant::now(), self.next_warning.lock().expect("nothing panics with this lock"));
-        let is_due = *next <= now;
+        let now = Instant::now();
+        let is_due = self.warnings.allows(now, Duration::ZERO);
         if is_due {
-            *next = now + WARNING_INTERVAL;
+            self.warnings.spend(now, WARNING_INTERVAL);
         }
         is_due
     }
