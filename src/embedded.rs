@@ -3,7 +3,7 @@
 //! It needs none of the `server` feature. It answers only local addresses, so that a player's machine with a public
 //! address is no server for the internet.
 
-// Imports `datagram`, `link`, `rooms` and `transport`.
+// Imports `datagram`, `link`, `primitives` and `rooms`.
 
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddrV4, UdpSocket};

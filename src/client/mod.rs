@@ -21,7 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports `impairment`, `link` and `parse`.
+// Imports `impairment`, `link`, `parse` and `primitives`.
 
 mod left_rooms;
 mod lookup;

@@ -22,7 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports only `datagram`, `impairment` and `link`; no I/O.
+// Imports only `datagram`, `impairment`, `link` and `primitives`; no I/O.
 
 mod network;
 pub(crate) mod server;
