@@ -9,7 +9,7 @@ use std::thread;
 
 use anyhow::Result;
 
-use super::load::ROOM_SIZE;
+use super::crowd::ROOM_SIZE;
 use crate::lab::{Program, Server, cores};
 
 const NICENESS: u32 = 8;

@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
-use super::load::ROOM_SIZE;
-use super::{LEAST_DELIVERED, OVERLOAD_SECONDS, is_ever_served, missed_ticks};
+use super::crowd::ROOM_SIZE;
+use super::search::is_served_in;
+use super::{LEAST_DELIVERED, OVERLOAD_SECONDS, missed_ticks};
 use crate::lab::{Audience, Game, Namespace, PATIENCE, Party, Period, Server, Standard};
 use crate::verdict::Verdict;
 
 /// The search for capacity adds so many at a time.
-const STEP: u32 = 4;
+const BATCH: u32 = 4;
 
 const LONGEST_JOIN: Duration = Duration::from_secs(3);
 
@@ -21,15 +22,19 @@ pub fn run(server: &mut Server, host: &Namespace, verdict: &mut Verdict) -> Resu
     let mut audience = Audience::gather(host, &BYSTANDERS.map(|game| party(game, ROOM_SIZE, "bystanders")))?;
     let mut capacity = 0;
     loop {
-        open_worlds(&mut audience, host, capacity, STEP)?;
-        if !is_ever_served(|| audience.next_second())? {
+        open_worlds(&mut audience, host, capacity, BATCH)?;
+        if !is_served_in(1, 4, || audience.next_second())? {
             break;
         }
-        capacity += STEP;
+        capacity += BATCH;
     }
-    ensure!(capacity > STEP, "it cannot serve {} worlds; use a release build, and a quiet machine", 2 * STEP);
+    ensure!(
+        capacity > BATCH,
+        "it cannot serve {} worlds; use a release build, and a quiet machine",
+        2 * BATCH
+    );
     verdict.note("capacity", format!("{capacity} worlds"));
-    open_worlds(&mut audience, host, capacity + STEP, capacity - STEP)?;
+    open_worlds(&mut audience, host, capacity + BATCH, capacity - BATCH)?;
 
     let (before, mut period, mut is_healthy) = (server.metrics()?, Period::default(), true);
     for _ in 0..OVERLOAD_SECONDS {
@@ -62,7 +67,7 @@ pub fn run(server: &mut Server, host: &Namespace, verdict: &mut Verdict) -> Resu
     while audience.is_behind() {
         audience.next_second()?;
     }
-    audience.keep_first(BYSTANDERS.len() + (capacity / 2 / STEP) as usize);
+    audience.keep_first(BYSTANDERS.len() + (capacity / 2 / BATCH) as usize);
     let (unwell, well) = audience.await_wellness(Standard::PROMPT)?;
     let condition = format!("at half its capacity, all are well within {:?}", Standard::PROMPT.patience);
     verdict.check(condition, well.is_some(), format!("after {} s", unwell.seconds()));

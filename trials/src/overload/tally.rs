@@ -52,7 +52,7 @@ impl<T> Counted<T> {
     /// Every room is full, so nothing else that a server sends is half as long as a TICK. Two that share a
     /// datagram count once, since the player is updated once.
     fn count(&self, datagram_len: usize) {
-        let is_tick = datagram_len > Downstream::tick_len(super::load::ROOM_SIZE as u8) / 2;
+        let is_tick = datagram_len > Downstream::tick_len(super::crowd::ROOM_SIZE as u8) / 2;
         self.tally.0[self.player].fetch_add(is_tick.into(), Relaxed);
     }
 }

@@ -4,12 +4,13 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
+use super::search::Load;
 use super::tally::Tally;
 use crate::lab::{Audience, Game, Namespace, PATIENCE, Party, Period};
 
 pub const ROOM_SIZE: u32 = 64;
 
-pub struct Load<'a> {
+pub struct Crowd<'a> {
     host: &'a Namespace,
     games: &'static [Game],
     audience: Audience,
@@ -17,7 +18,7 @@ pub struct Load<'a> {
     tallies: Vec<Tally>,
 }
 
-impl<'a> Load<'a> {
+impl<'a> Crowd<'a> {
     pub fn new(host: &'a Namespace, games: &'static [Game]) -> Self {
         Self { host, games, audience: Audience::new(Instant::now()), tallies: Vec::new() }
     }
@@ -27,14 +28,26 @@ impl<'a> Load<'a> {
         self.tallies.iter().flat_map(Tally::read).collect()
     }
 
-    pub fn clients(&self) -> u32 {
+    /// Sends the latest arrivals away, until at most so many clients are left, or only the first.
+    pub fn shrink_to(&mut self, total: u32) {
+        while self.clients() > total && self.tallies.len() > self.games.len() {
+            self.tallies.truncate(self.tallies.len() - self.games.len());
+        }
+        self.audience.keep_first(self.tallies.len());
+    }
+}
+
+impl Load for Crowd<'_> {
+    fn clients(&self) -> u32 {
         self.updates().len() as u32
     }
 
-    /// Adds whole rooms until there are at least so many clients.
-    pub fn grow_to(&mut self, total: u32) -> Result<()> {
+    /// Adds whole rooms, as many for each game.
+    fn grow_to(&mut self, total: u32) -> Result<()> {
         let rooms = total.saturating_sub(self.clients()).div_ceil(ROOM_SIZE * self.games.len() as u32);
-        let (clients, name, mut swarms) = (rooms * ROOM_SIZE, format!("from-{}", self.clients()), Vec::new());
+        let clients = rooms * ROOM_SIZE;
+        let name = format!("from-{}-", self.clients());
+        let mut swarms = Vec::new();
         for &game in self.games {
             let (swarm, tally) =
                 Tally::start(self.host, &Party { game, clients, rooms: &name, room_size: ROOM_SIZE })?;
@@ -48,15 +61,7 @@ impl<'a> Load<'a> {
         self.audience.admit(swarms)
     }
 
-    /// Sends the latest arrivals away, until at most so many clients are left, or only the first.
-    pub fn shrink_to(&mut self, total: u32) {
-        while self.clients() > total && self.tallies.len() > self.games.len() {
-            self.tallies.truncate(self.tallies.len() - self.games.len());
-        }
-        self.audience.keep_first(self.tallies.len());
-    }
-
-    pub fn next_second(&mut self) -> Result<Period> {
+    fn next_second(&mut self) -> Result<Period> {
         self.audience.next_second()
     }
 }
