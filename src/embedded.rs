@@ -3,8 +3,6 @@
 //! It needs none of the `server` feature. It answers only local addresses, so that a player's machine with a public
 //! address is no server for the internet.
 
-// Imports `datagram`, `link`, `primitives` and `rooms`.
-
 use std::io::{self, ErrorKind};
 use std::net::{SocketAddrV4, UdpSocket};
 use std::sync::Arc;

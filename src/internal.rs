@@ -7,7 +7,7 @@ pub use crate::client::DEFAULT_PORT;
 pub use crate::datagram::is_local;
 pub use crate::embedded::EmbeddedServer;
 pub use crate::impairment::Line;
-pub use crate::parse::{Place, server_place};
+pub use crate::parse::{HostAndPort, server_place};
 pub use crate::transport::name::{fold as fold_name, is_join_code, trim as trim_name};
 
 pub mod classic {

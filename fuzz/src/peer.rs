@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use nodestrike::fuzzing::{
-    self, Cipher, ConnectionId, Cookie, Ephemeral, Frame, Header, Initiator, MAX_FRAMES, Packet, Piece,
-    Reader, Request, RoomHash, TAG_LEN, Terms, VERSION, piece_count,
+    self, Cipher, ConnectionId, Cookie, Ephemeral, Frame, HandshakeTerms, Header, Initiator, MAX_FRAMES,
+    Packet, Piece, Reader, Request, RoomHash, TAG_LEN, VERSION, piece_count,
 };
 use nodestrike::link::{Delivery, MAX_DATAGRAM, SecretKey};
 
@@ -16,11 +16,12 @@ use crate::wire::{self, datagram, encode_frames};
 use crate::{MS, SECOND};
 
 pub const CONTROL_CHANNEL: u8 = 255;
-pub const TERMS: Terms = Terms { features: 0, timeout: SECOND.saturating_mul(5), datagram_rate: 4000 };
+pub const TERMS: HandshakeTerms =
+    HandshakeTerms { features: 0, timeout: SECOND.saturating_mul(5), datagram_rate: 4000 };
 
-pub fn terms(can_reconnect: bool, datagram_rate: u16) -> Terms {
-    let features = if can_reconnect { Terms::RECONNECT } else { 0 };
-    Terms { features, datagram_rate: datagram_rate.max(1), ..TERMS }
+pub fn terms(can_reconnect: bool, datagram_rate: u16) -> HandshakeTerms {
+    let features = if can_reconnect { HandshakeTerms::RECONNECT } else { 0 };
+    HandshakeTerms { features, datagram_rate: datagram_rate.max(1), ..TERMS }
 }
 
 pub struct Peer {
@@ -81,7 +82,8 @@ impl Peer {
         });
         let peer = answer.map(|(key, payload)| {
             assert_eq!(key, server.shared.transport().key().public());
-            let (terms, id, _) = Terms::read_answer(&mut Reader(&payload)).expect("its terms can be read");
+            let (terms, id, _) =
+                HandshakeTerms::read_answer(&mut Reader(&payload)).expect("its terms can be read");
             assert!((SECOND..=10 * SECOND).contains(&terms.timeout), "{terms:?}");
             Self::new(initiator.finish(), id)
         });
@@ -98,7 +100,7 @@ impl Peer {
     }
 
     /// As a server, takes a new client as far as its keys.
-    pub fn serve(now: Instant, client: &mut Player, terms: Terms) -> Self {
+    pub fn serve(now: Instant, client: &mut Player, terms: HandshakeTerms) -> Self {
         let Ok(Packet::Request(request)) = Packet::decode(&client.transmit(now)[0]) else { unreachable!() };
         client
             .link

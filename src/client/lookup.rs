@@ -7,7 +7,7 @@ use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType};
 
 use super::{DEFAULT_PORT, Error, unloading};
 use crate::link::Reason;
-use crate::parse::{self, Place};
+use crate::parse::{self, HostAndPort};
 
 type Answer = Result<Vec<SocketAddr>, Reason>;
 
@@ -21,8 +21,8 @@ pub struct Lookup {
 impl Lookup {
     pub fn start(text: &str) -> Result<Self, Error> {
         Ok(match parse::server_place(text, DEFAULT_PORT).map_err(|_| Error::Address(text.into()))? {
-            Place::Ip(address) => Self { known: Some(address), thread: None },
-            Place::Name(host, port) => {
+            HostAndPort::Ip(address) => Self { known: Some(address), thread: None },
+            HostAndPort::Name(host, port) => {
                 let thread = thread::Builder::new().name("name lookup".into());
                 Self { known: None, thread: Some(thread.spawn(move || ask_the_system(&host, port))?) }
             }

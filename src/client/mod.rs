@@ -21,8 +21,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports `impairment`, `link`, `parse` and `primitives`.
-
 mod left_rooms;
 mod lookup;
 mod sockets;

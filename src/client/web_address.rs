@@ -4,7 +4,7 @@ use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use crate::parse::{self, Place};
+use crate::parse::{self, HostAndPort};
 
 /// `ws://` or `wss://`, a host, and perhaps a port and a path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,8 +63,8 @@ impl FromStr for WebAddress {
             return Err(fail());
         }
         let (host, port) = match parse::server_place(place, if is_secure { 443 } else { 80 }) {
-            Ok(Place::Ip(address)) => (address.ip().to_string(), address.port()),
-            Ok(Place::Name(name, port)) => (name.to_lowercase(), port),
+            Ok(HostAndPort::Ip(address)) => (address.ip().to_string(), address.port()),
+            Ok(HostAndPort::Name(name, port)) => (name.to_lowercase(), port),
             Err(_) => return Err(fail()),
         };
         Ok(Self { is_secure, host, port, path: format!("/{}", path.strip_prefix('/').unwrap_or(path)) })

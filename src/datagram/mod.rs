@@ -1,4 +1,4 @@
-//! What protocols and sockets share. Imports nothing else from the crate, and does no I/O.
+//! What protocols and sockets share. It does no I/O.
 
 mod detour;
 mod drop_reason;
@@ -15,7 +15,7 @@ pub use drop_reason::DropReason;
 #[cfg(feature = "server")]
 pub use local::LOCAL_NETWORKS;
 pub use local::is_local;
-pub use outbox::{Outbox, Way};
+pub use outbox::{Egress, Outbox};
 pub use train::Train;
 
 /// The largest payload that the server reads. It crosses any IPv6 link unfragmented.

@@ -7,7 +7,7 @@ use super::{MAX_PAYLOAD, Path, Train};
 
 /// How a datagram may leave, on a server that can bypass its socket.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum Egress {
     Fastest,
     Socket,
     /// It tests the bypass, and so goes that way or not at all.
@@ -16,14 +16,14 @@ pub enum Way {
 
 /// A bounded batch of datagrams. It allocates only when it is made.
 pub struct Outbox {
-    datagrams: Vec<(Path, Payload, Way)>,
+    datagrams: Vec<(Path, Location, Egress)>,
     /// It keeps its length when the outbox is cleared, so that it need not be zeroed again.
     written: Vec<u8>,
     written_len: usize,
     shared: Vec<Arc<dyn AsRef<[u8]> + Send + Sync>>,
 }
 
-enum Payload {
+enum Location {
     Written(Range<usize>),
     Shared(usize, Range<usize>),
 }
@@ -51,12 +51,12 @@ impl Outbox {
 
     /// Queues a copy of `bytes`. Panics if the outbox is full.
     pub fn push(&mut self, to: Path, bytes: &[u8]) {
-        self.push_by(Way::Fastest, to, bytes);
+        self.push_by(Egress::Fastest, to, bytes);
     }
 
-    pub fn push_by(&mut self, way: Way, to: Path, bytes: &[u8]) {
+    pub fn push_by(&mut self, egress: Egress, to: Path, bytes: &[u8]) {
         self.spare(bytes.len()).copy_from_slice(bytes);
-        self.push_written(way, to, bytes.len());
+        self.push_written(egress, to, bytes.len());
     }
 
     /// Where to write a datagram in place, for [`push_written`](Self::push_written). It holds old bytes.
@@ -65,10 +65,10 @@ impl Outbox {
     }
 
     /// Queues the start of [`next_buffer`](Self::next_buffer). Panics if the outbox is full.
-    pub fn push_written(&mut self, way: Way, to: Path, len: usize) {
+    pub fn push_written(&mut self, egress: Egress, to: Path, len: usize) {
         let start = self.written_len;
         self.written_len += len;
-        self.queue(to, Payload::Written(start..self.written_len), way);
+        self.queue(to, Location::Written(start..self.written_len), egress);
     }
 
     fn spare(&mut self, len: usize) -> &mut [u8] {
@@ -85,20 +85,20 @@ impl Outbox {
         if !self.shared.last().is_some_and(is_held) {
             self.shared.push(block.clone());
         }
-        self.queue(to, Payload::Shared(self.shared.len() - 1, part), Way::Fastest);
+        self.queue(to, Location::Shared(self.shared.len() - 1, part), Egress::Fastest);
     }
 
-    fn queue(&mut self, to: Path, payload: Payload, way: Way) {
+    fn queue(&mut self, to: Path, location: Location, egress: Egress) {
         assert!(!self.is_full(), "a datagram was pushed into a full outbox");
-        self.datagrams.push((to, payload, way));
+        self.datagrams.push((to, location, egress));
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Path, &[u8])> {
-        self.iter_with_ways().map(|(to, bytes, _)| (to, bytes))
+        self.iter_with_egress().map(|(to, bytes, _)| (to, bytes))
     }
 
-    pub fn iter_with_ways(&self) -> impl ExactSizeIterator<Item = (&Path, &[u8], Way)> {
-        self.datagrams.iter().map(|(to, payload, way)| (to, self.bytes(payload), *way))
+    pub fn iter_with_egress(&self) -> impl ExactSizeIterator<Item = (&Path, &[u8], Egress)> {
+        self.datagrams.iter().map(|(to, location, egress)| (to, self.bytes(location), *egress))
     }
 
     /// The same datagrams, with up to `longest` neighbours joined where they can be.
@@ -106,14 +106,14 @@ impl Outbox {
     pub fn trains(&self, longest: usize) -> impl Iterator<Item = Train<'_>> {
         let mut rest = self.datagrams.iter().peekable();
         std::iter::from_fn(move || {
-            let (to, payload, _) = rest.next()?;
-            let Payload::Written(first) = payload else {
-                return Some(Train::single(to, self.bytes(payload)));
+            let (to, location, _) = rest.next()?;
+            let Location::Written(first) = location else {
+                return Some(Train::single(to, self.bytes(location)));
             };
             let mut last = first;
             for _ in 1..longest {
                 match rest.peek() {
-                    Some((next_to, Payload::Written(next), _))
+                    Some((next_to, Location::Written(next), _))
                         if next_to == to
                             && last.len() == first.len()
                             && (1..=first.len()).contains(&next.len()) =>
@@ -129,10 +129,10 @@ impl Outbox {
         })
     }
 
-    fn bytes(&self, payload: &Payload) -> &[u8] {
-        match payload {
-            Payload::Written(part) => &self.written[part.clone()],
-            Payload::Shared(block, part) => &(*self.shared[*block]).as_ref()[part.clone()],
+    fn bytes(&self, location: &Location) -> &[u8] {
+        match location {
+            Location::Written(part) => &self.written[part.clone()],
+            Location::Shared(block, part) => &(*self.shared[*block]).as_ref()[part.clone()],
         }
     }
 
@@ -162,7 +162,7 @@ mod tests {
         out.push(to, b"xy");
         out.push_shared(to, &block, 2..6);
         out.next_buffer()[..4].copy_from_slice(b"1234");
-        out.push_written(Way::Fastest, to, 3);
+        out.push_written(Egress::Fastest, to, 3);
 
         let payloads: Vec<&[u8]> = out.iter().map(|(_, bytes)| bytes).collect();
         assert_eq!(payloads, [&b"ab"[..], b"xy", b"cdef", b"123"]);

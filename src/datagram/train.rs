@@ -1,4 +1,4 @@
-//! Datagrams that the kernel can take in one piece, and cut apart as late as it likes.
+//! Generic segmentation offload (GSO): the kernel takes a *train* of datagrams in one piece, and cuts it apart as late as it likes.
 
 use super::Path;
 

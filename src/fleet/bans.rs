@@ -7,10 +7,10 @@ use redis::RedisResult;
 
 use super::Fleet;
 use super::connection::Connection;
-use super::steps::Step;
+use super::operations::Operation;
 use crate::rooms::oversight::bans::{Ban, Bans, Target};
 
-/// The most that one step writes, or reads.
+/// The most that one operation writes, or reads.
 const AT_ONCE: usize = 500;
 
 /// What this server knows of the directory's bans.
@@ -36,7 +36,7 @@ impl SharedBans {
         if **fleet.id.load() != *self.id {
             *self = Self { id: fleet.id.load_full(), ..Self::default() };
         }
-        while self.step(connection, Vec::new(), Vec::new(), &merge)? == AT_ONCE {}
+        while self.operation(connection, Vec::new(), Vec::new(), &merge)? == AT_ONCE {}
         let changes = own.changes();
         if self.changes_sent == Some(changes) {
             return Ok(());
@@ -45,7 +45,7 @@ impl SharedBans {
             |target: &Target, ban: &mut Ban| !ban.is_in_force(now_ms) && own.record_of(target).is_none();
         let spent: Vec<_> = self.records.extract_if(is_spent).map(|(target, _)| target.to_string()).collect();
         for some in spent.chunks(AT_ONCE) {
-            self.step(connection, Vec::new(), some.to_vec(), &merge)?;
+            self.operation(connection, Vec::new(), some.to_vec(), &merge)?;
         }
         let mut unsent = own.records();
         unsent.retain(|ban| self.records.get(&ban.target).is_none_or(|theirs| ban.is_later_than(theirs)));
@@ -53,22 +53,22 @@ impl SharedBans {
         for some in unsent.chunks(AT_ONCE) {
             let write =
                 |ban: &Ban| (ban.target.to_string(), serde_json::to_string(ban).expect("a ban is JSON"));
-            let outcome = self.step(connection, some.iter().map(write).collect(), Vec::new(), &merge);
+            let outcome = self.operation(connection, some.iter().map(write).collect(), Vec::new(), &merge);
             outcome.inspect_err(|_| self.changes_sent = None)?;
         }
         Ok(())
     }
 
     /// Returns how many records it has read.
-    fn step(
+    fn operation(
         &mut self,
         connection: &mut Connection,
         writes: Vec<(String, String)>,
         forget: Vec<String>,
         merge: &impl Fn(Vec<Ban>),
     ) -> RedisResult<usize> {
-        let step = Step::Bans { writes, forget, seen: self.last_number_seen, most: AT_ONCE };
-        let answer = connection.run_one(&self.id, step)?;
+        let operation = Operation::Bans { writes, forget, seen: self.last_number_seen, most: AT_ONCE };
+        let answer = connection.run_one(&self.id, operation)?;
         let [_, last_number, records @ ..] = &answer[..] else { return Ok(0) };
         self.last_number_seen = last_number.parse().unwrap_or(self.last_number_seen);
         let news: Vec<Ban> = records.iter().filter_map(|record| serde_json::from_str(record).ok()).collect();

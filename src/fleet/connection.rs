@@ -8,7 +8,7 @@ use redis::io::tcp::TcpSettings;
 use redis::{Client, ConnectionAddr, ConnectionInfo, RedisResult, Script};
 use serde::Serialize;
 
-use super::steps::Step;
+use super::operations::Operation;
 
 /// Builds that share a directory must agree on this. A later one may add keys, and fields that have defaults.
 pub const SCHEMA: u32 = 1;
@@ -87,25 +87,30 @@ struct Batch<'a> {
     lease: u128,
     server: &'a str,
     load: f64,
-    steps: &'a [Step],
+    operations: &'a [Operation],
 }
 
 pub struct Connection(redis::Connection);
 
 impl Connection {
-    /// Runs the steps as one, for the server with this id and load. Each gets an answer, whose first word is its kind.
-    pub fn run(&mut self, server: &str, load: f64, steps: &[Step]) -> RedisResult<Vec<Vec<String>>> {
-        let batch = Batch { schema: SCHEMA, lease: LEASE.as_millis(), server, load, steps };
+    /// Runs the operations as one, for the server with this id and load. Each gets an answer, whose first word is its kind.
+    pub fn run(
+        &mut self,
+        server: &str,
+        load: f64,
+        operations: &[Operation],
+    ) -> RedisResult<Vec<Vec<String>>> {
+        let batch = Batch { schema: SCHEMA, lease: LEASE.as_millis(), server, load, operations };
         SCRIPT.arg(serde_json::to_string(&batch).expect("its keys are text")).invoke(&mut self.0)
     }
 
-    /// For a step that needs no lease.
-    pub fn run_one(&mut self, server: &str, step: Step) -> RedisResult<Vec<String>> {
-        Ok(self.run(server, 0.0, &[step])?.pop().unwrap_or_default())
+    /// For an operation that needs no lease.
+    pub fn run_one(&mut self, server: &str, operation: Operation) -> RedisResult<Vec<String>> {
+        Ok(self.run(server, 0.0, &[operation])?.pop().unwrap_or_default())
     }
 
     pub fn live_servers(&mut self) -> RedisResult<Vec<String>> {
-        Ok(self.run_one("", Step::LiveServers)?.into_iter().skip(1).collect())
+        Ok(self.run_one("", Operation::LiveServers)?.into_iter().skip(1).collect())
     }
 
     /// For plain commands.

@@ -2,18 +2,18 @@
 
 use std::time::SystemTime;
 
-use super::{JoinError, Standing};
+use super::{JoinError, ServerStatus};
 use crate::rooms::Grant;
 
 /// The server's public key, and after a space, a token that shows which key signs its tokens. It expired in 1970.
-pub fn describe(server: &Standing) -> String {
+pub fn describe(server: &ServerStatus) -> String {
     let sample = server.token_key.as_ref().map(|key| key.mint("fleet", "fleet", SystemTime::UNIX_EPOCH));
     format!("{} {}", server.key.public(), sample.unwrap_or_default())
 }
 
 /// One match among the living is enough, so that keys can be changed a server at a time. Tokens can be turned on that
 /// way too, but never off.
-pub fn check(server: &Standing, others: &[String]) -> Result<(), JoinError> {
+pub fn check(server: &ServerStatus, others: &[String]) -> Result<(), JoinError> {
     let others: Vec<_> = others.iter().filter_map(|other| other.split_once(' ')).collect();
     let (own_key, Some(&(first_key, _))) = (server.key.public().to_string(), others.first()) else {
         return Ok(());

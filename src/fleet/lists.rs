@@ -9,12 +9,12 @@ use redis::{Commands, RedisResult};
 
 use super::Fleet;
 use super::connection::{Connection, Reconnecting, key};
-use super::sketch::Sieve;
+use super::sketch::SketchFilter;
 use crate::primitives::rate_limit::TokenBucket;
 use crate::rooms::Notice;
 use crate::rooms::directory::{Answer, CUT_OFF};
 use crate::rooms::lobby::Page;
-use crate::rooms::lobby::terms::{self, Span};
+use crate::rooms::lobby::terms::{self, TermRange};
 use crate::transport::Listing;
 use crate::transport::shares::Owner;
 use crate::transport::swept::SweptTable;
@@ -27,7 +27,7 @@ const ROOMS_AT_ONCE: usize = 250;
 /// It reads entries for a few more rooms than it needs, which mostly saves a second round trip.
 const SPARE_MATCHES: usize = 20;
 
-/// In an entry, between the room's place and its sketch. It sorts before all that a place has, so it changes no order.
+/// In an entry, between the room's sort key and its sketch. It sorts before all that a sort key has, so it changes no order.
 pub const BEFORE_SKETCH: char = '\u{8}';
 
 /// A list that has waited this long is refused, so that a queue of them clears.
@@ -90,8 +90,8 @@ struct Reader<'a> {
     began: Instant,
     index: String,
     listings: String,
-    spans: Vec<Span>,
-    sieve: Sieve,
+    ranges: Vec<TermRange>,
+    sketch_filter: SketchFilter,
     page: Page,
     is_overdue: bool,
 }
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
     fn new(connection: &'a mut Connection, live: &'a mut LiveServers, request: &'a Enter) -> Self {
         let (game, filter) = (request.key().game_and_version(), &request.search.filter);
         let index = if filter.is_joinable_only() { "joinable" } else { "places" };
-        let spans = terms::spans(filter);
+        let ranges = terms::ranges(filter);
         Self {
             connection,
             live,
@@ -108,8 +108,8 @@ impl<'a> Reader<'a> {
             began: Instant::now(),
             index: key(&format!("{index}:{game}")),
             listings: key(&format!("listings:{game}")),
-            sieve: Sieve::new(&spans),
-            spans,
+            sketch_filter: SketchFilter::new(&ranges),
+            ranges,
             page: Page::first_of(request),
             is_overdue: false,
         }
@@ -123,22 +123,22 @@ impl<'a> Reader<'a> {
         Ok(if self.is_overdue { Answer::Unavailable(TOO_BUSY) } else { Answer::Page(self.page.rooms) })
     }
 
-    /// Chooses the span that should take the fewest entries, supposing that the conditions are independent.
+    /// Chooses the range that should take the fewest entries, supposing that the conditions are independent.
     fn plan(&mut self) -> RedisResult<Plan> {
-        if let [term] = &self.spans[..]
+        if let [term] = &self.ranges[..]
             && term.is_one_term()
         {
             return Ok(Plan::Term { term: term.clone(), entries_per_match: 1.0 });
         }
-        let spans: Vec<_> = [Span::of(terms::PUBLIC)].into_iter().chain(self.spans.clone()).collect();
+        let ranges: Vec<_> = [TermRange::of(terms::PUBLIC)].into_iter().chain(self.ranges.clone()).collect();
         let mut questions = redis::pipe();
-        for span in &spans {
-            questions.zlexcount(&self.index, format!("[{}", span.start()), format!("({}", span.end()));
+        for range in &ranges {
+            questions.zlexcount(&self.index, format!("[{}", range.start()), format!("({}", range.end()));
         }
         let counts: Vec<usize> = questions.query(self.connection.redis())?;
         let shortest = |is_one_term| {
-            let of_kind = counts.iter().zip(&spans).filter(|(_, span)| span.is_one_term() == is_one_term);
-            of_kind.min_by_key(|(count, _)| **count).map(|(&count, span)| (count as f64, span.clone()))
+            let of_kind = counts.iter().zip(&ranges).filter(|(_, range)| range.is_one_term() == is_one_term);
+            of_kind.min_by_key(|(count, _)| **count).map(|(&count, range)| (count as f64, range.clone()))
         };
         let rooms = counts[0].max(1) as f64;
         let matches = counts.iter().fold(rooms, |matches, &count| matches * count as f64 / rooms);
@@ -156,7 +156,7 @@ impl<'a> Reader<'a> {
         !self.page.is_full() && !self.is_overdue
     }
 
-    fn read_term(&mut self, term: &Span, mut entries_per_match: f64) -> RedisResult<()> {
+    fn read_term(&mut self, term: &TermRange, mut entries_per_match: f64) -> RedisResult<()> {
         let (mut last, mut places) = (term.start() + self.page.cursor(), Vec::new());
         while self.needs_more() {
             let wanted = self.page.rooms_missing().min(ROOMS_AT_ONCE);
@@ -176,28 +176,32 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn read_range(&mut self, range: &Span) -> RedisResult<()> {
+    fn read_range(&mut self, range: &TermRange) -> RedisResult<()> {
         let (mut last, mut places) = (range.start(), Vec::new());
         while self.needs_more() && !self.read_entries(&mut last, range, ENTRIES_AT_ONCE, &mut places)? {}
-        places.retain(|place| place.as_str() > self.page.cursor());
+        places.retain(|sort_key| sort_key.as_str() > self.page.cursor());
         places.sort_unstable();
         places.dedup();
         self.read_rooms(&places)
     }
 
-    /// Moves `last` on, and adds the places of the rooms that may pass the filter. Returns whether the span has ended.
+    /// Moves `last` on, and adds the sort keys of the rooms that may pass the filter. Returns whether the range has ended.
     fn read_entries(
         &mut self,
         last: &mut String,
-        span: &Span,
+        range: &TermRange,
         most: usize,
         places: &mut Vec<String>,
     ) -> RedisResult<bool> {
-        let (start, end) = (format!("({last}"), format!("({}", span.end()));
+        let (start, end) = (format!("({last}"), format!("({}", range.end()));
         let entries: Vec<String> =
             self.connection.redis().zrangebylex_limit(&self.index, start, end, 0, most as isize)?;
         let rooms = entries.iter().filter_map(|entry| entry.split_once('\n')?.1.split_once(BEFORE_SKETCH));
-        places.extend(rooms.filter(|(_, sketch)| self.sieve.passes(sketch)).map(|(place, _)| place.into()));
+        places.extend(
+            rooms
+                .filter(|(_, sketch)| self.sketch_filter.passes(sketch))
+                .map(|(sort_key, _)| sort_key.into()),
+        );
         if let Some(entry) = entries.last() {
             last.clone_from(entry);
         }
@@ -225,8 +229,8 @@ impl<'a> Reader<'a> {
 }
 
 enum Plan {
-    /// One term's rooms are in the order of their places, so they are read until the page is full.
-    Term { term: Span, entries_per_match: f64 },
+    /// One term's rooms are in the order of their sort keys, so they are read until the page is full.
+    Term { term: TermRange, entries_per_match: f64 },
     /// A range's must all be read and sorted, which pays only if they are few.
-    Range(Span),
+    Range(TermRange),
 }

@@ -1,25 +1,24 @@
 //! Joining servers into a fleet, through a directory in Valkey or Redis. `docs/fleet.md` has the rules.
 //!
-//! Shards leave news and questions in a [`Directory`], and the threads here do the talking. Imports `rooms`, and knows
-//! nothing of packets.
+//! Shards leave news and questions in a [`Directory`], and the threads here do the talking.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `member`, `waiting` | The thread that keeps the lease, sends the news and asks the questions |
+//! | `agent`, `waiting` | The thread that keeps the lease, sends the news and asks the questions |
 //! | `keys` | Whether a server has the fleet's keys |
 //! | `lists`, `sketch` | The thread that reads lists, and how it passes over rooms without fetching them |
 //! | `commands`, `bans` | The operator's commands and bans, across the fleet |
-//! | `connection`, `steps`, `script/` | What is said to the directory, and what it does |
+//! | `connection`, `operations`, `script/` | What is said to the directory, and what it does |
 
+mod agent;
 mod bans;
 mod commands;
 mod connection;
 mod keys;
 mod lists;
-mod member;
+mod operations;
 pub mod rig;
 mod sketch;
-mod steps;
 mod waiting;
 
 use std::sync::Arc;
@@ -30,7 +29,7 @@ pub use self::bans::SharedBans;
 pub use self::commands::Response;
 pub use self::connection::{Location, Reconnecting};
 
-use self::member::Member;
+use self::agent::Agent;
 use crate::rooms::directory::Directory;
 use crate::rooms::{Notice, TokenKey};
 use crate::tally::{Count, Timings};
@@ -41,15 +40,15 @@ pub const KEYS_DIFFER: &str = "the fleet's servers differ in their --key-file or
 
 /// What the fleet's threads need of the server that they run in.
 pub trait LocalServer: Send + Sync {
-    fn standing(&self) -> Standing;
+    fn status(&self) -> ServerStatus;
 
     fn has_stopped(&self) -> bool;
 
     fn post(&self, shard: u8, notice: Notice);
 }
 
-/// How a server stands, which it tells the directory each time that it renews its lease.
-pub struct Standing {
+/// What a server tells the directory each time that it renews its lease.
+pub struct ServerStatus {
     pub key: Arc<SecretKey>,
     pub token_key: Option<Arc<TokenKey>>,
     /// From 0 for empty to 1 for full.
@@ -102,7 +101,7 @@ fn explain(cause: &redis::RedisError) -> String {
     text + remedy
 }
 
-/// The member thread is each count's one writer.
+/// The agent's thread is each count's one writer.
 #[derive(Default)]
 pub struct FleetTally {
     pub servers: Count,
@@ -135,15 +134,12 @@ impl Fleet {
         server: Box<dyn LocalServer>,
         is_take_over: bool,
     ) -> Result<(Arc<Self>, Vec<Thread>), JoinError> {
-        let (directory, tally) = (Directory::new(server.standing().key), FleetTally::default());
+        let (directory, tally) = (Directory::new(server.status().key), FleetTally::default());
         let fleet = Arc::new(Self { directory, tally, address, location, id: ArcSwap::default(), server });
-        let (member, lister) = (Member::join(fleet.clone(), is_take_over)?, fleet.clone());
+        let (agent, lister) = (Agent::join(fleet.clone(), is_take_over)?, fleet.clone());
         Ok((
             fleet,
-            vec![
-                ("fleet", Box::new(|| member.run())),
-                ("fleet-lists", Box::new(move || lists::run(&lister))),
-            ],
+            vec![("fleet", Box::new(|| agent.run())), ("fleet-lists", Box::new(move || lists::run(&lister)))],
         ))
     }
 }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
 use std::time::{Instant, SystemTime};
 
-use super::{Fleet, LocalServer, Location, Standing};
-use crate::rooms::directory::{Answer, Asker, NameClaim, OwnRoom, Question, Sites};
+use super::{Fleet, LocalServer, Location, ServerStatus};
+use crate::rooms::directory::{Answer, Asker, NameClaim, OwnRoom, Question, WhereToOpen};
 use crate::rooms::lobby::{Choice, Lobby, PublicRoom};
 use crate::rooms::{Claims, Grant, Holder, Notice, RoomId, TokenKey};
 use crate::transport::name::RoomKey;
@@ -20,7 +20,7 @@ const GAME: &str = "relay";
 pub const VERSION: &str = "gd1 space chess 1.0";
 const NO_ROOM: RoomId = RoomId { slot: 0, serial: 0 };
 
-/// How a room stands.
+/// How full a room is.
 #[derive(Clone, Copy)]
 pub struct Occupancy {
     /// Its members.
@@ -85,15 +85,15 @@ pub struct Answered {
     pub sent_to: Option<String>,
 }
 
-struct Stand {
+struct FakeServer {
     key: Arc<SecretKey>,
     answers: Sender<Answered>,
     has_stopped: Arc<AtomicBool>,
 }
 
-impl LocalServer for Stand {
-    fn standing(&self) -> Standing {
-        Standing {
+impl LocalServer for FakeServer {
+    fn status(&self) -> ServerStatus {
+        ServerStatus {
             key: self.key.clone(),
             token_key: None,
             load: 0.5,
@@ -117,7 +117,7 @@ impl LocalServer for Stand {
             Answer::Owner(server) => (Some(1), None, server),
             Answer::Claimed(_) => (Some(1), None, None),
             Answer::OpenAt(server) => (Some(0), None, Some(server)),
-            Answer::Nowhere | Answer::Turn(_) => (Some(0), None, None),
+            Answer::Nowhere | Answer::OpeningPermit(_) => (Some(0), None, None),
         };
         let question = u32::from_le_bytes(question);
         let _ = self.answers.send(Answered { question, time: Instant::now(), rooms, chosen, sent_to });
@@ -141,7 +141,8 @@ impl SimulatedServer {
     /// Panics if it cannot.
     pub fn join(directory: &str, address: &str, key: &SecretKey, answers: Sender<Answered>) -> Self {
         let has_stopped = Arc::<AtomicBool>::default();
-        let stand = Box::new(Stand { key: Arc::new(key.clone()), answers, has_stopped: has_stopped.clone() });
+        let stand =
+            Box::new(FakeServer { key: Arc::new(key.clone()), answers, has_stopped: has_stopped.clone() });
         let location = Location::new(directory, None).expect("the directory's address");
         let (fleet, threads) =
             Fleet::join(location, address.into(), stand, false).expect("joining the fleet");
@@ -183,16 +184,16 @@ impl SimulatedServer {
     /// Asks where a room is.
     pub fn locate(&self, question: u32, name: &str) {
         let claim = self.fleet.directory.hold_name(RoomKey::new(GAME, VERSION, name));
-        let (sites, is_web) = (Sites { here: true, elsewhere: false }, self.is_asking_for_web);
-        self.fleet.directory.ask(asker(question), Question::Locate { claim, sites, is_web });
+        let (where_to_open, is_web) = (WhereToOpen { here: true, elsewhere: false }, self.is_asking_for_web);
+        self.fleet.directory.ask(asker(question), Question::Locate { claim, where_to_open, is_web });
     }
 
     /// Asks for a seat.
     pub fn quick_play(&self, question: u32, filter: &Filter) {
         let mut request = Box::new(request(Intent::QuickPlay, filter));
         request.search.is_web = self.is_asking_for_web;
-        let sites = Sites { here: true, elsewhere: true };
-        self.fleet.directory.ask(asker(question), Question::QuickPlay(request, sites));
+        let where_to_open = WhereToOpen { here: true, elsewhere: true };
+        self.fleet.directory.ask(asker(question), Question::QuickPlay(request, where_to_open));
     }
 
     /// Asks for a page. Returns whether there was room for the question.

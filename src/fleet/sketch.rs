@@ -6,7 +6,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::rooms::lobby::terms::{self, Span};
+use crate::rooms::lobby::terms::{self, TermRange};
 
 pub fn of(terms: &[String]) -> String {
     let words: Vec<_> = terms.iter().filter(|term| *term != terms::PUBLIC).map(|term| word(term)).collect();
@@ -21,12 +21,12 @@ fn word(term: &str) -> String {
 }
 
 /// For each of a filter's conditions, the least and the greatest word that meet it.
-pub struct Sieve(Vec<[String; 2]>);
+pub struct SketchFilter(Vec<[String; 2]>);
 
-impl Sieve {
-    pub fn new(spans: &[Span]) -> Self {
-        let conditions = spans.iter().filter(|span| span.first != terms::PUBLIC);
-        Self(conditions.map(|span| [word(&span.first), word(&span.last)]).collect())
+impl SketchFilter {
+    pub fn new(ranges: &[TermRange]) -> Self {
+        let conditions = ranges.iter().filter(|range| range.first != terms::PUBLIC);
+        Self(conditions.map(|range| [word(&range.first), word(&range.last)]).collect())
     }
 
     pub fn passes(&self, sketch: &str) -> bool {
@@ -55,7 +55,7 @@ mod tests {
             let room = Listing { size: Some(4), properties, ..Listing::default() };
             let sketch = of(&terms::of_room(&room));
             for filter in &filters {
-                let passes = Sieve::new(&terms::spans(filter)).passes(&sketch);
+                let passes = SketchFilter::new(&terms::ranges(filter)).passes(&sketch);
                 assert_eq!(passes, filter.matches(&room), "{filter:?} and {rank}");
             }
         }

@@ -13,7 +13,7 @@ use crate::rooms::lobby;
 const AT_ONCE: usize = 16;
 const MOST_IN_A_BATCH: usize = 32;
 
-const WAIT_FOR_TURN: Duration = Duration::from_millis(3);
+const WAIT_FOR_PERMIT: Duration = Duration::from_millis(3);
 const WAIT_FOR_FILLING: Duration = Duration::from_millis(100);
 
 struct Queue {
@@ -23,13 +23,13 @@ struct Queue {
     out: usize,
 }
 
-/// By quick play's wish, or by `None` for those that wait for the directory to fill.
+/// By quick play's search key, or by `None` for those that wait for the directory to fill.
 #[derive(Default)]
 pub struct WaitingQuestions(BTreeMap<Option<String>, Queue>);
 
-fn wish_of(update: &Update) -> Option<String> {
+fn search_key_of(update: &Update) -> Option<String> {
     match update {
-        Update::Question(_, Question::QuickPlay(request, _)) => Some(lobby::wish(request)),
+        Update::Question(_, Question::QuickPlay(request, _)) => Some(lobby::search_key(request)),
         _ => None,
     }
 }
@@ -45,19 +45,19 @@ impl WaitingQuestions {
     }
 
     pub fn count_like(&self, update: &Update) -> usize {
-        self.0.get(&wish_of(update)).map_or(0, |queue| queue.questions.len() + queue.out)
+        self.0.get(&search_key_of(update)).map_or(0, |queue| queue.questions.len() + queue.out)
     }
 
-    /// Gives the next batch. A new quick player queues behind any that are waiting with the same wish.
+    /// Gives the next batch. A new quick player queues behind any that are waiting with the same search key.
     pub fn add_those_due(&mut self, now: Instant, news: Vec<Update>) -> Vec<Update> {
         let mut batch = Vec::new();
         for update in news {
-            if let Update::EndTurn(wish) = &update
-                && let Some(queue) = self.0.get_mut(&Some(wish.clone()))
+            if let Update::EndPermit(search_key) = &update
+                && let Some(queue) = self.0.get_mut(&Some(search_key.clone()))
             {
                 queue.next_try = now;
             }
-            match wish_of(&update).and_then(|wish| self.0.get_mut(&Some(wish))) {
+            match search_key_of(&update).and_then(|search_key| self.0.get_mut(&Some(search_key))) {
                 Some(queue) => queue.questions.push_back(update),
                 None => batch.push(update),
             }
@@ -81,17 +81,20 @@ impl WaitingQuestions {
         batch
     }
 
-    pub fn wait_for_turn(&mut self, now: Instant, question: Update) {
-        self.put_back(wish_of(&question), now + WAIT_FOR_TURN, question);
+    pub fn wait_for_permit(&mut self, now: Instant, question: Update) {
+        self.put_back(search_key_of(&question), now + WAIT_FOR_PERMIT, question);
     }
 
     pub fn wait_for_filling(&mut self, now: Instant, question: Update) {
         self.put_back(None, now + WAIT_FOR_FILLING, question);
     }
 
-    fn put_back(&mut self, wish: Option<String>, next_try: Instant, question: Update) {
-        let queue =
-            self.0.entry(wish).or_insert_with(|| Queue { questions: VecDeque::new(), next_try, out: 0 });
+    fn put_back(&mut self, search_key: Option<String>, next_try: Instant, question: Update) {
+        let queue = self.0.entry(search_key).or_insert_with(|| Queue {
+            questions: VecDeque::new(),
+            next_try,
+            out: 0,
+        });
         queue.next_try = next_try;
         match queue.out.checked_sub(1) {
             Some(still_out) => {

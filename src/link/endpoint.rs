@@ -153,14 +153,14 @@ impl Endpoint {
         self.host.deliver(&mut self.connections, slot);
         match self.connections[slot].deadline(now) {
             Some(due) if due > now => self.set_alarm(slot, due),
-            _ => self.connections.rouse(slot),
+            _ => self.connections.mark_ready(slot),
         }
     }
 
     /// Returns whether all have been served.
-    fn serve_roused(&mut self, out: &mut Outbox) -> bool {
+    fn serve_ready(&mut self, out: &mut Outbox) -> bool {
         while !out.is_full() {
-            let Some(slot) = self.connections.next_roused() else { return true };
+            let Some(slot) = self.connections.next_ready() else { return true };
             if !self.host.puts_off_sending(&mut self.connections, slot) {
                 self.serve(slot, out);
             }
@@ -179,10 +179,10 @@ impl Endpoint {
             .deadline(now)
             .or(visitor.lingers_until(self.host.now()).map(Moment::from))
         {
-            Some(_) if out.is_full() => self.connections.rouse(slot),
+            Some(_) if out.is_full() => self.connections.mark_ready(slot),
             Some(due) => self.set_alarm(slot, due),
-            // Its room has yet to hear it out, and will then rouse it.
-            None if visitor.place().is_some() => {}
+            // Its room has yet to hear it out, and will then mark it ready.
+            None if visitor.seat_id().is_some() => {}
             None => self.host.forget(self.connections.remove(slot)),
         }
     }
@@ -210,7 +210,7 @@ impl Endpoint {
     }
 
     fn shake_hands(&mut self, out: &mut Outbox) {
-        let other_work = || (self.host.stopwatch(), self.host.agenda().next_within_share());
+        let other_work = || (self.host.stopwatch(), self.host.scheduler().next_within_share());
         self.gate.shake_hands(self.host.now(), &mut self.connections, out, other_work);
     }
 }
@@ -241,19 +241,19 @@ impl Protocol for Endpoint {
     }
 
     fn has_read_everything(&mut self) {
-        self.host.agenda_mut().end_rest();
+        self.host.scheduler_mut().end_rest();
     }
 
     fn poll(&mut self, now: Instant, out: &mut Outbox) {
         self.host.set_time(now);
         self.host.read_inbox(&mut self.connections);
-        self.connections.rouse_those_due(self.host.moment());
+        self.connections.mark_due_ready(self.host.moment());
         // Rooms that work hard and send little never fill the outbox, so only the clock can end their turns.
         let end = now + TURN;
         if self.is_behind {
             // Sending may never catch up, and rooms and newcomers must not wait for that.
             while !out.is_full()
-                && let Some(room) = self.host.agenda_mut().pop_late(now)
+                && let Some(room) = self.host.scheduler_mut().pop_late(now)
             {
                 self.run_turn(room, out);
                 if self.host.stopwatch() >= end {
@@ -263,9 +263,9 @@ impl Protocol for Endpoint {
             self.shake_hands(out);
         }
         // One room at a time, so that its datagrams are ready before the next room's work begins.
-        while self.serve_roused(out)
+        while self.serve_ready(out)
             && self.host.stopwatch() < end
-            && let Some(room) = self.host.agenda_mut().pop_due(now, !out.is_empty())
+            && let Some(room) = self.host.scheduler_mut().pop_due(now, !out.is_empty())
         {
             self.run_turn(room, out);
         }
@@ -295,7 +295,7 @@ impl Protocol for Endpoint {
     }
 
     fn ticked_until(&self, now: Instant) -> Instant {
-        self.host.agenda().stalled_since().map_or(now, |due| due.min(now))
+        self.host.scheduler().stalled_since().map_or(now, |due| due.min(now))
     }
 
     fn stop_admitting(&mut self) {

@@ -16,7 +16,7 @@ pub use crate::transport::ticks::Ticks;
 pub use crate::transport::wire::control::{Control, SeatTerms};
 pub use crate::transport::wire::enter::{Enter, Intent, Search};
 pub use crate::transport::wire::frame::{Frame, MAX_FRAMES, Piece, piece_count};
-pub use crate::transport::wire::packet::{ConnectionId, Cookie, Header, Packet, Request, Terms};
+pub use crate::transport::wire::packet::{ConnectionId, Cookie, HandshakeTerms, Header, Packet, Request};
 pub use crate::transport::wire::web::{SessionKey, WebHeader, WebPacket};
 pub use crate::transport::wire::{Cursor, Reader, VERSION};
 

@@ -1,4 +1,4 @@
-//! Sockets, and the four ways to drive them. Imports only `datagram`, `primitives` and `tally`. Nearly all the `unsafe` is here.
+//! Sockets, and the four ways to drive them. Nearly all the `unsafe` is here.
 #![allow(unsafe_code)]
 
 mod nap_timer;

@@ -1,4 +1,4 @@
-//! What differs among systems, apart from sockets. Imports nothing from the crate.
+//! What differs among systems, apart from sockets.
 
 #[cfg(target_os = "linux")]
 mod capability;

@@ -8,7 +8,7 @@ use super::text::plain_address;
 
 /// An address as it was typed, before any name is looked up.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum HostAndPort {
     /// It needs no lookup.
     Ip(SocketAddr),
     /// A host's name, and a port.
@@ -31,13 +31,13 @@ pub fn metrics_address(text: &str, default_port: u16) -> Result<Option<SocketAdd
 }
 
 /// A server to dial. With no host, or with a wildcard one as a server logs it, it is on loopback.
-pub fn server_place(text: &str, default_port: u16) -> Result<Place, ParseError> {
+pub fn server_place(text: &str, default_port: u16) -> Result<HostAndPort, ParseError> {
     let undiallable = || ParseError::new("port 0 cannot be dialled", format!("localhost:{default_port}"));
     match place(text, default_port)? {
-        Place::Name(_, 0) => Err(undiallable()),
-        Place::Ip(address) if address.port() == 0 => Err(undiallable()),
-        Place::Ip(address) if address.ip().is_unspecified() => {
-            Ok(Place::Ip((Ipv4Addr::LOCALHOST, address.port()).into()))
+        HostAndPort::Name(_, 0) => Err(undiallable()),
+        HostAndPort::Ip(address) if address.port() == 0 => Err(undiallable()),
+        HostAndPort::Ip(address) if address.ip().is_unspecified() => {
+            Ok(HostAndPort::Ip((Ipv4Addr::LOCALHOST, address.port()).into()))
         }
         place => Ok(place),
     }
@@ -48,7 +48,7 @@ pub fn server_addresses(text: &str, default_port: u16) -> Result<Box<[SocketAddr
     resolve(server_place(text, default_port)?, default_port)
 }
 
-pub fn place(text: &str, default_port: u16) -> Result<Place, ParseError> {
+pub fn place(text: &str, default_port: u16) -> Result<HostAndPort, ParseError> {
     let fail = |problem| error(problem, default_port);
     let text = plain_address(text);
     let text = text.trim_start_matches("udp://").trim_end_matches('/');
@@ -63,23 +63,23 @@ pub fn place(text: &str, default_port: u16) -> Result<Place, ParseError> {
         port.map_or(Ok(default_port), str::parse).map_err(|_| fail("a port is a number up to 65535"))?;
     let host = host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host);
     match host.parse::<IpAddr>() {
-        Ok(ip) => Ok(Place::Ip((ip.to_canonical(), port).into())),
-        _ if matches!(host, "" | "*") => Ok(Place::Ip((Ipv6Addr::UNSPECIFIED, port).into())),
+        Ok(ip) => Ok(HostAndPort::Ip((ip.to_canonical(), port).into())),
+        _ if matches!(host, "" | "*") => Ok(HostAndPort::Ip((Ipv6Addr::UNSPECIFIED, port).into())),
         // A resolver would read `10.0.1` as 10.0.0.1, which is some stranger's.
         _ if host.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => {
             Err(fail("an IPv4 address is four numbers up to 255"))
         }
         _ if host.contains(' ') => Err(fail("a host's name has no spaces")),
         // An IPv6 address with a numbered zone is whole only with its port.
-        _ => Ok(text.parse().map_or_else(|_| Place::Name(host.into(), port), Place::Ip)),
+        _ => Ok(text.parse().map_or_else(|_| HostAndPort::Name(host.into(), port), HostAndPort::Ip)),
     }
 }
 
 /// Gives at least one address.
-fn resolve(place: Place, default_port: u16) -> Result<Box<[SocketAddr]>, ParseError> {
+fn resolve(place: HostAndPort, default_port: u16) -> Result<Box<[SocketAddr]>, ParseError> {
     let (host, port) = match place {
-        Place::Ip(address) => return Ok([address].into()),
-        Place::Name(host, port) => (host, port),
+        HostAndPort::Ip(address) => return Ok([address].into()),
+        HostAndPort::Name(host, port) => (host, port),
     };
     let fail = |cause: &str| error(&format!("cannot resolve the host {host:?} ({cause})"), default_port);
     let found = (&*host, port).to_socket_addrs().map_err(|cause| fail(&cause.to_string()))?;
@@ -147,8 +147,8 @@ mod tests {
 
     #[test]
     fn a_server_is_understood_in_its_ordinary_spellings_without_a_look_up() {
-        let ip = |address: &str| Some(Place::Ip(address.parse().unwrap()));
-        let name = |host: &str, port| Some(Place::Name(host.into(), port));
+        let ip = |address: &str| Some(HostAndPort::Ip(address.parse().unwrap()));
+        let name = |host: &str, port| Some(HostAndPort::Name(host.into(), port));
         for (typed, meant) in [
             (" example.com : 9000\r\n", name("example.com", 9000)),
             ("udp://example.com", name("example.com", 7777)),

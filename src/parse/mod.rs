@@ -1,4 +1,4 @@
-//! Values as people type them. Imports only `datagram`.
+//! Values as people type them.
 //!
 //! Each function fits clap's `value_parser`, and each error shows a value that would have worked.
 

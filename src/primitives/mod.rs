@@ -1,10 +1,10 @@
-//! Small tools for code that runs for every datagram, whichever protocol it speaks. Imports nothing, and does no I/O.
+//! Small tools for code that runs for every datagram, whichever protocol it speaks. They do no I/O.
 
-pub mod alarms;
 pub mod cache;
 pub mod random;
 pub mod rate_limit;
 pub mod time;
+pub mod timer_wheel;
 
 use std::time::Duration;
 

@@ -70,6 +70,13 @@ impl SharedTokenBucket {
         self.earned_at.fetch_add(cost, Relaxed);
     }
 
+    /// Spends `cost` if there is no debt at all. Of several threads that ask at once, only one succeeds.
+    #[cfg(feature = "server")]
+    pub fn take_if_rested(&self, now: Instant, cost: Duration) -> bool {
+        let spend = |earned_at| (earned_at <= self.nanos(now)).then(|| self.nanos(now + cost));
+        self.earned_at.fetch_update(Relaxed, Relaxed, spend).is_ok()
+    }
+
     fn nanos(&self, time: Instant) -> u64 {
         (time - self.origin).as_nanos() as u64
     }

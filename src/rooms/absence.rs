@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::held::HeldSeat;
 use super::open_rooms::OpenRooms;
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use crate::transport::Continuity;
 use crate::transport::connection::Absence;
 
 /// The caller settles the room.
-pub fn report_away(rooms: &mut OpenRooms, connections: &mut Connections, place: Place, absence: Absence) {
-    let (Place { room, member }, shard) = (place, rooms.services().shard());
+pub fn report_away(rooms: &mut OpenRooms, connections: &mut Connections, seat_id: SeatId, absence: Absence) {
+    let (SeatId { room, member }, shard) = (seat_id, rooms.services().shard());
     let id = rooms.state(room).id();
     let seat = rooms.state_mut(room).seats_mut().get_mut(member).expect("it is a member");
     let held = seat.player().secret.map(|_| HeldSeat {
@@ -33,10 +33,10 @@ pub fn report_away(rooms: &mut OpenRooms, connections: &mut Connections, place: 
 pub fn report_back(
     rooms: &mut OpenRooms,
     connections: &mut Connections,
-    place: Place,
+    seat_id: SeatId,
     continuity: Continuity,
 ) {
-    let Place { room, member } = place;
+    let SeatId { room, member } = seat_id;
     let seat = rooms.state_mut(room).seats_mut().get_mut(member).expect("it is a member");
     if let Some(held) = seat.come_back() {
         rooms.services().shared().held_seats().remove(&held);

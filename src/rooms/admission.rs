@@ -3,21 +3,21 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::application::{Application, Identity, Progress};
-use super::delivery::place_with_news;
-use super::directory::Sites;
+use super::delivery::seat_with_news;
+use super::directory::WhereToOpen;
 use super::finding::{self, Lister, Pick};
 use super::games::Games;
 use super::guesses::Guess;
+use super::join_request::{Identity, JoinRequest, Progress};
 use super::locating::{self, RoomLocation};
 use super::open_rooms::OpenRooms;
 use super::opening::{self, RoomOpener};
 use super::oversight::{bans, refusals};
-use super::reclaiming::{self, Claim};
+use super::reclaiming::{self, ReclaimProgress};
 use super::room_id::RoomSlot;
 use super::seating::{self, Newcomer};
 use super::token::Grant;
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use super::{returning, waiting};
 use crate::transport::connection::Violation;
 use crate::transport::server::Slot;
@@ -49,20 +49,20 @@ impl Admission {
             match Control::decode(message.bytes()) {
                 _ if !connections[slot].is_open() => {}
                 Some(Control::Enter(mut enter)) => {
-                    match (connections.peer_mut(slot).take_promise(), enter.check()) {
+                    match (connections.peer_mut(slot).take_requested_room(), enter.check()) {
                         (None, _) => connections[slot].accuse(now.into(), Violation::BadControl),
                         // A web client cannot know what folding makes of the name that its player typed.
-                        (_, Err(rule)) if connections[slot].is_on_stream() => {
+                        (_, Err(rule)) if connections[slot].is_on_web() => {
                             connections[slot].hang_up(now.into(), Reason::Refused(rule.into()))
                         }
                         (_, Err(_)) => connections[slot].accuse(now.into(), Violation::BadEnter),
-                        (Some(promise), _) if enter.key().hash() != promise.room() => {
+                        (Some(requested_room), _) if enter.key().hash() != requested_room.room() => {
                             connections[slot].accuse(now.into(), Violation::WrongRoom)
                         }
-                        (Some(promise), _) => {
-                            enter.search.is_web = connections[slot].is_on_stream();
+                        (Some(requested_room), _) => {
+                            enter.search.is_web = connections[slot].is_on_web();
                             refusals::note_silent_server(rooms, &enter);
-                            connections.attachment_mut(slot).apply(enter, promise)
+                            connections.attachment_mut(slot).apply(enter, requested_room)
                         }
                     }
                 }
@@ -71,25 +71,25 @@ impl Admission {
         }
         let (timeout, visitor) = (rooms.services().shared().config().timeout, connections.attachment(slot));
         if connections.peer(slot).connected_at().is_some_and(|since| since + timeout.into() <= now.into()) {
-            let reason = match visitor.has_application() {
+            let reason = match visitor.has_request() {
                 true => Reason::OverShare("the room is too busy to take anyone in".into()),
                 false => Reason::TooSlow,
             };
             connections[slot].abort(now.into(), reason);
-        } else if visitor.is_application_due(now) {
+        } else if visitor.is_request_due(now) {
             self.answer(rooms, connections, slot);
         }
     }
 
     pub fn answer(&mut self, rooms: &mut OpenRooms, connections: &mut Connections, slot: Slot) {
-        let application = connections.attachment_mut(slot).take_application();
-        let Some(mut application) = application.filter(|_| connections[slot].is_open()) else { return };
-        application.retry_time = None;
-        match self.admit(rooms, connections, slot, &mut application) {
+        let request = connections.attachment_mut(slot).take_request();
+        let Some(mut request) = request.filter(|_| connections[slot].is_open()) else { return };
+        request.retry_time = None;
+        match self.admit(rooms, connections, slot, &mut request) {
             Ok(Progress::Answered) => {}
-            Ok(Progress::Waiting) => connections.attachment_mut(slot).put_back_application(application),
+            Ok(Progress::Waiting) => connections.attachment_mut(slot).put_back_request(request),
             Err(reason) => {
-                refusals::note_refusal(rooms, connections, slot, *application, &reason);
+                refusals::note_refusal(rooms, connections, slot, *request, &reason);
                 connections[slot].hang_up(rooms.services().moment(), reason);
             }
         }
@@ -100,22 +100,21 @@ impl Admission {
         rooms: &mut OpenRooms,
         connections: &mut Connections,
         slot: Slot,
-        application: &mut Application,
+        request: &mut JoinRequest,
     ) -> Result<Progress, Reason> {
-        let identity =
-            application.identity.get_or_insert_with(|| self.identify(rooms, &application.enter)).clone();
-        if !name::is_join_code(&application.enter.room) || rooms.find(&application.enter.key()).is_some() {
-            application.promise.clear_of_guessing();
+        let identity = request.identity.get_or_insert_with(|| self.identify(rooms, &request.enter)).clone();
+        if !name::is_join_code(&request.enter.room) || rooms.find(&request.enter.key()).is_some() {
+            request.requested_room.clear_of_guessing();
         }
         let grant = identity.as_ref().ok().and_then(Option::as_deref);
         bans::check(rooms.services(), connections.peer(slot).address(), grant, None)?;
-        match application.enter.intent {
+        match request.enter.intent {
             Intent::List => {
-                self.check_newcomer(rooms, &application.enter, &identity)?;
-                self.send_list(rooms, connections, slot, application)
+                self.check_newcomer(rooms, &request.enter, &identity)?;
+                self.send_list(rooms, connections, slot, request)
             }
-            Intent::QuickPlay => self.play_quickly(rooms, connections, slot, application, identity?),
-            _ => self.admit_by_name(rooms, connections, slot, application, identity),
+            Intent::QuickPlay => self.play_quickly(rooms, connections, slot, request, identity?),
+            _ => self.admit_by_name(rooms, connections, slot, request, identity),
         }
     }
 
@@ -144,10 +143,10 @@ impl Admission {
         rooms: &OpenRooms,
         connections: &mut Connections,
         slot: Slot,
-        application: &mut Application,
+        request: &mut JoinRequest,
     ) -> Result<Progress, Reason> {
         let asker = opening::asker(rooms, connections, slot);
-        let Some(page) = self.lister.page(rooms.services(), asker, application)? else {
+        let Some(page) = self.lister.page(rooms.services(), asker, request)? else {
             return Ok(Progress::Waiting);
         };
         connections.send_control(rooms.services().moment(), slot, &Control::Rooms(page));
@@ -162,38 +161,38 @@ impl Admission {
         rooms: &mut OpenRooms,
         connections: &mut Connections,
         slot: Slot,
-        application: &mut Application,
+        request: &mut JoinRequest,
         grant: Option<Arc<Grant>>,
     ) -> Result<Progress, Reason> {
         let newcomer = Newcomer::new(rooms, connections, slot, grant.clone(), false);
-        if application.enter.room.is_empty() && application.turn.is_none() {
-            self.check_newcomer(rooms, &application.enter, &Ok(None))?;
-            finding::check_may_reserve(rooms, &newcomer, application)?;
-            let prospect = self.opener.prospect(rooms, &newcomer, &application.enter);
+        if request.enter.room.is_empty() && request.opening_permit.is_none() {
+            self.check_newcomer(rooms, &request.enter, &Ok(None))?;
+            finding::check_may_reserve(rooms, &newcomer, request)?;
+            let options = self.opener.options(rooms, &newcomer, &request.enter);
             let asker = opening::asker(rooms, connections, slot);
-            match finding::pick_room(rooms.services(), asker, application, prospect.sites)? {
+            match finding::pick_room(rooms.services(), asker, request, options.where_to_open)? {
                 Pick::Undecided(progress) => return Ok(progress),
-                Pick::Nothing => return Err(prospect.refusal),
-                Pick::Here(room) => application.enter.room = room.unwrap_or_default(),
+                Pick::Nothing => return Err(options.refusal),
+                Pick::Here(room) => request.enter.room = room.unwrap_or_default(),
             }
-            let room = &application.enter.room;
-            if !room.is_empty() && rooms.find(&application.enter.key()).is_none() {
+            let room = &request.enter.room;
+            if !room.is_empty() && rooms.find(&request.enter.key()).is_none() {
                 return Err(Redirect { room, ..Redirect::default() }.into());
             }
         }
-        if application.enter.room.is_empty() {
-            return self.opener.open_or_send_on(rooms, connections, newcomer, application);
+        if request.enter.room.is_empty() {
+            return self.opener.open_or_send_on(rooms, connections, newcomer, request);
         }
         // Only a room that quick play could have chosen, or a token for quick play would open any.
-        let room = rooms.find(&application.enter.key()).and_then(|room| rooms.state(room).as_public());
-        let filter = &application.enter.search.filter;
+        let room = rooms.find(&request.enter.key()).and_then(|room| rooms.state(room).as_public());
+        let filter = &request.enter.search.filter;
         let outcome = match room.is_some_and(|it| it.is_open_to_quick_play() && filter.matches(&it.listing)) {
-            true => self.admit_by_name(rooms, connections, slot, application, Ok(grant)),
+            true => self.admit_by_name(rooms, connections, slot, request, Ok(grant)),
             false => Err(Reason::NoSuchRoom),
         };
         outcome.map_err(|reason| match reason {
             Reason::OverShare(_) | Reason::RateLimited => reason,
-            _ => Redirect { refused_by: &application.enter.room, ..Redirect::default() }.into(),
+            _ => Redirect { refused_by: &request.enter.room, ..Redirect::default() }.into(),
         })
     }
 
@@ -202,55 +201,59 @@ impl Admission {
         rooms: &mut OpenRooms,
         connections: &mut Connections,
         slot: Slot,
-        application: &mut Application,
+        request: &mut JoinRequest,
         identity: Identity,
     ) -> Result<Progress, Reason> {
-        let enter = &application.enter;
+        let enter = &request.enter;
         let (key, grant) = (enter.key(), identity.as_ref().ok().and_then(Option::as_ref));
-        let own_place = rooms.all_named(&key).find_map(|room| {
+        let own_seat_id = rooms.all_named(&key).find_map(|room| {
             let seat = returning::own_seat(rooms.state(room), enter, grant.map(Arc::as_ref))?;
-            Some(Place { room, member: seat.id() })
+            Some(SeatId { room, member: seat.id() })
         });
-        if let Some(seat) = own_place.and_then(|place| rooms.state(place.room).seats().get(place.member)) {
+        if let Some(seat) =
+            own_seat_id.and_then(|seat_id| rooms.state(seat_id.room).seats().get(seat_id.member))
+        {
             bans::check(rooms.services(), connections.peer(slot).address(), None, Some(seat))?;
         }
-        if let Some(place) = own_place.filter(|_| enter.intent != Intent::Create) {
-            return self.admit_to_own_seat(rooms, connections, slot, application, identity, place);
+        if let Some(seat_id) = own_seat_id.filter(|_| enter.intent != Intent::Create) {
+            return self.admit_to_own_seat(rooms, connections, slot, request, identity, seat_id);
         }
         if enter.intent == Intent::Return {
-            return seek_lost_seat(rooms, connections, slot, application);
+            return seek_lost_seat(rooms, connections, slot, request);
         }
         let existing = rooms.find(&key);
-        let own_place = own_place.filter(|place| Some(place.room) == existing);
+        let own_seat_id = own_seat_id.filter(|seat_id| Some(seat_id.room) == existing);
         // A token for that one room tells nothing new, nor does a room that quick play has named.
         let is_known = enter.intent == Intent::QuickPlay || grant.is_some_and(|grant| grant.room.is_some());
-        if own_place.is_none() && identity.is_ok() && !is_known {
+        if own_seat_id.is_none() && identity.is_ok() && !is_known {
             count_guess_at_code(rooms, connections, slot, enter, existing.is_some())?;
         }
         self.check_newcomer(rooms, enter, &identity)?;
-        if application.promise.is_withheld() {
+        if request.requested_room.is_withheld() {
             return Err(Reason::RateLimited);
         }
         if let Some(room) = existing.filter(|&room| !is_rooms_turn(rooms, connections, room, slot)) {
             waiting::wait_for_turn(rooms, connections, room, slot);
             return Ok(Progress::Waiting);
         }
-        if let Some(Place { room, member }) = own_place {
-            let since = *application.claiming_since.get_or_insert(rooms.now());
-            if let Claim::Pending(until) = reclaiming::claim_name(rooms, connections, room, member, since)? {
-                return Ok(application.wait_until(until));
+        if let Some(SeatId { room, member }) = own_seat_id {
+            let since = *request.claiming_since.get_or_insert(rooms.now());
+            if let ReclaimProgress::Pending(until) =
+                reclaiming::claim_name(rooms, connections, room, member, since)?
+            {
+                return Ok(request.wait_until(until));
             }
         } else if let Some(room) = existing.filter(|_| enter.intent != Intent::Create)
             && let Some(time) =
-                reclaiming::newcomers_retry_time(rooms, room, &mut application.awaiting_claim_since)
+                reclaiming::newcomers_retry_time(rooms, room, &mut request.awaiting_claim_since)
         {
-            return Ok(application.wait_until(time));
+            return Ok(request.wait_until(time));
         }
-        let newcomer = Newcomer::new(rooms, connections, slot, identity?, application.is_replacement);
+        let newcomer = Newcomer::new(rooms, connections, slot, identity?, request.is_replacement);
         match rooms.find(&key) {
-            Some(_) if application.enter.intent == Intent::Create => Err(Reason::RoomExists),
-            Some(room) => seating::enter_room(rooms, connections, room, newcomer, &application.enter),
-            None => self.opener.open_or_send_on(rooms, connections, newcomer, application),
+            Some(_) if request.enter.intent == Intent::Create => Err(Reason::RoomExists),
+            Some(room) => seating::enter_room(rooms, connections, room, newcomer, &request.enter),
+            None => self.opener.open_or_send_on(rooms, connections, newcomer, request),
         }
     }
 
@@ -260,12 +263,12 @@ impl Admission {
         rooms: &mut OpenRooms,
         connections: &mut Connections,
         slot: Slot,
-        application: &mut Application,
+        request: &mut JoinRequest,
         identity: Identity,
-        place: Place,
+        seat_id: SeatId,
     ) -> Result<Progress, Reason> {
-        let (enter, state) = (&application.enter, rooms.state(place.room));
-        let (room, seat) = (state.id(), state.seats().get(place.member).expect("it was just found"));
+        let (enter, state) = (&request.enter, rooms.state(seat_id.room));
+        let (room, seat) = (state.id(), state.seats().get(seat_id.member).expect("it was just found"));
         if returning::is_superseded(connections, seat, slot, enter) {
             return Err(Reason::Replaced);
         }
@@ -278,22 +281,22 @@ impl Admission {
             identity.clone()?;
         }
         // What the server has acknowledged to the earlier connection reaches the room first.
-        let has_news = |earlier| place_with_news(rooms.now(), connections, earlier).is_some();
-        if seat.connection().is_some_and(has_news) || !is_rooms_turn(rooms, connections, place.room, slot) {
-            waiting::wait_for_turn(rooms, connections, place.room, slot);
+        let has_news = |earlier| seat_with_news(rooms.now(), connections, earlier).is_some();
+        if seat.connection().is_some_and(has_news) || !is_rooms_turn(rooms, connections, seat_id.room, slot) {
+            waiting::wait_for_turn(rooms, connections, seat_id.room, slot);
             return Ok(Progress::Waiting);
         }
         if can_take_back {
-            let outcome = returning::take_back(rooms, connections, place, slot, identity.ok().flatten());
-            return seating::conclude(rooms, connections, place.room, outcome);
+            let outcome = returning::take_back(rooms, connections, seat_id, slot, identity.ok().flatten());
+            return seating::conclude(rooms, connections, seat_id.room, outcome);
         }
-        returning::replace(rooms, connections, place.room, place.member);
-        application.is_replacement = true;
+        returning::replace(rooms, connections, seat_id.room, seat_id.member);
+        request.is_replacement = true;
         let newcomer = Newcomer::new(rooms, connections, slot, identity?, true);
         match rooms.is_open(room) {
-            true => seating::enter_room(rooms, connections, room.slot, newcomer, &application.enter),
-            false if application.enter.intent == Intent::QuickPlay => Err(Reason::RoomClosed),
-            false => self.opener.open_or_send_on(rooms, connections, newcomer, application),
+            true => seating::enter_room(rooms, connections, room.slot, newcomer, &request.enter),
+            false if request.enter.intent == Intent::QuickPlay => Err(Reason::RoomClosed),
+            false => self.opener.open_or_send_on(rooms, connections, newcomer, request),
         }
     }
 }
@@ -318,25 +321,24 @@ fn seek_lost_seat(
     rooms: &OpenRooms,
     connections: &Connections,
     slot: Slot,
-    application: &mut Application,
+    request: &mut JoinRequest,
 ) -> Result<Progress, Reason> {
-    if application.promise.may_be_withheld() {
+    if request.requested_room.may_be_withheld() {
         // Its seat may be in the old process. After a pause it gets the one refusal that makes a client try again.
-        if std::mem::replace(&mut application.has_been_put_off, true) {
+        if std::mem::replace(&mut request.has_been_put_off, true) {
             return Err(Reason::TooSlow);
         }
-        return Ok(application.wait_until(rooms.now() + GUESSERS_PAUSE));
+        return Ok(request.wait_until(rooms.now() + GUESSERS_PAUSE));
     }
-    let (key, directory) = (application.enter.key(), rooms.services().shared().directory());
-    let is_real =
-        directory.zip(application.enter.ticket).is_some_and(|(it, ticket)| it.has_signed(&key, ticket));
-    if !is_real || !application.enter.search.can_change_server || rooms.find(&key).is_some() {
+    let (key, directory) = (request.enter.key(), rooms.services().shared().directory());
+    let is_real = directory.zip(request.enter.ticket).is_some_and(|(it, ticket)| it.has_signed(&key, ticket));
+    if !is_real || !request.enter.search.can_change_server || rooms.find(&key).is_some() {
         return Err(Reason::SeatLost);
     }
     let asker = opening::asker(rooms, connections, slot);
-    match locating::locate(rooms.services(), asker, application, &key, Sites::NONE)? {
+    match locating::locate(rooms.services(), asker, request, &key, WhereToOpen::NONE)? {
         RoomLocation::Unknown => Ok(Progress::Waiting),
-        RoomLocation::Owner(server) => Err(locating::send_on(&application.enter, server.as_deref())),
+        RoomLocation::Owner(server) => Err(locating::send_on(&request.enter, server.as_deref())),
         _ => Err(Reason::SeatLost),
     }
 }

@@ -13,14 +13,14 @@ const DATAGRAMS_A_TURN: u32 = 256;
 
 /// The kinds of work that a room's code does in a turn, in their usual order.
 #[derive(Clone, Copy, Default)]
-pub enum Chore {
+pub enum TurnWork {
     #[default]
     Arrivals,
     Tick,
     Wake,
 }
 
-impl Chore {
+impl TurnWork {
     pub const COUNT: usize = 3;
 }
 
@@ -35,7 +35,7 @@ pub struct Backlog {
     unsent_before_hooks: Option<usize>,
     datagrams_since_turn: u32,
     /// A turn that is cut short goes on from here, so that no kind of work starves another.
-    next_chore: Chore,
+    next_work: TurnWork,
     /// Arrivals get as long as the last tick took, so that a costly tick loses ticks and not its players' input.
     owed_to_arrivals: Duration,
 }
@@ -84,13 +84,13 @@ impl Backlog {
         self.unsent_before_hooks.take_if(|unsent| *unsent == 0).is_some()
     }
 
-    pub fn next_chore(&mut self) -> Chore {
-        let following = match self.next_chore {
-            Chore::Arrivals => Chore::Tick,
-            Chore::Tick => Chore::Wake,
-            Chore::Wake => Chore::Arrivals,
+    pub fn next_work(&mut self) -> TurnWork {
+        let following = match self.next_work {
+            TurnWork::Arrivals => TurnWork::Tick,
+            TurnWork::Tick => TurnWork::Wake,
+            TurnWork::Wake => TurnWork::Arrivals,
         };
-        std::mem::replace(&mut self.next_chore, following)
+        std::mem::replace(&mut self.next_work, following)
     }
 
     pub fn count_tick(&mut self, took: Duration) {
@@ -100,24 +100,24 @@ impl Backlog {
     pub fn count_hearing(&mut self, took: Duration) {
         self.owed_to_arrivals = self.owed_to_arrivals.saturating_sub(took);
         if !self.owed_to_arrivals.is_zero() && !self.unheard.is_empty() {
-            self.next_chore = Chore::Arrivals;
+            self.next_work = TurnWork::Arrivals;
         }
     }
 
     /// For a turn in which there was time for everything.
-    pub fn finish_chores(&mut self) {
-        self.next_chore = Chore::default();
+    pub fn finish_work(&mut self) {
+        self.next_work = TurnWork::default();
     }
 
     /// For a room that has closed. All that waited for it are served again.
     pub fn release_all(&mut self, connections: &mut Connections) {
         for id in self.unsent.drain(..) {
-            connections.take_back(id).inspect(|&slot| connections.rouse(slot));
+            connections.take_back(id).inspect(|&slot| connections.mark_ready(slot));
         }
         for id in self.unheard.drain(..) {
             if let Some(slot) = connections.find(id) {
                 connections.attachment_mut(slot).leave_backlog();
-                connections.rouse(slot);
+                connections.mark_ready(slot);
             }
         }
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::open_rooms::OpenRooms;
 use super::oversight::events;
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use super::{absence, waiting};
 use crate::transport::Continuity;
 use crate::transport::connection::Arrival;
@@ -13,11 +13,11 @@ use crate::transport::server::Slot;
 /// A shard counts as forwarding for this long after a message has led to one for someone else.
 const FORWARDING_MEMORY: Duration = Duration::from_millis(20);
 
-pub struct Courier {
+pub struct Deliverer {
     forwarding_until: Instant,
 }
 
-impl Courier {
+impl Deliverer {
     pub fn new(now: Instant) -> Self {
         Self { forwarding_until: now }
     }
@@ -29,9 +29,9 @@ impl Courier {
     /// Hands over what has arrived, or leaves it for the room's turn. If the connection has ended, that is followed
     /// by the member's leaving.
     pub fn deliver(&mut self, rooms: &mut OpenRooms, connections: &mut Connections, slot: Slot) {
-        while let Some(place) = place_with_news(rooms.now(), connections, slot) {
-            if !rooms.is_free(place.room) {
-                waiting::wait_for_turn(rooms, connections, place.room, slot);
+        while let Some(seat_id) = seat_with_news(rooms.now(), connections, slot) {
+            if !rooms.is_free(seat_id.room) {
+                waiting::wait_for_turn(rooms, connections, seat_id.room, slot);
                 break;
             }
             self.hand_over_one(rooms, connections, slot);
@@ -49,45 +49,45 @@ impl Courier {
     /// absence after them.
     pub fn hand_over_one(&mut self, rooms: &mut OpenRooms, connections: &mut Connections, slot: Slot) {
         let (now, visitor) = (rooms.now(), connections.attachment(slot));
-        let (Some(place), is_paused) = (visitor.place(), visitor.holds_reliable(now)) else { return };
+        let (Some(seat_id), is_paused) = (visitor.seat_id(), visitor.holds_reliable(now)) else { return };
         let is_back = visitor.is_known_away() && !connections[slot].is_away();
         let Some(arrival) = (!is_back).then(|| connections[slot].take(is_paused)).flatten() else {
-            return report_presence(rooms, connections, place, slot);
+            return report_presence(rooms, connections, seat_id, slot);
         };
-        let (is_message, others_roused) =
-            (matches!(arrival, Arrival::Message(_)), connections.roused_besides(slot));
-        hand_over(rooms, connections, place, arrival);
-        if is_message && connections.roused_besides(slot) > others_roused {
+        let (is_message, others_ready) =
+            (matches!(arrival, Arrival::Message(_)), connections.ready_besides(slot));
+        hand_over(rooms, connections, seat_id, arrival);
+        if is_message && connections.ready_besides(slot) > others_ready {
             self.forwarding_until = now + FORWARDING_MEMORY;
         }
     }
 }
 
 /// A connection's seat, if it has something for the room.
-pub fn place_with_news(now: Instant, connections: &Connections, slot: Slot) -> Option<Place> {
+pub fn seat_with_news(now: Instant, connections: &Connections, slot: Slot) -> Option<SeatId> {
     let visitor = connections.attachment(slot);
     let connection = &connections[slot];
-    visitor.place().filter(|_| {
+    visitor.seat_id().filter(|_| {
         connection.has_arrivals(visitor.holds_reliable(now))
             || connection.is_away() != visitor.is_known_away()
     })
 }
 
-fn report_presence(rooms: &mut OpenRooms, connections: &mut Connections, place: Place, slot: Slot) {
+fn report_presence(rooms: &mut OpenRooms, connections: &mut Connections, seat_id: SeatId, slot: Slot) {
     let (is_away, silence) = (connections[slot].is_away(), connections[slot].absence());
     if is_away == connections.attachment(slot).is_known_away() {
         return;
     }
     connections.attachment_mut(slot).set_known_away(is_away);
     match is_away {
-        true => absence::report_away(rooms, connections, place, silence),
-        false => absence::report_back(rooms, connections, place, Continuity::Unbroken),
+        true => absence::report_away(rooms, connections, seat_id, silence),
+        false => absence::report_back(rooms, connections, seat_id, Continuity::Unbroken),
     }
-    rooms.settle(connections, place.room);
+    rooms.settle(connections, seat_id.room);
 }
 
-pub fn hand_over(rooms: &mut OpenRooms, connections: &mut Connections, place: Place, arrival: Arrival) {
-    let Place { room, member } = place;
+pub fn hand_over(rooms: &mut OpenRooms, connections: &mut Connections, seat_id: SeatId, arrival: Arrival) {
+    let SeatId { room, member } = seat_id;
     match arrival {
         Arrival::Message(message) => {
             rooms.services().tally().messages_received.add(1);
@@ -103,14 +103,14 @@ pub fn hand_over(rooms: &mut OpenRooms, connections: &mut Connections, place: Pl
 fn report_end(rooms: &mut OpenRooms, connections: &mut Connections, slot: Slot) {
     let (connection, visitor) = (&connections[slot], connections.attachment(slot));
     let reason = connection.outcome().expect("it has ended").clone();
-    match visitor.place() {
+    match visitor.seat_id() {
         Some(_) if visitor.is_in_backlog() => {}
         Some(_) if connection.has_deferred() => connections.attachment_mut(slot).start_lingering(rooms.now()),
-        Some(place) if connection.is_stream_dropped() => {
-            rooms.state_mut(place.room).seats_mut().detach(connections, place.member);
-            rooms.settle(connections, place.room);
+        Some(seat_id) if connection.is_stream_dropped() => {
+            rooms.state_mut(seat_id.room).seats_mut().detach(connections, seat_id.member);
+            rooms.settle(connections, seat_id.room);
         }
-        Some(place) => rooms.dismiss(connections, place.room, place.member, reason),
+        Some(seat_id) => rooms.dismiss(connections, seat_id.room, seat_id.member, reason),
         None if visitor.is_arriving() => {
             rooms.services().tally().refusals(&reason).add(1);
             events::refused(rooms.services(), connections, slot, &reason);

@@ -27,15 +27,15 @@ pub struct Entrance {
     /// For a room that quick play has opened, [the filter's term](terms::opened_for).
     pub opened_for: Option<String>,
     pub quick_arrivals: u32,
-    bans: VecDeque<Ban>,
+    bans: VecDeque<RoomBan>,
 }
 
-struct Ban {
-    target: Target,
+struct RoomBan {
+    target: RoomBanTarget,
     text: String,
 }
 
-enum Target {
+enum RoomBanTarget {
     Player(String),
     /// Where it joined from and where it was last, unless those are local, and its seat's ticket.
     Anonymous {
@@ -76,20 +76,20 @@ impl Entrance {
     pub fn ban(&mut self, member: &Seat, last_address: Owner, text: &str) {
         let player = member.player();
         let target = match &player.grant {
-            Some(grant) => Target::Player(grant.player.clone()),
-            None => Target::Anonymous {
+            Some(grant) => RoomBanTarget::Player(grant.player.clone()),
+            None => RoomBanTarget::Anonymous {
                 addresses: [player.owner, last_address].map(|address| address.is_remote().then_some(address)),
                 ticket: player.secret,
             },
         };
         self.bans.truncate(MOST_BANS - 1);
-        self.bans.push_front(Ban { target, text: reason::shorten(text).into() });
+        self.bans.push_front(RoomBan { target, text: reason::shorten(text).into() });
     }
 
     pub fn check_bans(&self, grant: Option<&Grant>, address: Owner, enter: &Enter) -> Result<(), Reason> {
-        let hits = |ban: &&Ban| match &ban.target {
-            Target::Player(player) => grant.is_some_and(|grant| grant.player == *player),
-            Target::Anonymous { addresses, ticket } => {
+        let hits = |ban: &&RoomBan| match &ban.target {
+            RoomBanTarget::Player(player) => grant.is_some_and(|grant| grant.player == *player),
+            RoomBanTarget::Anonymous { addresses, ticket } => {
                 addresses.contains(&Some(address)) || (ticket.is_some() && *ticket == enter.ticket)
             }
         };

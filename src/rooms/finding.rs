@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::application::{Application, Progress, Turn};
-use super::directory::{Answer, Asker, CUT_OFF, Directory, Question, Sites};
+use super::directory::{Answer, Asker, CUT_OFF, Directory, Question, WhereToOpen};
+use super::join_request::{JoinRequest, OpeningPermit, Progress};
 use super::lobby::{Choice, Page};
 use super::open_rooms::OpenRooms;
 use super::seating::{self, Newcomer};
@@ -29,35 +29,35 @@ impl Lister {
         Self { slices: TokenBucket::new(now) }
     }
 
-    /// Gives `None` if the application must wait.
+    /// Gives `None` if the request must wait.
     pub fn page(
         &mut self,
         services: &Services,
         asker: Asker,
-        application: &mut Application,
+        request: &mut JoinRequest,
     ) -> Result<Option<Vec<Listing>>, Reason> {
         let now = services.now();
-        if let Some(directory) = directory_to_search(services, application) {
-            let answer = application.consult(now, |enter| {
+        if let Some(directory) = directory_to_search(services, request) {
+            let answer = request.consult(now, |enter| {
                 let is_queued = directory.ask_for_list(asker, enter);
                 is_queued.then_some(()).ok_or(Reason::RateLimited)
             })?;
             return Ok(answer.map(|answer| if let Answer::Page(rooms) = answer { rooms } else { Vec::new() }));
         }
-        let mut page = application.page.take().unwrap_or_else(|| Page::first_of(&application.enter));
-        if services.shared().lobby().read_on(&application.enter, &mut page) {
+        let mut page = request.page.take().unwrap_or_else(|| Page::first_of(&request.enter));
+        if services.shared().lobby().read_on(&request.enter, &mut page) {
             return Ok(Some(page.rooms));
         }
         let next_slice = self.slices.allows_at(now, SLICES_AT_ONCE).max(now + BETWEEN_SLICES);
         self.slices.spend(now, BETWEEN_SLICES);
-        (application.page, application.retry_time) = (Some(page), Some(next_slice));
+        (request.page, request.retry_time) = (Some(page), Some(next_slice));
         Ok(None)
     }
 }
 
 /// What has come of a quick player's search.
 pub enum Pick {
-    /// It has a seat in the room with this name on this server, or with `None`, its application has the turn to open one.
+    /// It has a seat in the room with this name on this server, or with `None`, its request has a permit to open one.
     Here(Option<String>),
     Nothing,
     Undecided(Progress),
@@ -67,12 +67,12 @@ pub enum Pick {
 pub fn check_may_reserve(
     rooms: &mut OpenRooms,
     newcomer: &Newcomer,
-    application: &mut Application,
+    request: &mut JoinRequest,
 ) -> Result<(), Reason> {
-    if application.seeking_since.is_some() {
+    if request.seeking_since.is_some() {
         return Ok(());
     }
-    application.seeking_since = Some(rooms.now());
+    request.seeking_since = Some(rooms.now());
     match seating::check_space(rooms.services_mut(), newcomer) {
         Err(Reason::Full) if rooms.services().shared().directory().is_some() => {}
         space => _ = space?,
@@ -86,26 +86,26 @@ pub fn check_may_reserve(
 pub fn pick_room(
     services: &Services,
     asker: Asker,
-    application: &mut Application,
-    sites: Sites,
+    request: &mut JoinRequest,
+    where_to_open: WhereToOpen,
 ) -> Result<Pick, Reason> {
     let now = services.now();
-    if let Some(directory) = directory_to_search(services, application) {
-        return pick_in_fleet(now, directory, asker, application, sites);
+    if let Some(directory) = directory_to_search(services, request) {
+        return pick_in_fleet(now, directory, asker, request, where_to_open);
     }
-    let is_seeking = application.enter.search.refused_by.len() < MOST_REFUSALS;
-    Ok(match services.shared().lobby().choose(now, &application.enter, is_seeking) {
+    let is_seeking = request.enter.search.refused_by.len() < MOST_REFUSALS;
+    Ok(match services.shared().lobby().choose(now, &request.enter, is_seeking) {
         Choice::Room(name) => Pick::Here(Some(name.to_string())),
         Choice::Wait => {
-            let waited = now - application.seeking_since.unwrap_or(now);
-            Pick::Undecided(application.wait_until(now + WAIT_FOR_OPENING + waited / 4))
+            let waited = now - request.seeking_since.unwrap_or(now);
+            Pick::Undecided(request.wait_until(now + WAIT_FOR_OPENING + waited / 4))
         }
-        Choice::Open(_) if !sites.here => Pick::Nothing,
+        Choice::Open(_) if !where_to_open.here => Pick::Nothing,
         Choice::Open(_) if services.shared().directory().is_some_and(|it| !it.is_reachable()) => {
             return Err(Reason::Unavailable(CUT_OFF.into()));
         }
-        Choice::Open(_turn) => {
-            application.turn = Some(Turn::OnThisServer { _turn });
+        Choice::Open(_permit) => {
+            request.opening_permit = Some(OpeningPermit::OnThisServer { _permit });
             Pick::Here(None)
         }
     })
@@ -115,11 +115,11 @@ fn pick_in_fleet(
     now: Instant,
     directory: &Directory,
     asker: Asker,
-    application: &mut Application,
-    sites: Sites,
+    request: &mut JoinRequest,
+    where_to_open: WhereToOpen,
 ) -> Result<Pick, Reason> {
-    let answer = application.consult(now, |enter| {
-        directory.ask(asker, Question::QuickPlay(Box::new(enter.clone()), sites));
+    let answer = request.consult(now, |enter| {
+        directory.ask(asker, Question::QuickPlay(Box::new(enter.clone()), where_to_open));
         Ok(())
     })?;
     match answer {
@@ -129,8 +129,8 @@ fn pick_in_fleet(
             Err(Redirect { server: &server, room: &room, refused_by: "" }.into())
         }
         Some(Answer::OpenAt(server)) => Err(Redirect { server: &server, ..Redirect::default() }.into()),
-        Some(Answer::Turn(_turn)) => {
-            application.turn = Some(Turn::InTheFleet { _turn });
+        Some(Answer::OpeningPermit(_permit)) => {
+            request.opening_permit = Some(OpeningPermit::InTheFleet { _permit });
             Ok(Pick::Here(None))
         }
         Some(_) => Ok(Pick::Nothing),
@@ -138,8 +138,8 @@ fn pick_in_fleet(
 }
 
 /// A client that cannot be sent on, and any on a server that is cut off, has only this server's rooms to choose from.
-fn directory_to_search<'a>(services: &'a Services, application: &Application) -> Option<&'a Directory> {
+fn directory_to_search<'a>(services: &'a Services, request: &JoinRequest) -> Option<&'a Directory> {
     let directory = services.shared().directory()?;
-    let can_search = directory.is_reachable() && application.enter.search.can_change_server;
-    (application.has_asked() || (can_search && application.page.is_none())).then_some(directory)
+    let can_search = directory.is_reachable() && request.enter.search.can_change_server;
+    (request.has_asked() || (can_search && request.page.is_none())).then_some(directory)
 }

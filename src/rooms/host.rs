@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::admission::Admission;
-use super::agenda::Agenda;
-use super::delivery::Courier;
+use super::delivery::Deliverer;
 use super::games::Games;
 use super::memory::MemoryWatch;
 use super::open_rooms::OpenRooms;
 use super::oversight::events;
 use super::room_id::{RoomId, RoomSlot};
+use super::scheduler::Scheduler;
 use super::services::Services;
 use super::shared::SharedRooms;
 use super::stopping::Stop;
@@ -35,7 +35,7 @@ const MANY_WAITING: usize = 64;
 pub struct RoomHost {
     rooms: OpenRooms,
     admission: Admission,
-    courier: Courier,
+    deliverer: Deliverer,
     memory: MemoryWatch,
     stop: Option<Stop>,
 }
@@ -53,7 +53,7 @@ impl RoomHost {
         Self {
             rooms: OpenRooms::new(Services::new(now, shard, shared, tally, random)),
             admission: Admission::new(now, games),
-            courier: Courier::new(now),
+            deliverer: Deliverer::new(now),
             memory: MemoryWatch::default(),
             stop: None,
         }
@@ -78,12 +78,12 @@ impl RoomHost {
     }
 
     /// Which room has its turn next.
-    pub fn agenda(&self) -> &Agenda {
-        self.rooms.agenda()
+    pub fn scheduler(&self) -> &Scheduler {
+        self.rooms.scheduler()
     }
 
-    pub fn agenda_mut(&mut self) -> &mut Agenda {
-        self.rooms.agenda_mut()
+    pub fn scheduler_mut(&mut self) -> &mut Scheduler {
+        self.rooms.scheduler_mut()
     }
 
     /// Acts on whatever a connection has brought, its end included.
@@ -91,7 +91,7 @@ impl RoomHost {
         if connections.attachment(slot).is_arriving() {
             self.admission.attend_to(&mut self.rooms, connections, slot);
         }
-        self.courier.deliver(&mut self.rooms, connections, slot);
+        self.deliverer.deliver(&mut self.rooms, connections, slot);
     }
 
     /// For a connection that is gone from the table.
@@ -108,9 +108,9 @@ impl RoomHost {
 
     pub fn most_datagrams_at_once(&self, connections: &Connections, slot: Slot) -> u32 {
         let visitor = connections.attachment(slot);
-        match visitor.place() {
-            Some(place) if self.agenda().is_ahead(place.room) => MOST_AT_ONCE_AHEAD,
-            None if visitor.is_outside() && connections.roused_besides(slot) > MANY_WAITING => {
+        match visitor.seat_id() {
+            Some(seat_id) if self.scheduler().is_ahead(seat_id.room) => MOST_AT_ONCE_AHEAD,
+            None if visitor.is_outside() && connections.ready_besides(slot) > MANY_WAITING => {
                 MOST_AT_ONCE_OUTSIDE
             }
             _ => u32::MAX,
@@ -124,26 +124,26 @@ impl RoomHost {
 
     /// Charges a connection's room for the datagram that has just been read.
     pub fn charge_reading(&mut self, connections: &Connections, slot: Slot, started: Instant) {
-        if let Some(place) = connections.attachment(slot).place() {
+        if let Some(seat_id) = connections.attachment(slot).seat_id() {
             let took = self.stopwatch() - started;
-            self.rooms.agenda_mut().charge_reading(place.room, took);
+            self.rooms.scheduler_mut().charge_reading(seat_id.room, took);
         }
     }
 
     /// Charges a connection's room for what has been sent to it.
     pub fn charge_datagrams(&mut self, connections: &Connections, slot: Slot, count: u32) {
-        if let Some(place) = connections.attachment(slot).place() {
-            self.rooms.agenda_mut().charge_datagrams(place.room, count);
-            self.rooms.state_mut(place.room).backlog().count_datagrams(count);
+        if let Some(seat_id) = connections.attachment(slot).seat_id() {
+            self.rooms.scheduler_mut().charge_datagrams(seat_id.room, count);
+            self.rooms.state_mut(seat_id.room).backlog().count_datagrams(count);
         }
     }
 
-    /// For a slot that the agenda has given, which may have been emptied since.
+    /// For a slot that the scheduler has given, which may have been emptied since.
     pub fn begin_turn(&mut self, room: RoomSlot) -> Option<RoomId> {
         let (now, id) = (self.now(), self.rooms.id_at(room)?);
         self.rooms.state_mut(room).backlog().begin_turn();
         self.rooms.update_share(room);
-        self.rooms.agenda_mut().age_work(now, room);
+        self.rooms.scheduler_mut().age_work(now, room);
         Some(id)
     }
 
@@ -153,7 +153,7 @@ impl RoomHost {
     }
 
     pub fn finish_turn(&mut self, connections: &mut Connections, room: RoomId) {
-        Turn::new(room, &mut self.rooms, connections, &mut self.admission, &mut self.courier).run();
+        Turn::new(room, &mut self.rooms, connections, &mut self.admission, &mut self.deliverer).run();
     }
 
     pub fn read_inbox(&mut self, connections: &mut Connections) {
@@ -175,7 +175,7 @@ impl RoomHost {
 
     /// Whether messages have lately led straight to messages for others.
     pub fn is_forwarding(&self) -> bool {
-        self.courier.is_forwarding(self.now())
+        self.deliverer.is_forwarding(self.now())
     }
 
     pub fn set_linger_end(&mut self, end: Option<Instant>) {

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::directory::Answer;
 use super::held::HeldSeat;
-use super::oversight::errands::Errand;
+use super::oversight::scans::RoomScan;
 use super::room_id::RoomId;
 use super::token_seats::Holder;
 use crate::transport::wire::packet::ConnectionId;
@@ -30,7 +30,7 @@ pub enum Notice {
     #[cfg_attr(not(feature = "fleet"), allow(dead_code))]
     NameLost(RoomId),
     /// The operator's. Its sender caps their number.
-    Errand(Box<Errand>),
+    RoomScan(Box<RoomScan>),
 }
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! In a fleet, what becomes of a client whose room is not on this server.
 
-use super::application::Application;
-use super::directory::{Answer, Asker, CUT_OFF, Question, Sites};
+use super::directory::{Answer, Asker, CUT_OFF, Question, WhereToOpen};
+use super::join_request::JoinRequest;
 use super::services::Services;
 use crate::transport::Reason;
 use crate::transport::name::RoomKey;
@@ -9,7 +9,7 @@ use crate::transport::wire::enter::{Enter, Intent};
 use crate::transport::wire::redirect::Redirect;
 
 pub enum RoomLocation {
-    /// The application waits for the directory.
+    /// The request waits for the directory.
     Unknown,
     /// There is no such room, and the name is this server's to open.
     Here,
@@ -22,40 +22,43 @@ pub enum RoomLocation {
 }
 
 /// Where a room that this client asks for may be opened. One that has been sent here stays, if it can.
-pub fn sites(enter: &Enter, can_open_here: bool) -> Sites {
+pub fn where_to_open(enter: &Enter, can_open_here: bool) -> WhereToOpen {
     let search = &enter.search;
-    Sites { here: can_open_here, elsewhere: search.can_change_server && (search.hops == 0 || !can_open_here) }
+    WhereToOpen {
+        here: can_open_here,
+        elsewhere: search.can_change_server && (search.hops == 0 || !can_open_here),
+    }
 }
 
 /// A server that is alone has every name.
 pub fn locate(
     services: &Services,
     asker: Asker,
-    application: &mut Application,
+    request: &mut JoinRequest,
     key: &RoomKey,
-    sites: Sites,
+    where_to_open: WhereToOpen,
 ) -> Result<RoomLocation, Reason> {
-    let directory = services.shared().directory().filter(|_| application.claim.is_none());
+    let directory = services.shared().directory().filter(|_| request.claim.is_none());
     let Some(directory) = directory else {
-        return Ok(if sites.here { RoomLocation::Here } else { RoomLocation::Nowhere });
+        return Ok(if where_to_open.here { RoomLocation::Here } else { RoomLocation::Nowhere });
     };
-    let answer = application.consult(services.now(), |enter| {
+    let answer = request.consult(services.now(), |enter| {
         if !directory.is_reachable() {
             return Err(Reason::Unavailable(CUT_OFF.into()));
         }
         let claim = directory.hold_name(key.clone());
-        directory.ask(asker, Question::Locate { claim, sites, is_web: enter.search.is_web });
+        directory.ask(asker, Question::Locate { claim, where_to_open, is_web: enter.search.is_web });
         Ok(())
     })?;
     Ok(match answer {
         None => RoomLocation::Unknown,
         // It has drawn another code since it asked.
         Some(Answer::Claimed(claim)) if claim.key() != key => {
-            return locate(services, asker, application, key, sites);
+            return locate(services, asker, request, key, where_to_open);
         }
         Some(Answer::Claimed(claim)) => {
-            application.claim = Some(claim);
-            if sites.here { RoomLocation::Here } else { RoomLocation::Nowhere }
+            request.claim = Some(claim);
+            if where_to_open.here { RoomLocation::Here } else { RoomLocation::Nowhere }
         }
         Some(Answer::Owner(server)) => RoomLocation::Owner(server),
         Some(Answer::OpenAt(server)) => RoomLocation::OpenAt(server),

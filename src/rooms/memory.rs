@@ -107,7 +107,7 @@ fn charge_everyone(
     for slot in connections.slots().filter(|&slot| connections[slot].holds_messages()) {
         let MemoryUse { bytes, behind_gaps, stalled_seconds } = connections[slot].memory_use();
         let owner = rooms.services().shared().owner(connections.peer(slot).origin());
-        let room = connections.attachment(slot).place().map(|place| place.room);
+        let room = connections.attachment(slot).seat_id().map(|seat_id| seat_id.room);
         let address = (owner.is_remote() || room.is_none()).then(|| Debtor::Address(owner.widest()));
         let debtors = room.map(Debtor::Room).into_iter().chain(address).map(|debtor| (debtor, bytes));
         let shares: Vec<_> =
@@ -133,22 +133,22 @@ fn close_for_memory(rooms: &mut OpenRooms, connections: &mut Connections, slot: 
     if connections[slot].is_held() && connections[slot].outcome().is_none() {
         rooms.services().tally().yields.add(1);
         connections[slot].drop_stream();
-        return connections.rouse(slot);
+        return connections.mark_ready(slot);
     }
     let cause = match debtor {
         Debtor::Room(_) => "memory is short, and this room's messages hold the most",
         Debtor::Address(_) => "memory is short, and this address's messages hold the most",
         Debtor::Gaps => "memory is short, and this connection's messages wait for one that has not come",
     };
-    let (reason, place) = (Reason::OverShare(cause.into()), connections.attachment(slot).place());
+    let (reason, seat_id) = (Reason::OverShare(cause.into()), connections.attachment(slot).seat_id());
     connections[slot].abort(rooms.services().moment(), reason.clone());
     if rooms.services_mut().is_warning_due(Warning::ClosedForMemory) {
         let address = connections.peer(slot).origin();
-        let room = place.map_or("", |place| rooms.state(place.room).name());
+        let room = seat_id.map_or("", |seat_id| rooms.state(seat_id.room).name());
         warn!(%address, room, cause, "a connection held more than its share of memory, so it is closed");
     }
-    if let Some(place) = place {
-        rooms.dismiss(connections, place.room, place.member, reason);
+    if let Some(seat_id) = seat_id {
+        rooms.dismiss(connections, seat_id.room, seat_id.member, reason);
     }
-    connections.rouse(slot);
+    connections.mark_ready(slot);
 }

@@ -10,14 +10,12 @@
 //! | What a shard calls | `host` |
 //! | What happens to rooms | `turns`, `memory`, `stopping` |
 //! | What happens to a client | `admission`, `finding`, `opening`, `locating`, `reclaiming`, `returning`, `seating`, `delivery`, `absence`, `waiting`, `notices`, `oversight` |
-//! | Running rooms' code | `open_rooms`, `games`, `room`, `context`, `member`, `agenda` |
-//! | One room | `state`, `entrance`, `own_name`, `seats`, `seat`, `vacancy`, `schedule`, `backlog`, `visitor`, `application` |
+//! | Running rooms' code | `open_rooms`, `games`, `room`, `context`, `member`, `scheduler` |
+//! | One room | `state`, `entrance`, `own_name`, `seats`, `seat`, `vacancy`, `schedule`, `backlog`, `visitor`, `join_request` |
 //! | What rooms have in common | `services`, `shared`, and the tables that those hold |
 
 mod absence;
 mod admission;
-mod agenda;
-mod application;
 mod backlog;
 mod context;
 mod delivery;
@@ -31,6 +29,7 @@ mod guesses;
 mod held;
 mod host;
 mod inbox;
+mod join_request;
 #[cfg_attr(not(feature = "server"), allow(dead_code))]
 mod limits;
 #[cfg_attr(not(all(feature = "fleet", target_os = "linux")), allow(dead_code))]
@@ -54,6 +53,7 @@ mod returning;
 mod room;
 mod room_id;
 mod schedule;
+mod scheduler;
 mod seat;
 mod seating;
 mod seats;

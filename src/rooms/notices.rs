@@ -24,17 +24,17 @@ pub fn read_inbox(rooms: &mut OpenRooms, connections: &mut Connections) {
             Notice::Yield(held) => give_up_seat(rooms, connections, &held),
             Notice::Answer(connection, answer) => pass_on_answer(connections, connection, answer),
             Notice::NameLost(room) => yield_name(rooms, connections, room),
-            Notice::Errand(errand) => errand.run_slice(rooms, connections),
+            Notice::RoomScan(scan) => scan.run_slice(rooms, connections),
         }
     }
 }
 
 fn pass_on_answer(connections: &mut Connections, connection: ConnectionId, answer: Answer) {
     if let Some(slot) = connections.find(connection)
-        && let Some(application) = connections.attachment_mut(slot).application_mut()
+        && let Some(request) = connections.attachment_mut(slot).request_mut()
     {
-        application.give_answer(answer);
-        connections.rouse(slot);
+        request.give_answer(answer);
+        connections.mark_ready(slot);
     }
 }
 

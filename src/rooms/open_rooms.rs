@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 use slab::Slab;
 use tracing::error;
 
-use super::agenda::{Agenda, Claim};
 use super::context::Context;
 use super::entrance::Entrance;
 use super::games::Opener;
@@ -18,6 +17,7 @@ use super::oversight::events;
 use super::own_name::OwnName;
 use super::room::Room;
 use super::room_id::{RoomId, RoomSlot};
+use super::scheduler::{Scheduler, Weight};
 use super::seats::Departure;
 use super::services::Services;
 use super::state::{Opening, RoomState};
@@ -31,8 +31,8 @@ const DEFAULT_TICK_HZ: u16 = 20;
 /// Long hooks back to back would make every neighbour's datagram wait for one. So a throttled room that has neighbours
 /// sits out three times what a hook took beyond this, up to a limit.
 const HARMLESS_HOOK: Duration = Duration::from_millis(5);
-const BENCH_FACTOR: u32 = 3;
-const LONGEST_BENCH: Duration = Duration::from_millis(500);
+const SUSPENSION_FACTOR: u32 = 3;
+const LONGEST_SUSPENSION: Duration = Duration::from_millis(500);
 
 struct OpenRoom {
     /// `None` while it opens, and after it has panicked.
@@ -51,7 +51,7 @@ pub struct OpenRooms {
     /// How many rooms each owner has here.
     owners: Holdings,
     opened: u64,
-    agenda: Agenda,
+    scheduler: Scheduler,
     services: Services,
 }
 
@@ -63,7 +63,7 @@ impl OpenRooms {
             outbid: HashMap::new(),
             owners: Holdings::default(),
             opened: 0,
-            agenda: Agenda::new(services.now()),
+            scheduler: Scheduler::new(services.now()),
             services,
         }
     }
@@ -80,12 +80,12 @@ impl OpenRooms {
         &mut self.services
     }
 
-    pub fn agenda(&self) -> &Agenda {
-        &self.agenda
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.scheduler
     }
 
-    pub fn agenda_mut(&mut self) -> &mut Agenda {
-        &mut self.agenda
+    pub fn scheduler_mut(&mut self) -> &mut Scheduler {
+        &mut self.scheduler
     }
 
     pub fn len(&self) -> usize {
@@ -181,7 +181,7 @@ impl OpenRooms {
 
     /// Whether the room's code may run now, outside a turn.
     pub fn is_free(&self, room: RoomSlot) -> bool {
-        self.agenda.may_run_at_once(self.now(), room) && !self.state(room).has_work_waiting()
+        self.scheduler.may_run_at_once(self.now(), room) && !self.state(room).has_work_waiting()
     }
 
     /// The caller offers it a member, and settles it.
@@ -195,7 +195,7 @@ impl OpenRooms {
     ) -> RoomSlot {
         let id = RoomId { slot: self.slots.vacant_key(), serial: self.opened };
         self.opened += 1;
-        self.agenda.enrol(id.slot);
+        self.scheduler.add_room(id.slot);
         self.owners.take(opening.owner);
         self.by_key.insert(opening.key.clone(), id.slot);
         let mut state = RoomState::new(self.services.shared().epoch(), id, opening, entrance);
@@ -246,12 +246,12 @@ impl OpenRooms {
 
     fn charge_hook(&mut self, room: RoomSlot, started: Instant) {
         let ended = self.services.stopwatch();
-        self.agenda.charge_hook(room, started, ended);
+        self.scheduler.charge_hook(room, started, ended);
         if let Some(excess) = (ended - started).checked_sub(HARMLESS_HOOK)
             && self.state(room).schedule().is_throttled(self.now())
             && self.slots.len() > 1
         {
-            self.agenda.bench(room, ended + (BENCH_FACTOR * excess).min(LONGEST_BENCH));
+            self.scheduler.suspend(room, ended + (SUSPENSION_FACTOR * excess).min(LONGEST_SUSPENSION));
         }
     }
 
@@ -300,19 +300,19 @@ impl OpenRooms {
         }
         let state = &self.slots[room].state;
         if state.has_work_waiting() {
-            self.agenda.enqueue(room, now);
+            self.scheduler.enqueue(room, now);
         }
         if let Some(due) = state.next_due().into_iter().chain(publish_time).min() {
-            self.agenda.set(now, room, due);
+            self.scheduler.set(now, room, due);
         }
     }
 
-    /// Tells the agenda what the room's share now follows from.
+    /// Tells the scheduler what the room's share now follows from.
     pub fn update_share(&mut self, room: RoomSlot) {
         let state = &self.slots[room].state;
         let owners_rooms = self.owners.of(state.owner().widest());
-        let claim = Claim { members: state.seats().all().len(), is_idle: state.is_idle(), owners_rooms };
-        self.agenda.set_share(room, &claim);
+        let weight = Weight { members: state.seats().all().len(), is_idle: state.is_idle(), owners_rooms };
+        self.scheduler.set_share(room, &weight);
     }
 
     /// Tells the room of all that have left, however long that takes.
@@ -324,7 +324,7 @@ impl OpenRooms {
     pub fn report_departures_within_share(&mut self, connections: &mut Connections, room: RoomSlot) {
         let now = self.now();
         self.state_mut(room).expel_all_if_closing(now, connections);
-        while self.state(room).seats().has_departures() && self.agenda.may_go_on(now, room) {
+        while self.state(room).seats().has_departures() && self.scheduler.may_go_on(now, room) {
             self.report_next_departure(connections, room);
         }
     }
@@ -379,14 +379,14 @@ impl OpenRooms {
             self.services.set_linger_end(end);
             for (slot, room) in &mut self.slots {
                 room.state.schedule_mut().note_retirement();
-                self.agenda.enqueue(slot, self.services.now());
+                self.scheduler.enqueue(slot, self.services.now());
             }
         }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
         let has_notices = self.services.shared().inbox(self.services.shard()).has_notices();
-        self.agenda.next().into_iter().chain(has_notices.then(|| self.now())).min()
+        self.scheduler.next().into_iter().chain(has_notices.then(|| self.now())).min()
     }
 
     #[cfg(any(test, fuzzing))]

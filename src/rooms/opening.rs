@@ -2,11 +2,11 @@
 
 use tracing::warn;
 
-use super::application::{Application, Progress};
-use super::directory::{Asker, Sites};
+use super::directory::{Asker, WhereToOpen};
 use super::entrance::Entrance;
 use super::games::Games;
 use super::guesses::Guess;
+use super::join_request::{JoinRequest, Progress};
 use super::locating::{self, RoomLocation};
 use super::open_rooms::OpenRooms;
 use super::opening_limits::OpeningLimits;
@@ -21,8 +21,8 @@ use crate::transport::server::{NameHold, Secrecy, Slot};
 use crate::transport::wire::enter::{Enter, Intent};
 
 /// Whether a client may have a room opened for it, and what to tell it if none is.
-pub struct Prospect {
-    pub sites: Sites,
+pub struct OpeningOptions {
+    pub where_to_open: WhereToOpen,
     pub refusal: Reason,
 }
 
@@ -53,7 +53,7 @@ impl RoomOpener {
         self.games.opener(&enter.game, &enter.version).map(drop)
     }
 
-    pub fn prospect(&self, rooms: &mut OpenRooms, newcomer: &Newcomer, enter: &Enter) -> Prospect {
+    pub fn options(&self, rooms: &mut OpenRooms, newcomer: &Newcomer, enter: &Enter) -> OpeningOptions {
         let is_guest = newcomer.grant.as_ref().is_some_and(|grant| grant.is_guest);
         let serves = self.check_serves(enter);
         if is_guest || enter.intent == Intent::Join {
@@ -64,15 +64,15 @@ impl RoomOpener {
                 Err(reason) => reason,
                 Ok(()) => Reason::NoSuchRoom,
             };
-            return Prospect { sites: Sites::NONE, refusal };
+            return OpeningOptions { where_to_open: WhereToOpen::NONE, refusal };
         }
         let here = serves.and_then(|()| seating::check_space(rooms.services_mut(), newcomer));
         // An address that has had its share here gets no more by being sent round the fleet.
-        let sites = match here {
-            Err(Reason::OverShare(_)) => Sites::NONE,
-            _ => locating::sites(enter, here.is_ok()),
+        let where_to_open = match here {
+            Err(Reason::OverShare(_)) => WhereToOpen::NONE,
+            _ => locating::where_to_open(enter, here.is_ok()),
         };
-        Prospect { sites, refusal: here.err().unwrap_or(Reason::NoSuchRoom) }
+        OpeningOptions { where_to_open, refusal: here.err().unwrap_or(Reason::NoSuchRoom) }
     }
 
     pub fn open_or_send_on(
@@ -80,23 +80,23 @@ impl RoomOpener {
         rooms: &mut OpenRooms,
         connections: &mut Connections,
         newcomer: Newcomer,
-        application: &mut Application,
+        request: &mut JoinRequest,
     ) -> Result<Progress, Reason> {
-        let Prospect { mut sites, refusal } = self.prospect(rooms, &newcomer, &application.enter);
+        let OpeningOptions { mut where_to_open, refusal } = self.options(rooms, &newcomer, &request.enter);
         // The directory has chosen this server already.
-        sites.elsewhere &= application.turn.is_none();
-        if sites == Sites::NONE && application.enter.room.is_empty() {
+        where_to_open.elsewhere &= request.opening_permit.is_none();
+        if where_to_open == WhereToOpen::NONE && request.enter.room.is_empty() {
             return Err(refusal);
         }
-        let (key, asker) = (key_for_new_room(rooms, application), asker(rooms, connections, newcomer.slot));
-        match locating::locate(rooms.services(), asker, application, &key, sites)? {
+        let (key, asker) = (key_for_new_room(rooms, request), asker(rooms, connections, newcomer.slot));
+        match locating::locate(rooms.services(), asker, request, &key, where_to_open)? {
             RoomLocation::Unknown => Ok(Progress::Waiting),
-            RoomLocation::Owner(_) if application.code.is_some() => {
-                application.code = None;
-                self.open_or_send_on(rooms, connections, newcomer, application)
+            RoomLocation::Owner(_) if request.code.is_some() => {
+                request.code = None;
+                self.open_or_send_on(rooms, connections, newcomer, request)
             }
             RoomLocation::Owner(server) => {
-                let enter = &application.enter;
+                let enter = &request.enter;
                 if name::is_join_code(&enter.room) {
                     rooms.services().shared().guesses().forgive_code(
                         asker.owner,
@@ -106,8 +106,8 @@ impl RoomOpener {
                 }
                 Err(locating::send_on(enter, server.as_deref()))
             }
-            RoomLocation::OpenAt(server) => Err(locating::send_on(&application.enter, Some(&server))),
-            RoomLocation::Here => self.open(rooms, connections, newcomer, application, key),
+            RoomLocation::OpenAt(server) => Err(locating::send_on(&request.enter, Some(&server))),
+            RoomLocation::Here => self.open(rooms, connections, newcomer, request, key),
             RoomLocation::Nowhere => Err(refusal),
         }
     }
@@ -117,25 +117,25 @@ impl RoomOpener {
         rooms: &mut OpenRooms,
         connections: &mut Connections,
         newcomer: Newcomer,
-        application: &mut Application,
+        request: &mut JoinRequest,
         key: RoomKey,
     ) -> Result<Progress, Reason> {
-        let (now, enter) = (rooms.now(), &application.enter);
-        if !std::mem::replace(&mut application.has_passed_limit, true) {
+        let (now, enter) = (rooms.now(), &request.enter);
+        if !std::mem::replace(&mut request.has_passed_limit, true) {
             let address = connections.peer(newcomer.slot).origin().ip();
             if !rooms.services().shared().quotas().open_room(now, address) {
                 return Err(Reason::RateLimited);
             }
             let time = self.opening_limits.reserve(now, &enter.game, newcomer.owner)?;
             if now < time {
-                return Ok(application.wait_until(time));
+                return Ok(request.wait_until(time));
             }
         }
         let started = rooms.services().stopwatch();
-        let (name, hold) = application.code.take().unwrap_or_else(|| {
+        let (name, hold) = request.code.take().unwrap_or_else(|| {
             let secrecy = if name::is_join_code(&enter.room) { Secrecy::Guarded } else { Secrecy::Open };
-            let hold = application.promise.hold_for_room(application.promise.room(), secrecy);
-            (enter.display_name().into(), hold.expect("the promise holds it already"))
+            let hold = request.requested_room.hold_for_room(request.requested_room.room(), secrecy);
+            (enter.display_name().into(), hold.expect("the request holds it already"))
         });
         let opening = Opening {
             key: key.clone(),
@@ -146,10 +146,8 @@ impl RoomOpener {
             is_quick_play: enter.intent == Intent::QuickPlay,
             grant: newcomer.grant.clone(),
         };
-        let (name, open) = (
-            OwnName::new(now, hold, application.claim.take()),
-            self.games.opener(&enter.game, &enter.version)?,
-        );
+        let (name, open) =
+            (OwnName::new(now, hold, request.claim.take()), self.games.opener(&enter.game, &enter.version)?);
         let room = rooms.open(connections, opening, Entrance::new(enter), name, open);
         let outcome = seating::enter_room(rooms, connections, room, newcomer, enter);
         if enter.intent == Intent::QuickPlay && outcome.is_ok() {
@@ -183,32 +181,32 @@ pub fn asker(rooms: &OpenRooms, connections: &Connections, slot: Slot) -> Asker 
     }
 }
 
-fn key_for_new_room(rooms: &mut OpenRooms, application: &mut Application) -> RoomKey {
-    let enter = &application.enter;
+fn key_for_new_room(rooms: &mut OpenRooms, request: &mut JoinRequest) -> RoomKey {
+    let enter = &request.enter;
     if !enter.room.is_empty() {
         return enter.key();
     }
     let key_of = |code: &str| RoomKey::new(&enter.game, &enter.version, code);
     // Another client may have opened a room of that name while this one waited.
-    if application.code.take_if(|(code, _)| rooms.find(&key_of(code)).is_some()).is_some() {
-        application.claim = None;
+    if request.code.take_if(|(code, _)| rooms.find(&key_of(code)).is_some()).is_some() {
+        request.claim = None;
     }
-    if application.code.is_none() {
-        application.code = Some(draw_code(rooms, application));
+    if request.code.is_none() {
+        request.code = Some(draw_code(rooms, request));
     }
-    key_of(&application.code.as_ref().expect("it has just been drawn").0)
+    key_of(&request.code.as_ref().expect("it has just been drawn").0)
 }
 
 /// A join code is drawn until it belongs on this shard of this process, where its creator is.
-fn draw_code(rooms: &mut OpenRooms, application: &Application) -> (String, NameHold) {
+fn draw_code(rooms: &mut OpenRooms, request: &JoinRequest) -> (String, NameHold) {
     let (shard, shards) = (rooms.services().shard(), rooms.services().shared().config().shards);
     loop {
         let code = name::draw_join_code(rooms.services_mut().random());
-        let key = RoomKey::new(&application.enter.game, &application.enter.version, &code);
+        let key = RoomKey::new(&request.enter.game, &request.enter.version, &code);
         let hash = key.hash();
         if hash.shard(shards) == Some(shard)
             && rooms.find(&key).is_none()
-            && let Some(hold) = application.promise.hold_for_room(hash, Secrecy::Guarded)
+            && let Some(hold) = request.requested_room.hold_for_room(hash, Secrecy::Guarded)
         {
             return (code, hold);
         }

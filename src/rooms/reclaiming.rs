@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_millis(600);
 const MOST_FOR_THE_PATH: Duration = Duration::from_secs(1);
 const PING_INTERVAL: Duration = Duration::from_millis(80);
 
-pub enum Claim {
+pub enum ReclaimProgress {
     Granted,
     /// Ask again then.
     Pending(Instant),
@@ -32,7 +32,7 @@ pub fn claim_name(
     room: RoomSlot,
     claimant: MemberId,
     since: Instant,
-) -> Result<Claim, Reason> {
+) -> Result<ReclaimProgress, Reason> {
     let (now, state) = (rooms.now(), rooms.state(room));
     let (holder, room_ends_with_it) = state.name_holder();
     if claimant != holder {
@@ -47,19 +47,19 @@ pub fn claim_name(
         if now < since + PATIENCE + (2 * round_trip).min(MOST_FOR_THE_PATH) {
             for slot in in_doubt {
                 connections[slot].ping(now.into());
-                connections.rouse(slot);
+                connections.mark_ready(slot);
             }
             if !has_answer {
                 rooms.state_mut(room).set_in_doubt_until(now + PATIENCE);
             }
-            return Ok(Claim::Pending(now + PING_INTERVAL));
+            return Ok(ReclaimProgress::Pending(now + PING_INTERVAL));
         }
         if has_answer {
             return Err(Reason::RoomExists);
         }
     }
     free_name(rooms, connections, room, holder);
-    Ok(Claim::Granted)
+    Ok(ReclaimProgress::Granted)
 }
 
 /// When a newcomer is to ask again, if it must wait for a claim. It waits for no longer than one claim can take.

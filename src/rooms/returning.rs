@@ -8,7 +8,7 @@ use super::room_id::RoomSlot;
 use super::seat::Seat;
 use super::state::RoomState;
 use super::token::Grant;
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use super::{absence, seating};
 use crate::transport::server::Slot;
 use crate::transport::wire::enter::{Enter, Intent};
@@ -47,11 +47,11 @@ pub fn is_superseded(connections: &Connections, seat: &Seat, slot: Slot, enter: 
 pub fn take_back(
     rooms: &mut OpenRooms,
     connections: &mut Connections,
-    place: Place,
+    seat_id: SeatId,
     slot: Slot,
     grant: Option<Arc<Grant>>,
 ) -> Result<(), Reason> {
-    let (now, Place { room, member }) = (rooms.now(), place);
+    let (now, SeatId { room, member }) = (rooms.now(), seat_id);
     if let Some(earlier) = rooms.state(room).seats().connection_of(member) {
         let (was_away, silence) =
             (connections.attachment(earlier).is_known_away(), connections[earlier].absence());
@@ -66,24 +66,24 @@ pub fn take_back(
                 state.seats().get(member).expect("it is seated"),
                 &reason,
             );
-            absence::report_away(rooms, connections, place, silence);
+            absence::report_away(rooms, connections, seat_id, silence);
             rooms.report_departures(connections, room);
         }
     }
     // The room may have answered that by removing it.
     let replaced_grant =
         rooms.state(room).seats().get(member).ok_or(Reason::SeatLost)?.player().grant.clone();
-    rooms.state_mut(room).seats_mut().attach(connections, place, slot);
+    rooms.state_mut(room).seats_mut().attach(connections, seat_id, slot);
     connections.attachment_mut(slot).has_taken_seat_back = true;
     if let Some(grant) = grant {
         rooms.state_mut(room).seats_mut().get_mut(member).expect("it is seated").set_grant(grant.clone());
         if let Some(replaced) = replaced_grant {
             rooms.services().shared().release_token_seat(&replaced);
         }
-        seating::take_token_seat(rooms, place, grant);
+        seating::take_token_seat(rooms, seat_id, grant);
     }
-    seating::welcome(rooms, connections, slot, place, true);
-    absence::report_back(rooms, connections, place, Continuity::FreshStart);
+    seating::welcome(rooms, connections, slot, seat_id, true);
+    absence::report_back(rooms, connections, seat_id, Continuity::FreshStart);
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::transport::server::QueuePlace;
+use crate::transport::server::QueuePosition;
 use crate::transport::ticks::Ticks;
 
 /// Rooms' ticks are spread over so many moments, so that they neither pile up nor each cost a wake-up.
@@ -29,7 +29,7 @@ pub struct Schedule {
     ticks: Ticks,
     next_tick: Option<Instant>,
     /// Once this has been served, what the last tick sent has had its chance to go.
-    last_tick_output: QueuePlace,
+    last_tick_output: QueuePosition,
     /// In how many turns running it has missed ticks.
     turns_behind: u8,
     throttled_until: Option<Instant>,
@@ -49,7 +49,7 @@ impl Schedule {
             phase: serial.reverse_bits() >> (u64::BITS - PHASE_BITS),
             ticks: Ticks::default(),
             next_tick: None,
-            last_tick_output: QueuePlace::default(),
+            last_tick_output: QueuePosition::default(),
             turns_behind: 0,
             throttled_until: None,
             wake: None,
@@ -74,7 +74,7 @@ impl Schedule {
     }
 
     /// A tick is skipped while the last one's datagrams wait, since more would only queue and grow old.
-    pub fn take_tick(&mut self, now: Instant, has_served: impl Fn(QueuePlace) -> bool) -> Option<DueTick> {
+    pub fn take_tick(&mut self, now: Instant, has_served: impl Fn(QueuePosition) -> bool) -> Option<DueTick> {
         let due = self.next_tick.filter(|&due| due <= now)?;
         let period = self.ticks.period().expect("a tick was due");
         self.plan_tick_after(now);
@@ -84,7 +84,7 @@ impl Schedule {
         Some(DueTick { due, period, missed, is_skipped })
     }
 
-    pub fn note_tick_output(&mut self, end_of_queue: QueuePlace) {
+    pub fn note_tick_output(&mut self, end_of_queue: QueuePosition) {
         self.last_tick_output = end_of_queue;
     }
 

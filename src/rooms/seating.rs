@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use tracing::warn;
 
-use super::application::Progress;
 use super::guesses::Guess;
 use super::held::Whose;
 use super::inbox::Notice;
+use super::join_request::Progress;
 use super::notices;
 use super::open_rooms::OpenRooms;
 use super::room_id::RoomSlot;
@@ -16,7 +16,7 @@ use super::seat::Player;
 use super::services::Services;
 use super::token::Grant;
 use super::token_seats::Holder;
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use super::warnings::Warning;
 use crate::transport::Reason;
 use crate::transport::server::Slot;
@@ -136,8 +136,8 @@ fn seat(
         is_replacement,
         secret: connections[slot].can_reconnect().then_some(secret),
     };
-    let place = Place { room, member };
-    rooms.state_mut(room).seats_mut().insert(connections, place, slot, player);
+    let seat_id = SeatId { room, member };
+    rooms.state_mut(room).seats_mut().insert(connections, seat_id, slot, player);
 
     let verdict =
         rooms.run_hook(connections, room, |code, context| code.join(context, member, &enter.payload));
@@ -155,24 +155,30 @@ fn seat(
     rooms.state_mut(room).note_newcomer();
     rooms.services().shared().quotas().take_seat(owner);
     rooms.services().tally().count_join();
-    welcome(rooms, connections, slot, place, false);
+    welcome(rooms, connections, slot, seat_id, false);
     // Only a client that got in takes another's seat, so a refused join costs nobody anything.
     let shared = rooms.services().shared();
     if let Some(held) = must_yield.and_then(|whose| shared.held_seats().take_oldest(now, whose)) {
         shared.post(held.shard, Notice::Yield(held));
     }
     if let Some(grant) = grant.filter(|_| rooms.state(room).seats().get(member).is_some()) {
-        take_token_seat(rooms, place, grant);
+        take_token_seat(rooms, seat_id, grant);
     }
     Ok(())
 }
 
-pub fn welcome(rooms: &OpenRooms, connections: &mut Connections, slot: Slot, place: Place, is_return: bool) {
-    let (state, clock) = (rooms.state(place.room), rooms.services().server_time());
-    let secret = state.seats().get(place.member).and_then(|seat| seat.player().secret);
+pub fn welcome(
+    rooms: &OpenRooms,
+    connections: &mut Connections,
+    slot: Slot,
+    seat_id: SeatId,
+    is_return: bool,
+) {
+    let (state, clock) = (rooms.state(seat_id.room), rooms.services().server_time());
+    let secret = state.seats().get(seat_id.member).and_then(|seat| seat.player().secret);
     let welcome = Control::Welcome {
         seat: secret.map(|secret| SeatTerms { secret, is_return, hold: state.seats().hold() }),
-        member: place.member,
+        member: seat_id.member,
         room: state.name().into(),
         clock,
         ticks: state.schedule().ticks(),
@@ -184,9 +190,9 @@ pub fn welcome(rooms: &OpenRooms, connections: &mut Connections, slot: Slot, pla
     }
 }
 
-pub fn take_token_seat(rooms: &OpenRooms, place: Place, grant: Arc<Grant>) {
+pub fn take_token_seat(rooms: &OpenRooms, seat_id: SeatId, grant: Arc<Grant>) {
     let (shared, shard) = (rooms.services().shared(), rooms.services().shard());
-    let holder = Holder { shard, room: rooms.state(place.room).id(), member: place.member, grant };
+    let holder = Holder { shard, room: rooms.state(seat_id.room).id(), member: seat_id.member, grant };
     if let Some(directory) = shared.directory() {
         directory.take_seat(rooms.now(), holder.clone());
     }

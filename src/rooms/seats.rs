@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::seat::{Player, Seat};
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use crate::transport::server::Slot;
 use crate::transport::wire::control::Control;
 use crate::transport::{MemberId, Reason};
@@ -82,10 +82,10 @@ impl Seats {
         };
     }
 
-    pub fn insert(&mut self, connections: &mut Connections, place: Place, slot: Slot, player: Player) {
-        let index = self.position(place.member).expect_err("its id was free");
-        self.taken.insert(index, Seat::new(place.member, slot, player));
-        self.connect(connections, place, slot);
+    pub fn insert(&mut self, connections: &mut Connections, seat_id: SeatId, slot: Slot, player: Player) {
+        let index = self.position(seat_id.member).expect_err("its id was free");
+        self.taken.insert(index, Seat::new(seat_id.member, slot, player));
+        self.connect(connections, seat_id, slot);
     }
 
     /// Takes out a newcomer that the room has refused, and so is not to hear of again.
@@ -102,19 +102,19 @@ impl Seats {
         seat.detach(connections.peer(slot));
         self.next_expiry = seat.expiry(hold).into_iter().chain(self.next_expiry).min();
         connections.attachment_mut(slot).put_outside(None);
-        connections.rouse(slot);
+        connections.mark_ready(slot);
     }
 
     /// Gives a connection to a seat that has none.
-    pub fn attach(&mut self, connections: &mut Connections, place: Place, slot: Slot) {
-        let seat = self.get_mut(place.member).expect("it is a member");
+    pub fn attach(&mut self, connections: &mut Connections, seat_id: SeatId, slot: Slot) {
+        let seat = self.get_mut(seat_id.member).expect("it is a member");
         connections[slot].continue_from(seat.attach(slot));
         connections.attachment_mut(slot).set_paused(seat.is_paused());
-        self.connect(connections, place, slot);
+        self.connect(connections, seat_id, slot);
     }
 
-    fn connect(&self, connections: &mut Connections, place: Place, slot: Slot) {
-        connections.attachment_mut(slot).seat_at(place);
+    fn connect(&self, connections: &mut Connections, seat_id: SeatId, slot: Slot) {
+        connections.attachment_mut(slot).seat_at(seat_id);
         if connections[slot].can_reconnect() {
             connections[slot].set_hold(self.hold);
         }
@@ -177,7 +177,7 @@ impl Seats {
             seat.detach(connections.peer(slot));
             connections.attachment_mut(slot).put_outside(Some(seat.player().owner));
             connections[slot].close(now.into(), reason.clone());
-            connections.rouse(slot);
+            connections.mark_ready(slot);
         }
         self.departed.push_back(Departure { seat, reason, was_detached: connection.is_none() });
         true

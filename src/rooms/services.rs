@@ -40,7 +40,7 @@ impl Services {
             tally,
             tasks,
             random,
-            warnings: Warnings::default(),
+            warnings: Warnings::new(now),
         }
     }
 

@@ -16,7 +16,7 @@ use super::delivery;
 use super::open_rooms::OpenRooms;
 use super::room_id::{RoomId, RoomSlot};
 use super::seat::Seat;
-use super::visitor::{Connections, Place};
+use super::visitor::{Connections, SeatId};
 use crate::primitives::TURN;
 use crate::transport::connection::{Arrival, Connection};
 use crate::transport::server::Slot;
@@ -115,7 +115,7 @@ impl Stop {
                     is_more_waiting |= connections[slot].has_deferred();
                     break;
                 };
-                delivery::hand_over(rooms, connections, Place { room: room.slot, member }, arrival);
+                delivery::hand_over(rooms, connections, SeatId { room: room.slot, member }, arrival);
                 if rooms.services().stopwatch() >= turn_end {
                     is_more_waiting = true;
                     break;

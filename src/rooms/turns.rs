@@ -3,8 +3,8 @@
 use tracing::warn;
 
 use super::admission::Admission;
-use super::backlog::Chore;
-use super::delivery::{Courier, place_with_news};
+use super::backlog::TurnWork;
+use super::delivery::{Deliverer, seat_with_news};
 use super::open_rooms::OpenRooms;
 use super::room_id::RoomId;
 use super::schedule::DueTick;
@@ -18,7 +18,7 @@ pub struct Turn<'a> {
     rooms: &'a mut OpenRooms,
     connections: &'a mut Connections,
     admission: &'a mut Admission,
-    courier: &'a mut Courier,
+    deliverer: &'a mut Deliverer,
 }
 
 impl<'a> Turn<'a> {
@@ -27,15 +27,15 @@ impl<'a> Turn<'a> {
         rooms: &'a mut OpenRooms,
         connections: &'a mut Connections,
         admission: &'a mut Admission,
-        courier: &'a mut Courier,
+        deliverer: &'a mut Deliverer,
     ) -> Self {
-        Self { room, rooms, connections, admission, courier }
+        Self { room, rooms, connections, admission, deliverer }
     }
 
     pub fn run(mut self) {
         let room = self.room;
         if self.rooms.is_open(room) && self.rooms.state_mut(room.slot).backlog().begin_hooks() {
-            self.do_chores();
+            self.do_work();
         }
         if self.rooms.is_open(room) {
             self.rooms.settle(self.connections, room.slot);
@@ -43,7 +43,7 @@ impl<'a> Turn<'a> {
     }
 
     /// Runs at least one hook, if any is due. A room is told who has left before anything else.
-    fn do_chores(&mut self) {
+    fn do_work(&mut self) {
         let (now, room) = (self.rooms.now(), self.room.slot);
         self.rooms.state_mut(room).expel_expired(now);
         if self.rooms.report_next_departure(self.connections, room) && !self.goes_on() {
@@ -52,17 +52,17 @@ impl<'a> Turn<'a> {
         if self.tell_of_retirement() && !self.goes_on() {
             return;
         }
-        for _ in 0..Chore::COUNT {
-            let has_run = match self.rooms.state_mut(room).backlog().next_chore() {
-                Chore::Arrivals => self.hear_backlog(),
-                Chore::Tick => self.tick_if_due(),
-                Chore::Wake => self.wake_if_due(),
+        for _ in 0..TurnWork::COUNT {
+            let has_run = match self.rooms.state_mut(room).backlog().next_work() {
+                TurnWork::Arrivals => self.hear_backlog(),
+                TurnWork::Tick => self.tick_if_due(),
+                TurnWork::Wake => self.wake_if_due(),
             };
             if has_run && !self.goes_on() {
                 return;
             }
         }
-        self.rooms.state_mut(room).backlog().finish_chores();
+        self.rooms.state_mut(room).backlog().finish_work();
     }
 
     /// After a hook, says whether the room is still there and has time for another.
@@ -72,7 +72,7 @@ impl<'a> Turn<'a> {
         }
         let room = self.room.slot;
         self.rooms.report_departures_within_share(self.connections, room);
-        self.rooms.agenda().may_go_on(self.rooms.now(), room)
+        self.rooms.scheduler().may_go_on(self.rooms.now(), room)
             && !self.rooms.state(room).seats().all().is_empty()
     }
 
@@ -82,17 +82,17 @@ impl<'a> Turn<'a> {
             let Some(slot) = self.connections.find(id) else { continue };
             started.get_or_insert_with(|| self.rooms.services().stopwatch());
             waiting::shed_if_overdue(self.rooms, self.connections, room, slot);
-            match self.connections.attachment(slot).place() {
-                Some(_) => self.courier.hand_over_one(self.rooms, self.connections, slot),
+            match self.connections.attachment(slot).seat_id() {
+                Some(_) => self.deliverer.hand_over_one(self.rooms, self.connections, slot),
                 None => self.admission.answer(self.rooms, self.connections, slot),
             }
             if self.rooms.is_open(self.room)
-                && place_with_news(self.rooms.now(), self.connections, slot).is_some()
+                && seat_with_news(self.rooms.now(), self.connections, slot).is_some()
             {
                 self.rooms.state_mut(room).backlog().add_unheard(id);
             } else {
                 self.connections.attachment_mut(slot).leave_backlog();
-                self.connections.rouse(slot);
+                self.connections.mark_ready(slot);
             }
             if !self.goes_on() {
                 break;
@@ -128,7 +128,7 @@ impl<'a> Turn<'a> {
     fn tick_if_due(&mut self) -> bool {
         let (now, room) = (self.rooms.now(), self.room.slot);
         let schedule = self.rooms.state_mut(room).schedule_mut();
-        let Some(tick) = schedule.take_tick(now, |place| self.connections.has_served(place)) else {
+        let Some(tick) = schedule.take_tick(now, |output| self.connections.has_served(output)) else {
             return false;
         };
         if schedule.keeps_missing_ticks() {

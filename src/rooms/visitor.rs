@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::application::Application;
+use super::join_request::JoinRequest;
 use super::oversight::events::Event;
 use super::room_id::RoomSlot;
 use crate::transport::MemberId;
-use crate::transport::server::{self, Promise};
+use crate::transport::server::{self, RequestedRoom};
 use crate::transport::shares::Owner;
 use crate::transport::wire::enter::Enter;
 
@@ -15,27 +15,27 @@ const LINGER: Duration = Duration::from_secs(180);
 
 pub type Connections = server::Connections<Visitor>;
 
-/// Where a seat is.
+/// Names one seat on a shard.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct SeatId {
     pub room: RoomSlot,
     pub member: MemberId,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Standing {
+enum VisitorState {
     /// It has not been answered yet.
     #[default]
     Arriving,
-    Seated(Place),
+    Seated(SeatId),
     /// Refused, or no longer a member, and closing.
     Outside,
 }
 
 #[derive(Default)]
 pub struct Visitor {
-    standing: Standing,
-    application: Option<Box<Application>>,
+    state: VisitorState,
+    request: Option<Box<JoinRequest>>,
     /// Set while it is in a room's backlog, with its messages or its request to join.
     in_backlog_since: Option<Instant>,
     /// Copies of its seat's, which each datagram would otherwise have to look up.
@@ -54,64 +54,64 @@ pub struct Visitor {
 
 impl Visitor {
     pub fn is_arriving(&self) -> bool {
-        matches!(self.standing, Standing::Arriving)
+        matches!(self.state, VisitorState::Arriving)
     }
 
     pub fn is_outside(&self) -> bool {
-        matches!(self.standing, Standing::Outside)
+        matches!(self.state, VisitorState::Outside)
     }
 
-    pub fn place(&self) -> Option<Place> {
-        match self.standing {
-            Standing::Seated(place) => Some(place),
+    pub fn seat_id(&self) -> Option<SeatId> {
+        match self.state {
+            VisitorState::Seated(seat_id) => Some(seat_id),
             _ => None,
         }
     }
 
-    pub fn seat_at(&mut self, place: Place) {
-        self.standing = Standing::Seated(place);
+    pub fn seat_at(&mut self, seat_id: SeatId) {
+        self.state = VisitorState::Seated(seat_id);
     }
 
     /// For one that a room was offered, and refused.
     pub fn unseat(&mut self) {
-        (self.standing, self.charged_to) = (Standing::Arriving, None);
+        (self.state, self.charged_to) = (VisitorState::Arriving, None);
     }
 
     pub fn put_outside(&mut self, charged_to: Option<Owner>) {
-        (self.standing, self.application, self.charged_to) = (Standing::Outside, None, charged_to);
+        (self.state, self.request, self.charged_to) = (VisitorState::Outside, None, charged_to);
     }
 
     pub fn charged_to(&self) -> Option<Owner> {
         self.charged_to
     }
 
-    pub fn apply(&mut self, enter: Enter, promise: Promise) {
-        self.application = Some(Box::new(Application::new(enter, promise)));
+    pub fn apply(&mut self, enter: Enter, requested_room: RequestedRoom) {
+        self.request = Some(Box::new(JoinRequest::new(enter, requested_room)));
     }
 
-    pub fn has_application(&self) -> bool {
-        self.application.is_some()
+    pub fn has_request(&self) -> bool {
+        self.request.is_some()
     }
 
     /// Whether it has a request to join that waits for nothing.
-    pub fn is_application_due(&self, now: Instant) -> bool {
-        self.has_application() && !self.is_in_backlog() && self.retry_time().is_none_or(|time| time <= now)
+    pub fn is_request_due(&self, now: Instant) -> bool {
+        self.has_request() && !self.is_in_backlog() && self.retry_time().is_none_or(|time| time <= now)
     }
 
-    pub fn application_mut(&mut self) -> Option<&mut Application> {
-        self.application.as_deref_mut()
+    pub fn request_mut(&mut self) -> Option<&mut JoinRequest> {
+        self.request.as_deref_mut()
     }
 
-    pub fn take_application(&mut self) -> Option<Box<Application>> {
-        self.application.take()
+    pub fn take_request(&mut self) -> Option<Box<JoinRequest>> {
+        self.request.take()
     }
 
-    pub fn put_back_application(&mut self, application: Box<Application>) {
-        self.application = Some(application);
+    pub fn put_back_request(&mut self, request: Box<JoinRequest>) {
+        self.request = Some(request);
     }
 
     pub fn retry_time(&self) -> Option<Instant> {
-        self.application.as_ref()?.retry_time
+        self.request.as_ref()?.retry_time
     }
 
     pub fn is_in_backlog(&self) -> bool {
@@ -158,6 +158,6 @@ impl Visitor {
     }
 
     pub fn lingers_until(&self, now: Instant) -> Option<Instant> {
-        self.linger_end.filter(|&end| self.place().is_some() && now < end)
+        self.linger_end.filter(|&end| self.seat_id().is_some() && now < end)
     }
 }

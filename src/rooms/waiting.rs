@@ -22,7 +22,7 @@ pub fn wait_for_turn(rooms: &mut OpenRooms, connections: &mut Connections, room:
     let now = rooms.now();
     connections.attachment_mut(slot).enter_backlog(now);
     rooms.state_mut(room).backlog().add_unheard(connections.peer(slot).id());
-    rooms.agenda_mut().enqueue(room, now);
+    rooms.scheduler_mut().enqueue(room, now);
 }
 
 pub fn shed_if_overdue(rooms: &mut OpenRooms, connections: &mut Connections, room: RoomSlot, slot: Slot) {
@@ -36,12 +36,13 @@ pub fn shed_if_overdue(rooms: &mut OpenRooms, connections: &mut Connections, roo
 
 /// Leaves a member's datagrams for its room's turn, if the room has sent its share. Returns whether it did.
 pub fn put_off_sending(rooms: &mut OpenRooms, connections: &mut Connections, slot: Slot) -> bool {
-    let Some(room) = connections.attachment(slot).place().map(|place| place.room) else { return false };
-    let must_wait = rooms.state_mut(room).backlog().has_sent_a_turns_worth() && rooms.agenda().is_ahead(room);
+    let Some(room) = connections.attachment(slot).seat_id().map(|seat_id| seat_id.room) else { return false };
+    let must_wait =
+        rooms.state_mut(room).backlog().has_sent_a_turns_worth() && rooms.scheduler().is_ahead(room);
     if must_wait {
         let now = rooms.now();
         rooms.state_mut(room).backlog().add_unsent(connections.set_aside(slot));
-        rooms.agenda_mut().enqueue(room, now);
+        rooms.scheduler_mut().enqueue(room, now);
     }
     must_wait
 }
@@ -49,7 +50,8 @@ pub fn put_off_sending(rooms: &mut OpenRooms, connections: &mut Connections, slo
 /// For a room that has fallen behind. If that is its own doing, counts and logs it, and tells its members.
 pub fn report_throttle(rooms: &mut OpenRooms, connections: &mut Connections, room: RoomSlot) {
     let now = rooms.now();
-    if !rooms.agenda().is_greedy(now, room, rooms.len()) || rooms.state(room).schedule().is_throttled(now) {
+    if !rooms.scheduler().is_greedy(now, room, rooms.len()) || rooms.state(room).schedule().is_throttled(now)
+    {
         return;
     }
     rooms.state_mut(room).schedule_mut().start_throttle(now);

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-const INTERVAL: Duration = Duration::from_secs(10);
+use crate::primitives::rate_limit::{Rate, TokenBucket};
+
+const FOR_EACH_KIND: Rate = Rate { gap: Duration::from_secs(10), burst: 1 };
 
 #[derive(Clone, Copy)]
 pub enum Warning {
@@ -19,17 +21,16 @@ pub enum Warning {
     IdleWorld,
 }
 
-/// When each kind may next be logged.
-#[derive(Default)]
-pub struct Warnings([Option<Instant>; Warning::IdleWorld as usize + 1]);
+const KINDS: usize = Warning::IdleWorld as usize + 1;
+
+pub struct Warnings([TokenBucket; KINDS]);
 
 impl Warnings {
+    pub fn new(now: Instant) -> Self {
+        Self([TokenBucket::new(now); KINDS])
+    }
+
     pub fn is_due(&mut self, now: Instant, kind: Warning) -> bool {
-        let next = &mut self.0[kind as usize];
-        let is_due = next.is_none_or(|next| next <= now);
-        if is_due {
-            *next = Some(now + INTERVAL);
-        }
-        is_due
+        self.0[kind as usize].take(now, FOR_EACH_KIND)
     }
 }

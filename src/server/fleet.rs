@@ -11,9 +11,9 @@ use super::vitals::Vitals;
 use super::web::Web;
 use super::{Error, Settings};
 use crate::expose::page::{Labels, Page};
-use crate::fleet::{Fleet, JoinError, LocalServer, Location, Standing};
+use crate::fleet::{Fleet, JoinError, LocalServer, Location, ServerStatus};
 use crate::link::endpoint::Shared;
-use crate::parse::{self, Place};
+use crate::parse::{self, HostAndPort};
 use crate::rooms::Notice;
 use crate::transport::name;
 use crate::transport::wire::redirect::MAX_SERVER_ADDRESS;
@@ -52,10 +52,10 @@ impl FleetSettings {
         let fail = |problem: String| Error::Setting { flag: "--advertise", problem };
         let address =
             match parse::place(&self.advertise, listening_port).map_err(|it| fail(it.to_string()))? {
-                Place::Ip(address) if !address.ip().is_unspecified() && address.port() != 0 => {
+                HostAndPort::Ip(address) if !address.ip().is_unspecified() && address.port() != 0 => {
                     address.to_string()
                 }
-                Place::Name(host, port) if port != 0 => format!("{}:{port}", host.to_lowercase()),
+                HostAndPort::Name(host, port) if port != 0 => format!("{}:{port}", host.to_lowercase()),
                 _ => {
                     return Err(fail(
                         "give the host and port that players reach, such as eu1.example.com:7777".into(),
@@ -108,8 +108,8 @@ fn web_url(typed: &str) -> Result<String, String> {
     }
     let host = rest.split(['/', '?']).next().unwrap_or_default();
     let can_be_dialled = match parse::place(host, 443) {
-        Ok(Place::Ip(address)) => !address.ip().is_unspecified() && address.port() != 0,
-        Ok(Place::Name(_, port)) => port != 0,
+        Ok(HostAndPort::Ip(address)) => !address.ip().is_unspecified() && address.port() != 0,
+        Ok(HostAndPort::Name(_, port)) => port != 0,
         _ => false,
     };
     let is_bare_ipv6 = !host.starts_with('[') && host.matches(':').count() > 1;
@@ -137,14 +137,14 @@ struct ThisServer {
 }
 
 impl LocalServer for ThisServer {
-    fn standing(&self) -> Standing {
+    fn status(&self) -> ServerStatus {
         let (rooms, is_draining) =
             (self.link.rooms(), self.vitals.is_draining() || self.vitals.is_stopping());
         let seats = rooms.seats_taken() + rooms.other_process().seats();
         let capacity = rooms.limits().max_clients.min(PLAYERS_PER_SHARD * rooms.config().shards as u32);
         let is_full = rooms.free_seats() == 0 || rooms.is_memory_short();
         let takes_rooms = !is_draining && !is_full && self.vitals.linger_end().is_none();
-        Standing {
+        ServerStatus {
             key: self.link.transport().key(),
             token_key: rooms.token_key(),
             load: f64::from(seats) / f64::from(capacity),

@@ -2,41 +2,28 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use tracing::warn;
 
 use crate::classic::Upstream;
+use crate::primitives::rate_limit::SharedTokenBucket;
 
 /// Between lines, for all senders and shards together, so that nobody can fill the log.
 const INTERVAL: Duration = Duration::from_secs(60);
 
 /// Each shard has a clone.
 #[derive(Clone)]
-pub struct RefusalLog {
-    start: Instant,
-    /// When the next line may be written, in milliseconds from the start.
-    next_line: Arc<AtomicU64>,
-    /// This shard's copy of that, so that a flood costs one comparison a datagram.
-    quiet_until: Instant,
-}
+pub struct RefusalLog(Arc<SharedTokenBucket>);
 
 impl RefusalLog {
     pub fn new(now: Instant) -> Self {
-        Self { start: now, next_line: Arc::default(), quiet_until: now }
+        Self(Arc::new(SharedTokenBucket::new(now)))
     }
 
     /// A scanner's probe for some other protocol is no player, and earns no line.
-    pub fn should_log(&mut self, now: Instant, datagram: &[u8]) -> bool {
-        if now < self.quiet_until || Upstream::decode(datagram).is_err() {
-            return false;
-        }
-        let elapsed = (now - self.start).as_millis() as u64;
-        let next = elapsed + INTERVAL.as_millis() as u64;
-        let claim = self.next_line.fetch_update(Relaxed, Relaxed, |due| (due <= elapsed).then_some(next));
-        self.quiet_until = self.start + Duration::from_millis(claim.err().unwrap_or(next));
-        claim.is_ok()
+    pub fn should_log(&self, now: Instant, datagram: &[u8]) -> bool {
+        Upstream::decode(datagram).is_ok() && self.0.take_if_rested(now, INTERVAL)
     }
 }
 
@@ -62,7 +49,7 @@ mod tests {
         assert!(!shards[0].should_log(start, b"\0junk"));
         let mut logged_at = Vec::new();
         for second in 0..150 {
-            for shard in &mut shards {
+            for shard in &shards {
                 if shard.should_log(start + Duration::from_secs(second), JOIN) {
                     logged_at.push(second);
                 }

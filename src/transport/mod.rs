@@ -1,7 +1,7 @@
 //! Link's transport: the wire format, handshakes, keys, acknowledgements, channels and congestion.
 //!
-//! It carries a client's request to join, and knows nothing of what a room is. Imports `datagram`, `primitives` and `tally`, and
-//! does no I/O. [`link`](crate::link) gives its public names.
+//! It carries a client's request to join, and knows nothing of what a room is. It does no I/O.
+//! [`link`](crate::link) gives its public names.
 
 pub mod cipher;
 mod client;

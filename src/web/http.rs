@@ -126,12 +126,7 @@ impl Policy {
 
     /// A browser tells its page nothing of why a socket was refused, so only the log can.
     fn may_warn(&self) -> bool {
-        let now = Instant::now();
-        let is_due = self.warnings.allows(now, Duration::ZERO);
-        if is_due {
-            self.warnings.spend(now, WARNING_INTERVAL);
-        }
-        is_due
+        self.warnings.take_if_rested(Instant::now(), WARNING_INTERVAL)
     }
 
     /// Each proxy adds the address that it heard from. So the last that is no proxy's is the client's, and anything

@@ -3,11 +3,11 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use nodestrike::client::WebAddress;
-use nodestrike::internal::{DEFAULT_PORT, Place, is_local, server_place, trim_name};
+use nodestrike::internal::{DEFAULT_PORT, HostAndPort, is_local, server_place, trim_name};
 
-fn place(address: &str) -> Option<Place> {
+fn place(address: &str) -> Option<HostAndPort> {
     match server_place(address, DEFAULT_PORT).ok()? {
-        Place::Name(name, port) => Some(Place::Name(name.to_lowercase(), port)),
+        HostAndPort::Name(name, port) => Some(HostAndPort::Name(name.to_lowercase(), port)),
         place => Some(place),
     }
 }
@@ -21,8 +21,8 @@ pub fn is_same(one: &str, other: &str) -> bool {
 /// Whether it is on this machine or a private network.
 pub fn is_nearby(address: &str) -> bool {
     match place(address) {
-        Some(Place::Ip(address)) => is_local(address.ip()),
-        Some(Place::Name(name, _)) => name == "localhost" || name.ends_with(".local"),
+        Some(HostAndPort::Ip(address)) => is_local(address.ip()),
+        Some(HostAndPort::Name(name, _)) => name == "localhost" || name.ends_with(".local"),
         None => false,
     }
 }
@@ -30,8 +30,8 @@ pub fn is_nearby(address: &str) -> bool {
 /// All that it stands for, or nothing if it is not a loopback address.
 pub fn on_this_machine(address: &str) -> Vec<SocketAddr> {
     match place(address) {
-        Some(Place::Ip(address)) if address.ip().is_loopback() => vec![address],
-        Some(Place::Name(name, port)) if name == "localhost" => {
+        Some(HostAndPort::Ip(address)) if address.ip().is_loopback() => vec![address],
+        Some(HostAndPort::Name(name, port)) if name == "localhost" => {
             vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
         }
         _ => Vec::new(),

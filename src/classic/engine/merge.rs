@@ -7,7 +7,7 @@ use std::time::Instant;
 use triple_buffer::{Input, Output, triple_buffer};
 
 use super::SharedEngine;
-use super::roster::{Place, Standing, Ticket};
+use super::roster::{Place, SeatSerial, SeatStatus};
 use super::schedule::{PHASES, PerPhase, Phase, Slot, Stage};
 use super::unconfirmed_budget::UnconfirmedBudget;
 use crate::classic::{Downstream, Player};
@@ -16,14 +16,14 @@ use crate::classic::{Downstream, Player};
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub slot: Slot,
-    /// The slice's clients with later tickets are not in it.
-    pub newest_ticket: Ticket,
+    /// The slice's clients with later serials are not in it.
+    pub newest_ticket: SeatSerial,
     pub entries: Vec<Entry>,
 }
 
 #[derive(Clone, Copy)]
 pub struct Entry {
-    pub ticket: Ticket,
+    pub serial: SeatSerial,
     pub place: Place,
     pub player: [u8; Player::LEN],
 }
@@ -41,14 +41,14 @@ pub struct Ticks {
     rooms: Vec<Range<usize>>,
     /// For each place, whether it is an unconfirmed seat whose turn has come.
     granted: Vec<bool>,
-    /// For each slice, the newest ticket of the snapshot that was merged.
-    newest_tickets: Vec<Ticket>,
+    /// For each slice, the newest serial of the snapshot that was merged.
+    newest_tickets: Vec<SeatSerial>,
 }
 
 impl Ticks {
     /// Whether a client that still has its seat is shown.
-    pub fn include(&self, shard: usize, ticket: Ticket) -> bool {
-        ticket <= self.newest_tickets[shard]
+    pub fn include(&self, shard: usize, serial: SeatSerial) -> bool {
+        serial <= self.newest_tickets[shard]
     }
 
     pub fn are_granted_to(&self, place: Place) -> bool {
@@ -72,7 +72,7 @@ pub struct Merge {
     /// Every `Ticks` made so far. A slice holds on to one or two at most, so these stay few.
     pools: PerPhase<Vec<Arc<Ticks>>>,
     /// The phase being merged, by place.
-    table: Vec<Option<(Standing, [u8; Player::LEN])>>,
+    table: Vec<Option<(SeatStatus, [u8; Player::LEN])>>,
     unconfirmed_budget: UnconfirmedBudget,
     next_slot: Slot,
     clock: fn() -> Instant,
@@ -148,14 +148,14 @@ impl Merge {
         for snapshot in self.snapshots[phase].iter().map(Output::output_buffer) {
             let mut has_clients = false;
             for entry in &snapshot.entries {
-                let Some(standing) = self.shared.roster.standing_at(phase, entry.place, entry.ticket) else {
+                let Some(status) = self.shared.roster.standing_at(phase, entry.place, entry.serial) else {
                     continue;
                 };
                 let place = entry.place as usize;
                 if place >= self.table.len() {
                     self.table.resize((place + 1).next_multiple_of(room_size), None);
                 }
-                self.table[place] = Some((standing, entry.player));
+                self.table[place] = Some((status, entry.player));
                 has_clients = true;
             }
             self.shared.merge_tally.late_slices.add(u64::from(has_clients && snapshot.slot < slot));
@@ -174,7 +174,7 @@ impl Merge {
             ticks.bytes.extend(Downstream::tick_header(players));
             for seat in room {
                 let place = ticks.granted.len() as Place;
-                let is_unconfirmed = matches!(seat, Some((Standing::Unconfirmed, _)));
+                let is_unconfirmed = matches!(seat, Some((SeatStatus::Unconfirmed, _)));
                 ticks.granted.push(
                     is_unconfirmed && self.unconfirmed_budget.grant(place, Downstream::tick_len(players)),
                 );

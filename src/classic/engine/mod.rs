@@ -1,4 +1,4 @@
-//! The server's side of the classic protocol. Imports only `datagram`, `primitives` and `tally`, and does no I/O.
+//! The server's side of the classic protocol. It does no I/O.
 //!
 //! Each shard drives a [`Slice`], which owns that shard's clients. A room spans shards, so shortly
 //! before a room is due each slice publishes a snapshot of its part, the [`Merge`] encodes the room's

@@ -1,7 +1,7 @@
 //! Who holds each seat now, readable and changeable from any thread without a lock.
 //!
 //! A snapshot can be old, and one shard can take over another's seat. The roster settles both: an
-//! entry or a client counts only for as long as its ticket is the one on its seat.
+//! entry or a client counts only for as long as its serial is the one on its seat.
 
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
@@ -10,7 +10,7 @@ use crate::classic::PlayerId;
 
 /// Numbers the seatings of a server's lifetime, from 1, in the order that they happened.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(pub u64);
+pub struct SeatSerial(pub u64);
 
 /// A seat's number within its phase. Each room there has `room_size` consecutive places.
 pub type Place = u32;
@@ -21,7 +21,7 @@ pub struct Seat {
     pub room: u32,
     pub place: Place,
     pub id: PlayerId,
-    pub ticket: Ticket,
+    pub serial: SeatSerial,
 }
 
 impl Seat {
@@ -31,7 +31,7 @@ impl Seat {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum SeatStatus {
     /// Its holder has not yet shown that it receives at its address.
     Unconfirmed,
     Confirmed,
@@ -39,8 +39,8 @@ pub enum Standing {
 
 const VACANT: u64 = 0;
 
-fn mark(ticket: Ticket, standing: Standing) -> u64 {
-    ticket.0 << 1 | u64::from(standing == Standing::Confirmed)
+fn mark(serial: SeatSerial, status: SeatStatus) -> u64 {
+    serial.0 << 1 | u64::from(status == SeatStatus::Confirmed)
 }
 
 pub struct Roster {
@@ -56,31 +56,35 @@ impl Roster {
         Self { marks, open_rooms: PerPhase::default() }
     }
 
-    /// `None` if the ticket has lost this place.
-    pub fn standing_at(&self, phase: Phase, place: Place, ticket: Ticket) -> Option<Standing> {
+    /// `None` if the serial has lost this place.
+    pub fn standing_at(&self, phase: Phase, place: Place, serial: SeatSerial) -> Option<SeatStatus> {
         let found = self.marks[phase][place as usize].load(SeqCst);
-        [Standing::Confirmed, Standing::Unconfirmed]
+        [SeatStatus::Confirmed, SeatStatus::Unconfirmed]
             .into_iter()
-            .find(|&standing| found == mark(ticket, standing))
+            .find(|&status| found == mark(serial, status))
     }
 
     pub fn is_held(&self, seat: &Seat) -> bool {
-        self.standing_at(seat.phase(), seat.place, seat.ticket).is_some()
+        self.standing_at(seat.phase(), seat.place, seat.serial).is_some()
     }
 
     pub fn occupy(&self, seat: &Seat) {
-        let was_vacant = self.replace(seat, VACANT, mark(seat.ticket, Standing::Unconfirmed));
+        let was_vacant = self.replace(seat, VACANT, mark(seat.serial, SeatStatus::Unconfirmed));
         assert!(was_vacant, "{seat:?} was given out twice");
     }
 
     /// False if the seat was taken over first.
     pub fn confirm(&self, seat: &Seat) -> bool {
-        self.replace(seat, mark(seat.ticket, Standing::Unconfirmed), mark(seat.ticket, Standing::Confirmed))
+        self.replace(
+            seat,
+            mark(seat.serial, SeatStatus::Unconfirmed),
+            mark(seat.serial, SeatStatus::Confirmed),
+        )
     }
 
     /// True for the one caller that empties the seat, which must then return it to the seating.
-    pub fn vacate(&self, seat: &Seat, standing: Standing) -> bool {
-        self.replace(seat, mark(seat.ticket, standing), VACANT)
+    pub fn vacate(&self, seat: &Seat, status: SeatStatus) -> bool {
+        self.replace(seat, mark(seat.serial, status), VACANT)
     }
 
     fn replace(&self, seat: &Seat, old: u64, new: u64) -> bool {

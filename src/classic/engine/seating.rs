@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::roster::{Place, Roster, Seat, Standing, Ticket};
+use super::roster::{Place, Roster, Seat, SeatSerial, SeatStatus};
 use super::schedule::PHASES;
 use crate::classic::PlayerId;
 
@@ -18,8 +18,8 @@ pub struct Seating {
     partly_full: BTreeSet<u32>,
     empty: BTreeSet<u32>,
     /// Seats not yet seen to be confirmed, oldest first. Shards confirm in the roster, without the lock.
-    on_probation: BTreeMap<Ticket, (Seat, Instant)>,
-    last_ticket: Ticket,
+    on_probation: BTreeMap<SeatSerial, (Seat, Instant)>,
+    last_ticket: SeatSerial,
 }
 
 struct Room {
@@ -37,7 +37,7 @@ impl Seating {
             partly_full: BTreeSet::new(),
             empty: BTreeSet::new(),
             on_probation: BTreeMap::new(),
-            last_ticket: Ticket::default(),
+            last_ticket: SeatSerial::default(),
         }
     }
 
@@ -56,15 +56,15 @@ impl Seating {
         }
         self.vacancies -= 1;
         self.last_ticket.0 += 1;
-        let seat = Seat { room: number, place, id, ticket: self.last_ticket };
-        self.on_probation.insert(seat.ticket, (seat, now));
+        let seat = Seat { room: number, place, id, serial: self.last_ticket };
+        self.on_probation.insert(seat.serial, (seat, now));
         roster.occupy(&seat);
         Some(seat)
     }
 
     /// Takes back a seat that has been vacated in the roster.
     pub fn release(&mut self, seat: &Seat, roster: &Roster) {
-        self.on_probation.remove(&seat.ticket);
+        self.on_probation.remove(&seat.serial);
         self.vacancies += 1;
         let room = &mut self.rooms[seat.room as usize];
         room.free_ids.push_back(seat.id);
@@ -96,7 +96,7 @@ impl Seating {
         for _ in 0..2 {
             let Some(oldest) = self.on_probation.first_entry() else { return };
             let (seat, _) = oldest.get();
-            if roster.standing_at(seat.phase(), seat.place, seat.ticket) == Some(Standing::Confirmed) {
+            if roster.standing_at(seat.phase(), seat.place, seat.serial) == Some(SeatStatus::Confirmed) {
                 oldest.remove();
             }
         }
@@ -109,7 +109,7 @@ impl Seating {
                 return None;
             }
             let (seat, _) = oldest.remove();
-            if roster.vacate(&seat, Standing::Unconfirmed) {
+            if roster.vacate(&seat, SeatStatus::Unconfirmed) {
                 self.release(&seat, roster);
                 return Some(());
             }

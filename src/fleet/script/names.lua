@@ -5,14 +5,14 @@
 local MARGIN = 0.1
 
 -- The living servers of this game that take rooms and have lately been heard from, with the least load among them.
-local function lightest_servers(step)
+local function lightest_servers(operation)
   local servers, least = {}, math.huge
-  for _, offer in ipairs(step.offers) do
-    local found = call('ZRANGE', PREFIX .. (step.is_web and 'web_loads:' or 'loads:') .. offer, 0, 7, 'WITHSCORES')
+  for _, offer in ipairs(operation.offers) do
+    local found = call('ZRANGE', PREFIX .. (operation.is_web and 'web_loads:' or 'loads:') .. offer, 0, 7, 'WITHSCORES')
     for index = 1, #found, 2 do
       local server, load = found[index], tonumber(found[index + 1])
       if is_rival(server) and lease_of(server) > now + LEASE / 2 then
-        table.insert(servers, { address = address_for(step, server), load = load })
+        table.insert(servers, { address = address_for(operation, server), load = load })
         least = math.min(least, load)
       end
     end
@@ -21,12 +21,12 @@ local function lightest_servers(step)
 end
 
 -- Gives nothing if the room is to open here, and otherwise the answer.
-local function other_site(step)
-  if step.elsewhere then
-    local servers, least = lightest_servers(step)
+local function other_server(operation)
+  if operation.elsewhere then
+    local servers, least = lightest_servers(operation)
     local is_heavier = batch.load - least > MARGIN * math.max(0, 1 - batch.load)
     -- A web client's friends could not be sent to a room on a server with no web address.
-    local should_leave = not step.here or not address_for(step, me)
+    local should_leave = not operation.here or not address_for(operation, me)
     if #servers > 0 and (is_heavier or should_leave) then
       local choices = {}
       for _, server in ipairs(servers) do
@@ -34,10 +34,10 @@ local function other_site(step)
           table.insert(choices, server.address)
         end
       end
-      return { 'open_at', choices[1 + step.luck % #choices] }
+      return { 'open_at', choices[1 + operation.luck % #choices] }
     end
   end
-  return not step.here and { 'nowhere' } or nil
+  return not operation.here and { 'nowhere' } or nil
 end
 
 local function take(kind, key, earlier, record)
@@ -60,39 +60,39 @@ local function free_name(key, server)
   end
 end
 
-function steps.locate(step)
-  local owner = owner_of_name(step.key)
-  if is_rival(owner) then return { 'owner', address_for(step, owner) } end
+function operations.locate(operation)
+  local owner = owner_of_name(operation.key)
+  if is_rival(owner) then return { 'owner', address_for(operation, owner) } end
   local is_ours = is_alive(owner)
   if not is_ours and is_filling() then return { 'filling' } end
-  if is_ours and step.here then step.elsewhere = false end
-  local answer = other_site(step)
+  if is_ours and operation.here then operation.elsewhere = false end
+  local answer = other_server(operation)
   if answer then return answer end
   if owner ~= me then
-    take('names', step.key, owner, me)
-    unlist(step.key)
+    take('names', operation.key, owner, me)
+    unlist(operation.key)
   end
   return { 'claimed' }
 end
 
 -- For a name that we have been granted, here or before the directory forgot it.
-function steps.name(step)
-  local earlier = step.room and read_room(step.key)
-  local owner = earlier and earlier.owner or owner_of_name(step.key)
+function operations.name(operation)
+  local earlier = operation.room and read_room(operation.key)
+  local owner = earlier and earlier.owner or owner_of_name(operation.key)
   if is_rival(owner) then return { 'lost' } end
-  if owner ~= me then take('names', step.key, owner, me) end
-  if step.room then list(step.key, earlier, step.room) else unlist(step.key) end
+  if owner ~= me then take('names', operation.key, owner, me) end
+  if operation.room then list(operation.key, earlier, operation.room) else unlist(operation.key) end
   return { 'done' }
 end
 
 -- For a name that has no room here, and that a client of ours may yet be granted.
-function steps.unlist(step)
-  if owner_of_name(step.key) == me then unlist(step.key) end
+function operations.unlist(operation)
+  if owner_of_name(operation.key) == me then unlist(operation.key) end
   return { 'done' }
 end
 
-function steps.free_name(step)
-  free_name(step.key, me)
+function operations.free_name(operation)
+  free_name(operation.key, me)
   return { 'done' }
 end
 
@@ -107,19 +107,19 @@ local function free_seat(key, server)
 end
 
 -- The later member keeps a seat. The earlier one's server finds that out when it next renews its lease.
-function steps.seat(step)
-  local holder, since = holder_of_seat(step.key)
+function operations.seat(operation)
+  local holder, since = holder_of_seat(operation.key)
   if holder ~= me and is_alive(holder) then
-    if step.ground == 'doubted' or (step.ground == 'repeated' and since > now - step.age and is_rival(holder)) then
+    if operation.claim == 'doubted' or (operation.claim == 'repeated' and since > now - operation.age and is_rival(holder)) then
       return { 'lost' }
     end
-    call('SADD', PREFIX .. 'doubts:' .. holder, step.key)
+    call('SADD', PREFIX .. 'doubts:' .. holder, operation.key)
   end
-  take('seats', step.key, holder, (now - step.age) .. ' ' .. me)
+  take('seats', operation.key, holder, (now - operation.age) .. ' ' .. me)
   return { 'done' }
 end
 
-function steps.free_seat(step)
-  free_seat(step.key, me)
+function operations.free_seat(operation)
+  free_seat(operation.key, me)
   return { 'done' }
 end

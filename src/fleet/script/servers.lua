@@ -28,12 +28,12 @@ local function end_lease(server)
   stop_offering(server)
 end
 
-function steps.live_servers()
+function operations.live_servers()
   return { 'servers', unpack(living_servers()) }
 end
 
 -- The latest lease among those at our address. One that rises is a living server's.
-function steps.twin()
+function operations.twin()
   local latest = 0
   for _, server in ipairs(living_servers()) do
     if not is_rival(server) then latest = math.max(latest, lease_of(server)) end
@@ -42,13 +42,13 @@ function steps.twin()
 end
 
 -- Gives the keys of the living. A server that finds them not to be its own leaves again.
-function steps.join(step)
+function operations.join(operation)
   local schema = call('HGET', FLEET, 'schema')
   if schema and tonumber(schema) ~= batch.schema then return { 'other_schema', schema } end
   local answer, is_seen = { 'keys' }, {}
   for _, server in ipairs(living_servers()) do
     local keys = record_of(server).keys
-    if step.replaces_twins and not is_rival(server) then
+    if operation.replaces_twins and not is_rival(server) then
       end_lease(server)
     elseif keys and not is_seen[keys] then
       is_seen[keys] = true
@@ -57,45 +57,45 @@ function steps.join(step)
   end
   if not schema then call('HSET', FLEET, 'schema', batch.schema, 'filling_until', now + LEASE) end
   call('PEXPIRE', FLEET, LEASE)
-  call('HSET', PREFIX .. 'servers', me, cjson.encode({ keys = step.keys, offers = {} }))
+  call('HSET', PREFIX .. 'servers', me, cjson.encode({ keys = operation.keys, offers = {} }))
   set_lease(me, now + LEASE)
   return answer
 end
 
-function steps.renew(step)
+function operations.renew(operation)
   set_lease(me, now + LEASE)
   call('PEXPIRE', FLEET, LEASE)
   -- What we had under an earlier id stays ours until we have sent it all again.
-  for _, server in ipairs(step.earlier_ids) do
+  for _, server in ipairs(operation.earlier_ids) do
     stop_offering(server)
-    if is_alive(server) then set_lease(server, step.is_refilling and now + LEASE or 0) end
+    if is_alive(server) then set_lease(server, operation.is_refilling and now + LEASE or 0) end
   end
-  if step.is_refilling and is_filling() then
+  if operation.is_refilling and is_filling() then
     local filling_until = tonumber(call('HGET', FLEET, 'filling_until'))
     call('HSET', FLEET, 'filling_until', math.max(filling_until, now + LEASE / 2))
   end
   stop_offering(me)
-  call('HSET', PREFIX .. 'servers', me, cjson.encode({ keys = step.keys, offers = step.offers }))
-  for _, offer in ipairs(step.offers) do
+  call('HSET', PREFIX .. 'servers', me, cjson.encode({ keys = operation.keys, offers = operation.offers }))
+  for _, offer in ipairs(operation.offers) do
     call('ZADD', PREFIX .. 'loads:' .. offer, batch.load, me)
-    if step.web_address then call('ZADD', PREFIX .. 'web_loads:' .. offer, batch.load, me) end
+    if operation.web_address then call('ZADD', PREFIX .. 'web_loads:' .. offer, batch.load, me) end
   end
-  if step.web_address then call('HSET', PREFIX .. 'web_addresses', me, step.web_address) end
-  call(step.is_full and 'SADD' or 'SREM', PREFIX .. 'full', me)
+  if operation.web_address then call('HSET', PREFIX .. 'web_addresses', me, operation.web_address) end
+  call(operation.is_full and 'SADD' or 'SREM', PREFIX .. 'full', me)
   local living = call('ZCOUNT', PREFIX .. 'leases', '(' .. now, '+inf')
-  call('ZADD', PREFIX .. 'keys', now + LEASE / 2, step.keys)
+  call('ZADD', PREFIX .. 'keys', now + LEASE / 2, operation.keys)
   call('ZREMRANGEBYSCORE', PREFIX .. 'keys', '-inf', now)
   local sets_of_keys = call('ZCARD', PREFIX .. 'keys')
   return { 'renewed', tostring(living), tostring(sets_of_keys), unpack(call('SPOP', PREFIX .. 'doubts:' .. me, 1000)) }
 end
 
-function steps.leave()
+function operations.leave()
   end_lease(me)
   return { 'done' }
 end
 
 -- Until this has removed them, a dead server's names and rooms are passed over.
-function steps.sweep()
+function operations.sweep()
   local server = call('ZRANGEBYSCORE', PREFIX .. 'leases', '-inf', now, 'LIMIT', 0, 1)[1]
   if not server or not call('SET', PREFIX .. 'sweeping', me, 'NX', 'PX', BETWEEN_SWEEPS) then return { 'done' } end
   stop_offering(server)
@@ -114,11 +114,11 @@ end
 
 local NEEDS_NO_LEASE = { twin = true, join = true, live_servers = true, bans = true }
 
-if not NEEDS_NO_LEASE[batch.steps[1].step] and not (is_alive(me) and call('EXISTS', FLEET) == 1) then
+if not NEEDS_NO_LEASE[batch.operations[1].kind] and not (is_alive(me) and call('EXISTS', FLEET) == 1) then
   return redis.error_reply('LAPSED the directory has forgotten this server')
 end
 local answers = {}
-for _, step in ipairs(batch.steps) do
-  table.insert(answers, steps[step.step](step))
+for _, operation in ipairs(batch.operations) do
+  table.insert(answers, operations[operation.kind](operation))
 end
 return answers

@@ -1,5 +1,5 @@
--- The directory's schema, and what every step needs. The files of this folder are joined into one script, which runs
--- a batch of one server's steps at a time. `docs/fleet.md` lists the keys.
+-- The directory's schema, and what every operation needs. The files of this folder are joined into one script, which runs
+-- a batch of one server's operations at a time. `docs/fleet.md` lists the keys.
 --
 -- Lua orders text by the locale, so nothing here compares text but for equality.
 
@@ -12,8 +12,8 @@ local call = redis.call
 local clock = call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 
--- Each step returns a list of texts, the first of which says what kind of answer it is.
-local steps = {}
+-- Each operation returns a list of texts, the first of which says what kind of answer it is.
+local operations = {}
 
 local leases = {}
 local function lease_of(server)
@@ -40,9 +40,9 @@ local function web_address_of(server)
   return call('HGET', PREFIX .. 'web_addresses', server) or nil
 end
 
--- Where to send this step's client. It gives nothing if that is a web client, and the server has no web address.
-local function address_for(step, server)
-  if step.is_web then return web_address_of(server) end
+-- Where to send this operation's client. It gives nothing if that is a web client, and the server has no web address.
+local function address_for(operation, server)
+  if operation.is_web then return web_address_of(server) end
   return address_of(server)
 end
 

@@ -1,12 +1,12 @@
-//! Bans, errands and events, as the shards see them.
+//! Bans, scans and events, as the shards see them.
 
 use std::sync::mpsc::{self, Receiver};
 
 use super::held::{Hall, hall};
 use super::*;
 use crate::rooms::oversight::bans::{Ban, Target};
-use crate::rooms::oversight::errands::{Action, Errand, Findings, Order, RoomFilter, Who};
 use crate::rooms::oversight::events::{Event as Record, Kind};
+use crate::rooms::oversight::scans::{Action, Findings, Order, RoomFilter, RoomScan, Who};
 use crate::rooms::oversight::unix_ms;
 
 fn ban(sim: &Sim, target: &str, time: Duration) {
@@ -20,10 +20,10 @@ fn banned() -> Reason {
     Reason::Banned("cheating".into())
 }
 
-fn run_errand(sim: &mut Sim, action: Action) -> Vec<Findings> {
+fn run_scan(sim: &mut Sim, action: Action) -> Vec<Findings> {
     let (order, (sender, findings)) = (Order::new(RoomFilter::default(), action), mpsc::channel());
     for shard in 0..sim.shared().tallies().len() {
-        Errand::send(sim.shared().rooms(), shard as u8, order.clone(), sender.clone(), Arc::new(()));
+        RoomScan::send(sim.shared().rooms(), shard as u8, order.clone(), sender.clone(), Arc::new(()));
     }
     sim.advance(100 * MS);
     findings.try_iter().collect()
@@ -45,7 +45,7 @@ fn a_ban_on_a_network_removes_and_refuses_its_addresses_until_it_expires() {
         assert_eq!(rig.refusal_from(address, lobby()), None);
     }
     ban(&rig.sim, "203.0.113.0/24", 60 * SECOND);
-    assert_eq!(members_found(&run_errand(&mut rig.sim, Action::RemoveBanned)), [1]);
+    assert_eq!(members_found(&run_scan(&mut rig.sim, Action::RemoveBanned)), [1]);
     assert_eq!(rig.log().leaves, [(MemberId(1), banned())]);
     for join in [lobby(), Join::create("puppet", "1", "other"), Join::list("puppet", "1", 10)] {
         assert_eq!(rig.refusal_from("203.0.113.77", join), Some(banned()));
@@ -63,7 +63,7 @@ fn no_ban_or_kick_of_a_network_hits_an_address_that_may_be_a_proxy() {
     }
     let kick = Action::Remove(Who::Network("192.0.0.0/8".parse().unwrap()), Reason::Kicked(String::new()));
     for action in [Action::RemoveBanned, kick] {
-        assert!(members_found(&run_errand(&mut rig.sim, action)).is_empty());
+        assert!(members_found(&run_scan(&mut rig.sim, action)).is_empty());
     }
 }
 
@@ -76,7 +76,7 @@ fn a_ticket_does_not_get_a_banned_player_back_in() {
     rig.sim.advance(15 * SECOND);
     ban(&rig.sim, "ada", 600 * SECOND);
     assert_eq!(rig.attempt(Join::returning(ticket.clone())).1, Err(banned()));
-    assert_eq!(members_found(&run_errand(&mut rig.sim, Action::RemoveBanned)), [2]);
+    assert_eq!(members_found(&run_scan(&mut rig.sim, Action::RemoveBanned)), [2]);
     assert_eq!(rig.attempt(Join::returning(ticket.clone())).1, Err(Reason::SeatLost));
     assert_eq!(rig.attempt(rig.as_player("ada", hall()).ticket(ticket)).1, Err(banned()));
     rig.kill(host);
@@ -84,15 +84,15 @@ fn a_ticket_does_not_get_a_banned_player_back_in() {
 }
 
 #[test]
-fn an_errand_goes_through_a_large_room_in_slices_and_misses_nobody() {
+fn a_scan_goes_through_a_large_room_in_slices_and_misses_nobody() {
     let mut rig = Rig::new(1);
     let clients: Vec<_> = (0..300).map(|_| rig.sim.connect(lobby(), lan()).unwrap()).collect();
     assert!(rig.sim.run_until(10 * SECOND, |sim| sim.count(|link| &link.members) == 300));
-    let findings = run_errand(&mut rig.sim, Action::ListWithMembers);
+    let findings = run_scan(&mut rig.sim, Action::ListWithMembers);
     assert!(findings.iter().any(|found| !found.is_last));
     assert!(members_found(&findings).into_iter().eq(1..=300));
 
-    run_errand(&mut rig.sim, Action::Close(Reason::RoomClosed));
+    run_scan(&mut rig.sim, Action::Close(Reason::RoomClosed));
     assert!(clients.iter().all(|&it| rig.sim.client(it).close_reason() == Some(&Reason::RoomClosed)));
     assert_eq!(rig.sim.count(|link| &link.rooms), 0);
 }

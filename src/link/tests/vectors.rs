@@ -8,7 +8,7 @@ use crate::transport::ticks::Ticks;
 use crate::transport::wire::control::{Control, SeatTerms};
 use crate::transport::wire::enter::{Enter, Intent, Search};
 use crate::transport::wire::frame::{Frame, MAX_FRAMES, Piece};
-use crate::transport::wire::packet::{ConnectionId, Header, Packet, Request, Terms};
+use crate::transport::wire::packet::{ConnectionId, HandshakeTerms, Header, Packet, Request};
 use crate::transport::wire::{Cursor, Reader};
 
 pub(crate) fn vector(name: &str) -> Vec<u8> {
@@ -41,7 +41,7 @@ fn the_handshake_and_the_first_datagram_each_way() {
     check_packet("retry", Packet::Retry { client, shard: 2, cookie });
     check_packet("refusal", Packet::refusal(client, Reason::WrongVersion.code()));
 
-    let terms = |seconds| Terms { features: 0, timeout: seconds * SECOND, datagram_rate: 4000 };
+    let terms = |seconds| HandshakeTerms { features: 0, timeout: seconds * SECOND, datagram_rate: 4000 };
     let (mut initiator, hello) =
         Initiator::start(&request, &terms(0).offer(), Ephemeral(array("client_ephemeral")));
     check_packet("hello", Packet::Hello { shard: 2, request, cookie, noise: &hello });

@@ -25,8 +25,8 @@ use super::web::{SocketNews, SocketOrder};
 use super::{Sample, Settings, Wire};
 use crate::client::WebAddress;
 use crate::link::{ClientEnd, MAX_DATAGRAM};
-use crate::primitives::alarms::Alarms;
 use crate::primitives::cache::prefetch;
+use crate::primitives::timer_wheel::TimerWheel;
 use crate::transport::payload::Pool;
 
 const RETRY_AFTER_CLOSE: Duration = Duration::from_millis(250);
@@ -58,7 +58,7 @@ pub struct LinkBots<B, F> {
     players: Vec<Player<B>>,
     /// Those that have a visit, and no seat yet.
     joining: usize,
-    alarms: Alarms,
+    alarms: TimerWheel,
     /// The players whose alarms have just gone off.
     due: Vec<usize>,
     /// Lent to each client in turn, so that its buffers stay in the cache.
@@ -103,7 +103,7 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
             pings: RoundRobin::new(start, settings.ping_interval, bots.len()),
             players: bots.map(player).collect(),
             joining: 0,
-            alarms: Alarms::new(start.into()),
+            alarms: TimerWheel::new(start.into()),
             due: Vec::with_capacity(TURN_BATCH),
             pool: Box::default(),
             buffer: [0; MAX_DATAGRAM],

@@ -132,7 +132,7 @@ impl<'a> Context<'a> {
         message::check(channel, delivery, bytes.len())?;
         let seat = self.state.seats().get(to).ok_or(SendError::Closed)?;
         let Some(slot) = seat.connection() else { return Ok(None) };
-        self.connections.rouse(slot);
+        self.connections.mark_ready(slot);
         Ok(Some((slot, self.connections.pool().copy(bytes))))
     }
 
@@ -187,7 +187,7 @@ impl<'a> Context<'a> {
             Err(SendError::QueueFull) => connection.abort(self.services.moment(), Reason::TooSlow),
             Err(_) => {}
         }
-        self.connections.rouse(slot);
+        self.connections.mark_ready(slot);
     }
 
     /// Leaves a member's reliable messages waiting, or lets them through again.
@@ -201,7 +201,7 @@ impl<'a> Context<'a> {
         let Some(slot) = seat.connection() else { return };
         self.connections.attachment_mut(slot).set_paused(is_paused);
         if was_paused && !is_paused {
-            self.connections.rouse(slot);
+            self.connections.mark_ready(slot);
         }
     }
 
@@ -221,7 +221,7 @@ impl<'a> Context<'a> {
             // It leaves when it is next served, after the messages that it had sent.
             Some(slot) if reason == Reason::TooSlow && !self.connections[slot].is_stream_dropped() => {
                 self.connections[slot].abort(self.services.moment(), reason);
-                self.connections.rouse(slot);
+                self.connections.mark_ready(slot);
             }
             _ => self.state.expel(self.services.now(), self.connections, member, reason),
         }

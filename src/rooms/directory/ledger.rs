@@ -23,10 +23,10 @@ pub struct OwnRoom {
     pub public: Option<Arc<PublicRoom>>,
 }
 
-/// On what ground a token's seat is said to be this server's, from the weakest to the strongest.
+/// Why this server claims a token's seat, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ground {
+pub enum SeatClaim {
     /// Another server has said that it has taken the seat, which may no longer be so.
     Doubted,
     /// It is being sent again, and the later of two members keeps it.
@@ -44,10 +44,10 @@ pub enum Update {
         key: String,
         holder: Holder,
         since: Instant,
-        ground: Ground,
+        claim: SeatClaim,
     },
     FreeSeat(String),
-    EndTurn(String),
+    EndPermit(String),
     Question(Asker, Question),
 }
 
@@ -64,7 +64,7 @@ struct Name {
 struct Seat {
     holder: Option<(Holder, Instant)>,
     /// `None` unless it is queued.
-    unsent: Option<Ground>,
+    unsent: Option<SeatClaim>,
 }
 
 enum Unsent {
@@ -87,7 +87,7 @@ pub struct Ledger {
     names: BTreeMap<RoomKey, Name>,
     seats: BTreeMap<String, Seat>,
     queue: VecDeque<Unsent>,
-    /// How many in the queue are questions, or ends of turns.
+    /// How many in the queue are questions, or permits that are given back.
     awaited: usize,
     repeat: Repeat,
 }
@@ -130,7 +130,7 @@ impl Ledger {
         let key = holder.grant.seat_name();
         self.seats.entry(key.clone()).or_insert(Seat { holder: None, unsent: None }).holder =
             Some((holder, now));
-        self.queue_seat(key, Ground::Fresh);
+        self.queue_seat(key, SeatClaim::Fresh);
     }
 
     /// Does nothing if a later member has the seat.
@@ -138,16 +138,16 @@ impl Ledger {
         let key = grant.seat_name();
         let seat = self.seats.get_mut(&key);
         if seat.and_then(|it| it.holder.take_if(|(holder, _)| Arc::ptr_eq(&holder.grant, grant))).is_some() {
-            self.queue_seat(key, Ground::Doubted);
+            self.queue_seat(key, SeatClaim::Doubted);
         }
     }
 
-    pub fn queue_seat(&mut self, key: String, ground: Ground) {
+    pub fn queue_seat(&mut self, key: String, claim: SeatClaim) {
         let Some(seat) = self.seats.get_mut(&key) else { return };
         if seat.unsent.is_none() {
             self.queue.push_back(Unsent::Seat(key));
         }
-        seat.unsent = seat.unsent.max(Some(ground));
+        seat.unsent = seat.unsent.max(Some(claim));
     }
 
     pub fn push(&mut self, update: Update) {
@@ -202,8 +202,8 @@ impl Ledger {
 
     fn take_seat_update(&mut self, key: String) -> Update {
         let seat = self.seats.get_mut(&key).expect("it stays while it is queued");
-        if let Some(((holder, since), ground)) = seat.holder.clone().zip(seat.unsent.take()) {
-            return Update::Seat { key, holder, since, ground };
+        if let Some(((holder, since), claim)) = seat.holder.clone().zip(seat.unsent.take()) {
+            return Update::Seat { key, holder, since, claim };
         }
         self.seats.remove(&key);
         Update::FreeSeat(key)
@@ -230,7 +230,7 @@ impl Ledger {
                     key,
                     holder,
                     since,
-                    ground: Ground::Repeated,
+                    claim: SeatClaim::Repeated,
                 })
             }
         }

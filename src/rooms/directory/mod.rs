@@ -15,8 +15,8 @@ use arc_swap::ArcSwap;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-pub use self::ledger::{Ground, OwnRoom, Update};
-pub use self::questions::{Answer, Asker, Question, Sites};
+pub use self::ledger::{OwnRoom, SeatClaim, Update};
+pub use self::questions::{Answer, Asker, Question, WhereToOpen};
 
 use self::ledger::Ledger;
 use super::room_id::RoomId;
@@ -30,7 +30,7 @@ use crate::transport::wire::enter::{Enter, Secret};
 /// Lists that may wait for the directory. One address gets at most half of them.
 const MOST_LISTS: usize = 1024;
 
-/// News that no client is waiting for gathers for this long, since each batch costs the directory as much as a step.
+/// News that no client is waiting for gathers for this long, since each batch costs the directory as much as an operation.
 const GATHERING: Duration = Duration::from_millis(100);
 
 /// How long a client waits for an answer, which is longer than a directory that has just started grants no name.
@@ -169,11 +169,11 @@ impl Directory {
     }
 
     pub fn doubt_seat(&self, key: String) {
-        self.ledger().queue_seat(key, Ground::Doubted);
+        self.ledger().queue_seat(key, SeatClaim::Doubted);
     }
 
-    pub fn grant_turn(self: &Arc<Self>, wish: String) -> Turn {
-        Turn { directory: self.clone(), wish }
+    pub fn grant_permit(self: &Arc<Self>, search_key: String) -> OpeningPermit {
+        OpeningPermit { directory: self.clone(), search_key }
     }
 }
 
@@ -210,14 +210,14 @@ impl Drop for NameClaim {
     }
 }
 
-/// As [the lobby's](super::lobby::Turn), for the whole fleet.
-pub struct Turn {
+/// As [the lobby's](super::lobby::OpeningPermit), for the whole fleet.
+pub struct OpeningPermit {
     directory: Arc<Directory>,
-    wish: String,
+    search_key: String,
 }
 
-impl Drop for Turn {
+impl Drop for OpeningPermit {
     fn drop(&mut self) {
-        self.directory.change(|ledger| ledger.push(Update::EndTurn(std::mem::take(&mut self.wish))));
+        self.directory.change(|ledger| ledger.push(Update::EndPermit(std::mem::take(&mut self.search_key))));
     }
 }

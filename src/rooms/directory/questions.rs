@@ -18,12 +18,12 @@ pub struct Asker {
 
 /// Where a room may be opened, if none is found.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Sites {
+pub struct WhereToOpen {
     pub here: bool,
     pub elsewhere: bool,
 }
 
-impl Sites {
+impl WhereToOpen {
     pub const NONE: Self = Self { here: false, elsewhere: false };
 }
 
@@ -31,10 +31,10 @@ pub enum Question {
     /// Which server has the room. If none has, the name is claimed, or a server is suggested.
     Locate {
         claim: super::NameClaim,
-        sites: Sites,
+        where_to_open: WhereToOpen,
         is_web: bool,
     },
-    QuickPlay(Box<Enter>, Sites),
+    QuickPlay(Box<Enter>, WhereToOpen),
 }
 
 /// An address is the one for this client, so a URL for a web client.
@@ -53,7 +53,7 @@ pub enum Answer {
         room: String,
     },
     /// No room suits it, and it may open one here.
-    Turn(super::Turn),
+    OpeningPermit(super::OpeningPermit),
     Page(Vec<Listing>),
     /// With a cause for the player.
     Unavailable(&'static str),

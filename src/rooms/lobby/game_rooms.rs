@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::public_room::PublicRoom;
-use super::terms::{self, Span};
+use super::terms::{self, TermRange};
 use crate::transport::wire::enter::Search;
 
 /// How long a seat is kept for a quick player who has been sent to it. In a crowd, its handshake may wait for seconds.
@@ -44,7 +44,7 @@ impl Entry {
 #[derive(Default)]
 pub struct GameRooms {
     by_name: BTreeMap<Arc<str>, Entry>,
-    by_place: BTreeMap<String, Arc<PublicRoom>>,
+    by_sort_key: BTreeMap<String, Arc<PublicRoom>>,
     /// For each term, the rooms that have a free seat, the fullest first.
     open: BTreeMap<(Arc<str>, Rank), Arc<PublicRoom>>,
     reservations: BTreeSet<(Instant, Arc<str>)>,
@@ -64,7 +64,7 @@ impl GameRooms {
     }
 
     pub fn after(&self, cursor: &str) -> impl Iterator<Item = (&String, &Arc<PublicRoom>)> + use<'_> {
-        self.by_place.range::<str, _>((Excluded(cursor), Unbounded))
+        self.by_sort_key.range::<str, _>((Excluded(cursor), Unbounded))
     }
 
     pub fn set(&mut self, room: Arc<PublicRoom>, is_old: bool) {
@@ -86,7 +86,7 @@ impl GameRooms {
                 .extend(entry.terms.iter().map(|term| ((term.clone(), rank.clone()), entry.room.clone())));
         }
         self.reservations.extend(entry.reserved_until.map(|until| (until, name.clone())));
-        self.by_place.insert(entry.room.place(), entry.room.clone());
+        self.by_sort_key.insert(entry.room.sort_key(), entry.room.clone());
         self.by_name.insert(name, entry);
     }
 
@@ -98,16 +98,16 @@ impl GameRooms {
         if let Some(until) = entry.reserved_until {
             self.reservations.remove(&(until, name));
         }
-        self.by_place.remove(&entry.room.place());
+        self.by_sort_key.remove(&entry.room.sort_key());
         Some(entry)
     }
 
     /// Chooses a room for a quick player, keeps a seat in it, and gives its name.
     pub fn reserve(&mut self, now: Instant, search: &Search) -> Option<Arc<str>> {
         self.end_reservations(now);
-        let name = match self.fullest(&terms::spans(&search.filter), search) {
+        let name = match self.fullest(&terms::ranges(&search.filter), search) {
             Found::Nothing { has_seen_all: false } => {
-                self.fullest(&[Span::of(&terms::opened_for(&search.filter))], search).room()?
+                self.fullest(&[TermRange::of(&terms::opened_for(&search.filter))], search).room()?
             }
             found => found.room()?,
         };
@@ -128,13 +128,14 @@ impl GameRooms {
         }
     }
 
-    /// A match is in every span, so they are read side by side, and the shortest ends the search.
-    fn fullest(&self, spans: &[Span], search: &Search) -> Found {
-        let mut readers: Vec<_> = spans.iter().map(|span| (span.is_one_term(), self.open_in(span))).collect();
+    /// A match is in every range, so they are read side by side, and the shortest ends the search.
+    fn fullest(&self, ranges: &[TermRange], search: &Search) -> Found {
+        let mut readers: Vec<_> =
+            ranges.iter().map(|range| (range.is_one_term(), self.open_in(range))).collect();
         let mut matches: Vec<&Rank> = Vec::new();
         let mut has_seen_all = false;
         // One term's first match settles it, and a range's does not, so ranges join in late if there is a term.
-        let head_start = if spans.iter().any(Span::is_one_term) { 2 * ENOUGH_MATCHES } else { 0 };
+        let head_start = if ranges.iter().any(TermRange::is_one_term) { 2 * ENOUGH_MATCHES } else { 0 };
         'search: for round in 0..MOST_EXAMINED {
             for (is_fullest_first, reader) in
                 readers.iter_mut().filter(|(is_term, _)| *is_term || round >= head_start)
@@ -158,9 +159,9 @@ impl GameRooms {
             .map_or(Found::Nothing { has_seen_all }, |(_, name)| Found::Room(name.clone()))
     }
 
-    fn open_in<'a>(&'a self, span: &'a Span) -> impl Iterator<Item = (&'a Rank, &'a PublicRoom)> {
-        let first = (Arc::from(span.first.as_str()), (Reverse(u32::MAX), Arc::from("")));
-        let entries = self.open.range(first..).take_while(|((term, _), _)| **term <= *span.last);
+    fn open_in<'a>(&'a self, range: &'a TermRange) -> impl Iterator<Item = (&'a Rank, &'a PublicRoom)> {
+        let first = (Arc::from(range.first.as_str()), (Reverse(u32::MAX), Arc::from("")));
+        let entries = self.open.range(first..).take_while(|((term, _), _)| **term <= *range.last);
         entries.map(|((_, rank), room)| (rank, &**room))
     }
 }

@@ -35,7 +35,7 @@ pub struct Lobby(Mutex<Table>);
 struct Table {
     /// By [`RoomKey::game_and_version`].
     games: BTreeMap<String, GameRooms>,
-    /// The games and filters for which someone has the [`Turn`].
+    /// The games and filters for which someone has the [`OpeningPermit`].
     opening: BTreeSet<String>,
     /// How often this process's own rooms have changed.
     changes: u64,
@@ -64,25 +64,25 @@ pub enum Choice {
     /// A seat is kept for it in the room with this name.
     Room(Arc<str>),
     /// No room suits it, and it is the one to open a room.
-    Open(Turn),
+    Open(OpeningPermit),
     /// Another client with the same filter is opening one.
     Wait,
 }
 
 /// While one quick player has it, others with the same filter open no room.
-pub struct Turn {
+pub struct OpeningPermit {
     lobby: Arc<Lobby>,
-    wish: String,
+    search_key: String,
 }
 
-impl Drop for Turn {
+impl Drop for OpeningPermit {
     fn drop(&mut self) {
-        self.lobby.table().opening.remove(&self.wish);
+        self.lobby.table().opening.remove(&self.search_key);
     }
 }
 
 /// The same for all who ask quick play for the same thing.
-pub fn wish(enter: &Enter) -> String {
+pub fn search_key(enter: &Enter) -> String {
     enter.key().game_and_version() + &terms::opened_for(&enter.search.filter)
 }
 
@@ -130,28 +130,28 @@ impl Lobby {
     }
 
     pub fn choose(self: &Arc<Self>, now: Instant, request: &Enter, is_seeking: bool) -> Choice {
-        let (game, wish) = (request.key().game_and_version(), wish(request));
+        let (game, search_key) = (request.key().game_and_version(), search_key(request));
         let mut table = self.table();
         let rooms = table.games.get_mut(&game).filter(|_| is_seeking);
         if let Some(name) = rooms.and_then(|rooms| rooms.reserve(now, &request.search)) {
             return Choice::Room(name);
         }
-        if !table.opening.insert(wish.clone()) {
+        if !table.opening.insert(search_key.clone()) {
             return Choice::Wait;
         }
-        Choice::Open(Turn { lobby: self.clone(), wish })
+        Choice::Open(OpeningPermit { lobby: self.clone(), search_key })
     }
 
     /// Reads one slice more. Returns whether the page is finished.
     pub fn read_on(&self, request: &Enter, page: &mut Page) -> bool {
         let table = self.table();
         let Some(rooms) = table.games.get(&request.key().game_and_version()) else { return true };
-        for (examined, (place, room)) in (1..).zip(rooms.after(&page.cursor)) {
+        for (examined, (sort_key, room)) in (1..).zip(rooms.after(&page.cursor)) {
             if request.search.filter.matches(&room.listing) {
                 page.offer(&room.listing);
             }
             if page.is_full() || examined == SLICE {
-                page.cursor.clone_from(place);
+                page.cursor.clone_from(sort_key);
                 return page.is_full();
             }
         }

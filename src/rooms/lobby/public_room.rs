@@ -18,8 +18,8 @@ pub struct PublicRoom {
 }
 
 impl PublicRoom {
-    /// Its place in a list. It begins with the name in the listing, which is all that a client has for a cursor.
-    pub fn place(&self) -> String {
+    /// What a list is sorted by. It begins with the name in the listing, which is all that a client has for a cursor.
+    pub fn sort_key(&self) -> String {
         let shown = self.listing.name.to_ascii_uppercase();
         if shown == self.key.room() { shown } else { format!("{shown}\t{}", self.key.room()) }
     }
@@ -35,7 +35,7 @@ impl PublicRoom {
     }
 }
 
-/// Every place after this is on the page that follows the room with this name.
+/// Every sort key after this is on the page that follows the room with this name.
 pub fn cursor_after(name: &str) -> String {
     format!("{}\n", name.to_ascii_uppercase())
 }

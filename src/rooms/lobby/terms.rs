@@ -2,7 +2,7 @@
 //!
 //! A room has a *term* for each thing that a filter can ask of it. An index is a sorted set of a term, a line feed and
 //! whatever orders that term's rooms. Numbers are spelt so that they sort as text, which makes each of a filter's
-//! conditions one *span* of the index. No name or text has a control character, so those can stand between them.
+//! conditions one *range* of the index. No name or text has a control character, so those can stand between them.
 
 use sha2::{Digest, Sha256};
 
@@ -14,12 +14,12 @@ pub const PUBLIC: &str = "\tpublic";
 
 /// The terms from `first` to `last`, both included.
 #[derive(Clone, serde::Serialize)]
-pub struct Span {
+pub struct TermRange {
     pub first: String,
     pub last: String,
 }
 
-impl Span {
+impl TermRange {
     pub fn of(term: &str) -> Self {
         Self { first: term.into(), last: term.into() }
     }
@@ -28,7 +28,7 @@ impl Span {
         self.first == self.last
     }
 
-    /// No entry of the span is before this.
+    /// No entry of the range is before this.
     pub fn start(&self) -> String {
         format!("{}\n", self.first)
     }
@@ -45,13 +45,15 @@ pub fn of_room(room: &Listing) -> Vec<String> {
 }
 
 /// A room that passes the filter is in every one of these. There is at least one.
-pub fn spans(filter: &Filter) -> Vec<Span> {
+pub fn ranges(filter: &Filter) -> Vec<TermRange> {
     let conditions = filter.conditions().map(|(name, condition)| match condition {
-        Condition::Equal(value) => Span::of(&property(name, value)),
-        Condition::Between(least, most) => Span { first: number(name, *least), last: number(name, *most) },
+        Condition::Equal(value) => TermRange::of(&property(name, value)),
+        Condition::Between(least, most) => {
+            TermRange { first: number(name, *least), last: number(name, *most) }
+        }
     });
-    let spans: Vec<_> = conditions.chain(filter.wanted_size().map(|it| Span::of(&size(it)))).collect();
-    if spans.is_empty() { vec![Span::of(PUBLIC)] } else { spans }
+    let ranges: Vec<_> = conditions.chain(filter.wanted_size().map(|it| TermRange::of(&size(it)))).collect();
+    if ranges.is_empty() { vec![TermRange::of(PUBLIC)] } else { ranges }
 }
 
 /// The term of the rooms that quick play has opened for this very filter, by which it always finds them again.

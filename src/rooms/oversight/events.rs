@@ -144,7 +144,7 @@ pub fn of_request(enter: &Enter, grant: Option<&Grant>) -> Box<Event> {
 /// For a connection that has ended with no seat.
 pub fn refused(services: &Services, connections: &mut Connections, slot: Slot, reason: &Reason) {
     let visitor = connections.attachment_mut(slot);
-    let (refused, unanswered) = (visitor.refused_request.take(), visitor.take_application());
+    let (refused, unanswered) = (visitor.refused_request.take(), visitor.take_request());
     if is_routine(reason) || visitor.is_refusal_routine {
         return;
     }

@@ -5,14 +5,14 @@
 //! | `bans` | Who may not play |
 //! | `events` | Reporting what happens to rooms and clients |
 //! | `refusals` | Noting who was refused, and why |
-//! | `errands` | Looking at a shard's rooms and acting on them, a slice at a time |
-//! | `rows` | What an errand finds |
+//! | `scans` | Looking at a shard's rooms and acting on them, a slice at a time |
+//! | `rows` | What a scan finds |
 
 pub mod bans;
-pub mod errands;
 pub mod events;
 pub(super) mod refusals;
 pub mod rows;
+pub mod scans;
 
 use std::time::SystemTime;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tracing::warn;
 
 use super::events;
-use crate::rooms::application::Application;
+use crate::rooms::join_request::JoinRequest;
 use crate::rooms::open_rooms::OpenRooms;
 use crate::rooms::token::Grant;
 use crate::rooms::visitor::Connections;
@@ -19,10 +19,10 @@ pub fn note_refusal(
     rooms: &mut OpenRooms,
     connections: &mut Connections,
     slot: Slot,
-    application: Application,
+    request: JoinRequest,
     reason: &Reason,
 ) {
-    let (enter, address) = (&application.enter, connections.peer(slot).origin());
+    let (enter, address) = (&request.enter, connections.peer(slot).origin());
     if matches!(reason, Reason::OverShare(_)) && rooms.services_mut().is_warning_due(Warning::RefusedForShare)
     {
         warn!(%address, cause = reason.text(), "a client would take more than its share, so it is refused");
@@ -31,7 +31,7 @@ pub fn note_refusal(
         connections.attachment_mut(slot).is_refusal_routine = true;
         return;
     }
-    let grant = match application.identity {
+    let grant = match request.identity {
         Some(Ok(grant)) => grant,
         _ => rooms
             .services()

@@ -57,7 +57,7 @@ impl RoomRow {
             game: state.game().into(),
             version: state.key().version.clone(),
             players: state.seats().all().len(),
-            cost: rounded(rooms.agenda().part_of_time(rooms.now(), room), 6),
+            cost: rounded(rooms.scheduler().part_of_time(rooms.now(), room), 6),
             age_s: rooms.age(room).as_secs(),
             shard: rooms.services().shard(),
             retiring: rooms.services().linger_end().is_some(),

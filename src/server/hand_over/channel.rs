@@ -38,9 +38,9 @@ pub fn open_process(pid: i32) -> Option<OwnedFd> {
 }
 
 /// Where a new build calls. It is handed over with the port.
-pub struct Door(UnixListener);
+pub struct Listener(UnixListener);
 
-impl Door {
+impl Listener {
     pub fn open(listen: SocketAddr) -> io::Result<Self> {
         let listener = UnixListener::bind_addr(&name(listen)?)?;
         listener.set_nonblocking(true)?;
@@ -63,7 +63,7 @@ impl Door {
     }
 }
 
-impl AsFd for Door {
+impl AsFd for Listener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
     }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use tracing::info;
 
-use super::channel::{self, Channel, Door};
+use super::channel::{self, Channel, Listener};
 use super::messages::{Message, Offer, Request, VERSION};
 use super::process::{Process, REPORT_INTERVAL};
-use super::successor::Terms;
+use super::successor::Retirement;
 use crate::server::bind::WebPort;
 use crate::server::lineage::Unit;
 use crate::server::systemd;
@@ -101,16 +101,16 @@ fn keeps(web: &WebPort, request: &Request) -> bool {
 pub fn hand_over(
     caller: &mut Channel,
     process: &mut Process,
-    door: &Door,
+    door: &Listener,
     request: &Request,
-) -> Result<Terms, String> {
+) -> Result<Retirement, String> {
     make_offer(caller, process, door, request)
         .map_err(|cause| format!("the sockets cannot be shared: {cause}"))?;
     let Message::Ready = hear(caller, process, START_PATIENCE)? else { return Err(out_of_turn()) };
 
-    let mut terms = Terms::new(Instant::now() + request.linger);
+    let mut retirement = Retirement::new(Instant::now() + request.linger);
     process.link().transport().names().retire();
-    terms.report(caller, process);
+    retirement.report(caller, process);
     caller.send(&Message::Closed);
     if let Err(problem) = switch_over(caller, process) {
         process.serve_alone();
@@ -120,19 +120,19 @@ pub fn hand_over(
     if request.unit_main_pid == Some(std::process::id()) {
         process.lineage().unit = Unit::LeftToSuccessor;
     }
-    process.set_role(Role::Retired { until: terms.linger_end() });
+    process.set_role(Role::Retired { until: retirement.linger_end() });
     // No count may seem to fall as the new process begins to answer for them.
     caller.send(&process.metrics());
     caller.send(&Message::Retired);
     let (new_pid, rooms, linger_s) = (caller.pid(), process.link().open_rooms(), request.linger.as_secs());
     info!(new_pid, rooms, linger_s, "a new build has taken over; this one stops when its rooms have closed");
-    Ok(terms)
+    Ok(retirement)
 }
 
 fn make_offer(
     caller: &mut Channel,
     process: &mut Process,
-    door: &Door,
+    door: &Listener,
     request: &Request,
 ) -> std::io::Result<()> {
     let has_web_listener = process.web_port().is_some_and(|web| keeps(web, request));

@@ -94,7 +94,7 @@ pub struct Request {
     pub unit_main_pid: Option<u32>,
 }
 
-/// These files come just before it: the door, the HTTP listener if there is one, the web listener if it says so,
+/// These files come just before it: the Unix listener, the HTTP listener if there is one, the web listener if it says so,
 /// both sets of game sockets, and the old process's pidfd if it could open one.
 #[derive(Serialize, Deserialize)]
 pub struct Offer {

@@ -20,7 +20,7 @@ use std::time::{Duration, Instant};
 
 use tracing::{info, warn};
 
-use self::channel::{Channel, Door};
+use self::channel::{Channel, Listener};
 use self::messages::Message;
 use self::predecessor::Predecessor;
 use self::process::Process;
@@ -87,7 +87,7 @@ impl Start {
                 let (door, predecessor) = taking.finish(&mut process)?;
                 (door, predecessor.map_or(Other::None, Other::Predecessor))
             }
-            None => match Door::open((settings.listen.ip(), process.address().port()).into()) {
+            None => match Listener::open((settings.listen.ip(), process.address().port()).into()) {
                 Ok(door) => (door, Other::None),
                 Err(cause) => {
                     warn!(%cause, "no later build can take this server over, as its Unix socket was refused");
@@ -108,7 +108,7 @@ enum Other {
 
 struct HandOver {
     process: Process,
-    door: Door,
+    door: Listener,
     other: Other,
 }
 
@@ -119,7 +119,7 @@ impl HandOver {
                 Other::None => self.door.wait(self.process.vitals().longest_sleep())?,
                 _ => self.talk(),
             }
-            // Both processes have the door, and it is the newer one's to answer.
+            // Both processes have the Unix listener, and it is the newer one's to answer.
             if !matches!(self.other, Other::Successor(_))
                 && let Some(caller) = self.door.accept()
             {
@@ -159,7 +159,7 @@ impl HandOver {
             giving::hand_over(&mut caller, &mut self.process, &self.door, &request)
         });
         match outcome {
-            Ok(terms) => self.other = Other::Successor(Successor::new(caller, terms)),
+            Ok(retirement) => self.other = Other::Successor(Successor::new(caller, retirement)),
             Err(problem) => {
                 warn!(new_pid = caller.pid(), problem, "a new build has not taken over");
                 caller.refuse(problem);

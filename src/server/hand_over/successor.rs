@@ -19,14 +19,14 @@ const HANG_PATIENCE: Duration = Duration::from_secs(5);
 const FAREWELL_PATIENCE: Duration = Duration::from_millis(100);
 
 /// What a retiring process owes its successor: its reports, and its end.
-pub struct Terms {
+pub struct Retirement {
     earliest_end: Instant,
     linger_end: Instant,
     next_long_report: Instant,
     lobby_changes_sent: u64,
 }
 
-impl Terms {
+impl Retirement {
     pub fn new(linger_end: Instant) -> Self {
         let now = Instant::now();
         Self { earliest_end: now + SHORTEST_STAY, linger_end, next_long_report: now, lobby_changes_sent: 0 }
@@ -53,20 +53,20 @@ impl Terms {
 
 pub struct Successor {
     channel: Channel,
-    terms: Terms,
+    retirement: Retirement,
     /// The turns since it last said that all its threads are ticking. Time in which this one was stopped too is no turn.
     turns_unwell: u32,
 }
 
 impl Successor {
-    pub fn new(channel: Channel, terms: Terms) -> Self {
-        Self { channel, terms, turns_unwell: 0 }
+    pub fn new(channel: Channel, retirement: Retirement) -> Self {
+        Self { channel, retirement, turns_unwell: 0 }
     }
 
     /// Reports to it, and hears it until the next report is due. Returns whether it is still there.
     pub fn talk(&mut self, process: &Process) -> bool {
         if !self.channel.is_behind() {
-            self.terms.report(&mut self.channel, process);
+            self.retirement.report(&mut self.channel, process);
         }
         let next_report = Instant::now() + REPORT_INTERVAL;
         self.turns_unwell += 1;
@@ -107,13 +107,13 @@ impl Successor {
 
     fn stop_if_done(&self, process: &Process) {
         let now = Instant::now();
-        if process.vitals().is_stopping() || now < self.terms.earliest_end {
+        if process.vitals().is_stopping() || now < self.retirement.earliest_end {
             return;
         }
         let is_successor_well = REPORT_INTERVAL * self.turns_unwell < SHORTEST_STAY / 2;
         if is_successor_well && !process.has_work() {
             process.stopper().stop();
-        } else if now >= self.terms.linger_end {
+        } else if now >= self.retirement.linger_end {
             warn!(rooms = process.link().open_rooms(), "--linger is over; closing the rooms that remain");
             process.stopper().stop();
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tracing::{info, warn};
 
-use super::channel::{self, Channel, Door};
+use super::channel::{self, Channel, Listener};
 use super::messages::{Message, Offer, Request, VERSION};
 use super::predecessor::{self, Predecessor};
 use super::process::Process;
@@ -24,7 +24,7 @@ const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Taking {
     channel: Channel,
-    door: Door,
+    door: Listener,
     offer: Offer,
     cookie_epoch: Instant,
     linger: Duration,
@@ -68,7 +68,7 @@ impl Taking {
         Ok(Some((Self { channel, door, offer, cookie_epoch, linger: settings.linger }, ports)))
     }
 
-    pub fn finish(mut self, process: &mut Process) -> Result<(Door, Option<Predecessor>), Error> {
+    pub fn finish(mut self, process: &mut Process) -> Result<(Listener, Option<Predecessor>), Error> {
         let transport = process.link().transport();
         transport.adopt_cookies(self.cookie_epoch, self.offer.cookie_secret);
         transport.names().prepare_to_succeed(self.offer.first_socket as u8);
@@ -107,10 +107,10 @@ fn inherit_files(
     settings: &Settings,
     offer: &Offer,
     shards: usize,
-) -> Result<(Door, Ports), Error> {
+) -> Result<(Listener, Ports), Error> {
     let Offer { pid, first_socket, .. } = *offer;
     let mut files = channel.take_files().into_iter();
-    let door = files.next().map(Door::inherit);
+    let door = files.next().map(Listener::inherit);
     let http = settings.metrics_listen.and_then(|_| files.next());
     let web = offer.has_web_listener.then(|| files.next()).flatten();
     let group: Vec<Socket> = files.by_ref().take(2 * shards).map(Socket::inherit).collect();

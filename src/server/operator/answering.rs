@@ -7,7 +7,7 @@ use tracing::info;
 use super::protocol::{self, EventFilter, GameRow, ProcessRow, Reply, Request, RoomFilter, Who};
 use super::{Operator, now_ms};
 use crate::os;
-use crate::rooms::oversight::errands::Action;
+use crate::rooms::oversight::scans::Action;
 use crate::server::Settings;
 use crate::server::vitals::Role;
 use crate::transport::Reason;

@@ -9,7 +9,7 @@ use super::protocol::{Ban, Reply, RoomFilter, Target};
 use super::{Operator, now_ms};
 use crate::datagram::LOCAL_NETWORKS;
 use crate::rooms::oversight::bans::MOST_BANS;
-use crate::rooms::oversight::errands::Action;
+use crate::rooms::oversight::scans::Action;
 use crate::transport::reason::shorten;
 
 /// No token is longer.

@@ -9,7 +9,7 @@ use super::protocol::Event;
 
 const FEW: usize = 16;
 
-pub struct History {
+pub struct EventHistory {
     capacity: usize,
     next_number: u64,
     events: BTreeMap<u64, Event>,
@@ -19,7 +19,7 @@ pub struct History {
     noisy: BTreeSet<(usize, Sender)>,
 }
 
-impl History {
+impl EventHistory {
     pub fn new(capacity: usize) -> Self {
         Self {
             capacity,
@@ -74,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_noisy_site_pushes_out_only_its_own_events() {
-        let mut history = History::new(100);
+        let mut history = EventHistory::new(100);
         history.add(from("192.0.2.1", 0));
         (1..=1000).for_each(|time| history.add(from(&format!("2001:db8:0:{time:x}::1"), time)));
         (1..=50).for_each(|host| history.add(from(&format!("198.51.100.{host}"), 1000 + host)));
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn among_quiet_senders_the_oldest_goes_and_leaves_nothing_behind() {
-        let mut history = History::new(10);
+        let mut history = EventHistory::new(10);
         (0..200).for_each(|host| history.add(from(&format!("192.0.2.{host}"), host)));
         assert!(history.events().map(|event| event.time_ms).eq(190..200));
         assert_eq!(history.numbers.len(), 10);

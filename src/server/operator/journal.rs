@@ -4,7 +4,7 @@ use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use super::event_log::EventLog;
-use super::history::History;
+use super::history::EventHistory;
 use super::protocol::{Event, Kind};
 use crate::transport::shares::Owner;
 
@@ -48,13 +48,17 @@ impl Topic {
 
 pub struct Journal {
     queue: Receiver<Box<Event>>,
-    histories: [History; Topic::COUNT],
+    histories: [EventHistory; Topic::COUNT],
     log: EventLog,
 }
 
 impl Journal {
     pub fn new(queue: Receiver<Box<Event>>) -> Self {
-        Self { queue, histories: [4096, 2048, 2048].map(History::new), log: EventLog::new(Instant::now()) }
+        Self {
+            queue,
+            histories: [4096, 2048, 2048].map(EventHistory::new),
+            log: EventLog::new(Instant::now()),
+        }
     }
 
     /// Returns whether there were any.
@@ -77,7 +81,7 @@ impl Journal {
     /// All that are kept, oldest first.
     pub fn latest(&mut self, now: Instant) -> Vec<Event> {
         self.catch_up(now);
-        let mut events: Vec<Event> = self.histories.iter().flat_map(History::events).cloned().collect();
+        let mut events: Vec<Event> = self.histories.iter().flat_map(EventHistory::events).cloned().collect();
         events.sort_by_key(|event| (event.time_ms, event.kind));
         events
     }

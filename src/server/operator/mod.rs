@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `protocol` | What can be asked, the reply, and merging replies |
 //! | `answering`, `banning` | Answering for this process |
-//! | `shards` | Sending errands to the shards, and gathering what they find |
+//! | `shards` | Sending scans to the shards, and gathering what they find |
 //! | `sibling` | The other process, during a take-over |
 //! | `fleet` | The fleet's other servers |
 //! | `journal`, `history`, `event_log` | Events: taking them from the shards, keeping the latest, and logging them |

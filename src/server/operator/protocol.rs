@@ -12,9 +12,9 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 pub use crate::rooms::oversight::bans::{Ban, Target};
-pub use crate::rooms::oversight::errands::{RoomFilter, Who};
 pub use crate::rooms::oversight::events::{Event, Kind};
 pub use crate::rooms::oversight::rows::{MemberRow, RoomRow};
+pub use crate::rooms::oversight::scans::{RoomFilter, Who};
 use crate::transport::name;
 use crate::transport::reason::shorten;
 

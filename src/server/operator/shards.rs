@@ -1,4 +1,4 @@
-//! Sending an errand to every shard, and gathering what they find.
+//! Sending a scan to every shard, and gathering what they find.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::protocol::{Reply, RoomFilter};
 use crate::link::endpoint::Shared;
-use crate::rooms::oversight::errands::{Action, Errand, Findings, Order};
+use crate::rooms::oversight::scans::{Action, Findings, Order, RoomScan};
 use crate::server::launch::thread_name;
 use crate::server::vitals::Vitals;
 
@@ -22,7 +22,7 @@ const GATHERING: Duration = Duration::from_millis(2);
 pub struct Shards {
     link: Arc<Shared>,
     vitals: Arc<Vitals>,
-    /// For each shard. Each of its errands holds a clone.
+    /// For each shard. Each of its scans holds a clone.
     permits: Vec<Arc<()>>,
 }
 
@@ -36,7 +36,7 @@ impl Shards {
         let (order, (sender, findings)) = (Order::new(rooms, action), mpsc::channel());
         for (shard, permit) in self.permits.iter().enumerate() {
             if Arc::strong_count(permit) <= MOST_ERRANDS {
-                Errand::send(self.link.rooms(), shard as u8, order.clone(), sender.clone(), permit.clone());
+                RoomScan::send(self.link.rooms(), shard as u8, order.clone(), sender.clone(), permit.clone());
             }
         }
         findings

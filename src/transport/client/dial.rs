@@ -13,9 +13,9 @@ use crate::transport::wire::packet::{ConnectionId, Datagram, Packet};
 use crate::transport::wire::web::WebPacket;
 
 pub enum Dial {
-    Shaking(Box<(Handshake, Join)>),
+    Handshaking(Box<(Handshake, Join)>),
     Greeting(Box<Greeter>),
-    Keyed(Box<LinkSession>),
+    Connected(Box<LinkSession>),
     Failed(Reason),
 }
 
@@ -23,22 +23,22 @@ impl Dial {
     pub fn start(now: Instant, join: Join, id: ConnectionId, ephemeral: Ephemeral, is_on_web: bool) -> Self {
         match is_on_web {
             true => Self::Greeting(Box::new(Greeter::new(now, join, id))),
-            false => Self::Shaking(Box::new((Handshake::new(now, &join, id, ephemeral), join))),
+            false => Self::Handshaking(Box::new((Handshake::new(now, &join, id, ephemeral), join))),
         }
     }
 
     pub fn handle(&mut self, now: Instant, packet: Packet) {
         match self {
-            Self::Keyed(session) => session.handle(now, packet),
-            Self::Shaking(shaking) => {
-                let (handshake, join) = &mut **shaking;
+            Self::Connected(session) => session.handle(now, packet),
+            Self::Handshaking(handshaking) => {
+                let (handshake, join) = &mut **handshaking;
                 *self = match handshake.handle(now, packet) {
                     Ok(None) => return,
                     Ok(Some(keys)) => match join.enter_for(keys.server_key) {
                         enter if enter.intent == Intent::Return && enter.ticket.is_none() => {
                             Self::Failed(Reason::SeatLost)
                         }
-                        enter => Self::Keyed(Box::new(LinkSession::new(keys, enter))),
+                        enter => Self::Connected(Box::new(LinkSession::new(keys, enter))),
                     },
                     Err(reason) => Self::Failed(reason),
                 }
@@ -49,16 +49,19 @@ impl Dial {
 
     pub fn handle_from_socket(&mut self, now: Instant, packet: WebPacket) {
         match self {
-            Self::Keyed(session) => session.handle_from_socket(now, packet),
+            Self::Connected(session) => session.handle_from_socket(now, packet),
             Self::Greeting(greeter) => match greeter.handle(now, packet) {
                 Ok(None) => {}
                 Ok(Some((established, resumer))) => {
-                    *self =
-                        Self::Keyed(Box::new(LinkSession::on_web(established, &greeter.join.enter, resumer)))
+                    *self = Self::Connected(Box::new(LinkSession::on_web(
+                        established,
+                        &greeter.join.enter,
+                        resumer,
+                    )))
                 }
                 Err(reason) => *self = Self::Failed(reason),
             },
-            Self::Shaking(_) | Self::Failed(_) => {}
+            Self::Handshaking(_) | Self::Failed(_) => {}
         }
     }
 
@@ -66,7 +69,7 @@ impl Dial {
     pub fn end(&mut self, reason: Reason) {
         match self {
             _ if self.outcome().is_some() => {}
-            Self::Keyed(session) => session.connection_mut().end(reason),
+            Self::Connected(session) => session.connection_mut().end(reason),
             _ => *self = Self::Failed(reason),
         }
     }
@@ -74,33 +77,33 @@ impl Dial {
     /// `None` unless it needs a WebSocket.
     pub fn redial(&mut self, now: Instant) -> Option<&mut Redial> {
         match self {
-            Self::Keyed(session) => session.redial(now),
+            Self::Connected(session) => session.redial(now),
             Self::Greeting(greeter) => Some(&mut greeter.redial),
-            Self::Shaking(_) | Self::Failed(_) => None,
+            Self::Handshaking(_) | Self::Failed(_) => None,
         }
     }
 
     /// The first packet for a new WebSocket.
     pub fn greeting(&mut self) -> Option<Vec<u8>> {
         match self {
-            Self::Keyed(session) => session.greeting(),
+            Self::Connected(session) => session.greeting(),
             Self::Greeting(greeter) => Some(greeter.hello()),
-            Self::Shaking(_) | Self::Failed(_) => None,
+            Self::Handshaking(_) | Self::Failed(_) => None,
         }
     }
 
     pub fn lose_socket(&mut self, now: Instant) {
         match self {
-            Self::Keyed(session) => session.lose_socket(now),
+            Self::Connected(session) => session.lose_socket(now),
             Self::Greeting(greeter) => greeter.redial.broken(now),
-            Self::Shaking(_) | Self::Failed(_) => {}
+            Self::Handshaking(_) | Self::Failed(_) => {}
         }
     }
 
     pub fn transmit(&mut self, now: Instant, buffer: &mut Datagram) -> Option<usize> {
         match self {
-            Self::Keyed(session) => session.transmit(now, buffer),
-            Self::Shaking(shaking) => shaking.0.transmit(now, buffer).unwrap_or_else(|reason| {
+            Self::Connected(session) => session.transmit(now, buffer),
+            Self::Handshaking(handshaking) => handshaking.0.transmit(now, buffer).unwrap_or_else(|reason| {
                 *self = Self::Failed(reason);
                 None
             }),
@@ -114,8 +117,8 @@ impl Dial {
 
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         match self {
-            Self::Keyed(session) => session.deadline(now),
-            Self::Shaking(shaking) => Some(shaking.0.deadline()),
+            Self::Connected(session) => session.deadline(now),
+            Self::Handshaking(handshaking) => Some(handshaking.0.deadline()),
             Self::Greeting(greeter) => Some(greeter.deadline()),
             Self::Failed(_) => None,
         }
@@ -123,21 +126,21 @@ impl Dial {
 
     pub fn outcome(&self) -> Option<&Reason> {
         match self {
-            Self::Keyed(session) => session.connection().outcome(),
-            Self::Shaking(_) | Self::Greeting(_) => None,
+            Self::Connected(session) => session.connection().outcome(),
+            Self::Handshaking(_) | Self::Greeting(_) => None,
             Self::Failed(reason) => Some(reason),
         }
     }
 
     pub fn is_out_of_patience(&self, now: Instant) -> bool {
-        matches!(self, Self::Shaking(shaking) if shaking.0.give_up <= now)
+        matches!(self, Self::Handshaking(handshaking) if handshaking.0.give_up <= now)
     }
 
     pub fn session(&self) -> Option<&LinkSession> {
-        if let Self::Keyed(session) = self { Some(session) } else { None }
+        if let Self::Connected(session) = self { Some(session) } else { None }
     }
 
     pub fn session_mut(&mut self) -> Option<&mut LinkSession> {
-        if let Self::Keyed(session) = self { Some(session) } else { None }
+        if let Self::Connected(session) = self { Some(session) } else { None }
     }
 }

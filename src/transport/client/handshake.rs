@@ -7,7 +7,7 @@ use tracing::warn;
 use super::join::Join;
 use crate::transport::connection::{Connection, DATAGRAM_RATE, Role};
 use crate::transport::noise::{Ephemeral, Initiator};
-use crate::transport::wire::packet::{ConnectionId, Cookie, Datagram, Packet, Request, Terms};
+use crate::transport::wire::packet::{ConnectionId, Cookie, Datagram, HandshakeTerms, Packet, Request};
 use crate::transport::wire::{Reader, VERSION};
 use crate::transport::{PublicKey, Reason};
 
@@ -46,8 +46,8 @@ impl Handshake {
         let room = join.enter.key().hash();
         let request = Request { version: VERSION, client: id, room };
         let needs_lobbies = join.enter.needs_lobbies();
-        let features = join.features | if needs_lobbies { Terms::LOBBIES } else { 0 };
-        let terms = Terms { features, timeout: join.timeout, datagram_rate: DATAGRAM_RATE };
+        let features = join.features | if needs_lobbies { HandshakeTerms::LOBBIES } else { 0 };
+        let terms = HandshakeTerms { features, timeout: join.timeout, datagram_rate: DATAGRAM_RATE };
         let (initiator, message) = Initiator::start(&request, &terms.offer(), ephemeral);
         Self {
             request,
@@ -119,13 +119,14 @@ impl Handshake {
         if self.pin.is_some_and(|pin| pin != server_key) {
             return Err(Reason::WrongKey);
         }
-        let answer = Terms::read_answer(&mut Reader(&payload)).filter(|(terms, ..)| !terms.timeout.is_zero());
+        let answer =
+            HandshakeTerms::read_answer(&mut Reader(&payload)).filter(|(terms, ..)| !terms.timeout.is_zero());
         let Some(((terms, server, server_run), noise)) = answer.zip(self.initiator.take()) else {
             // There is no connection yet, on which to tell the server.
             warn!("the server broke the protocol: it sent an Accept whose terms are ill-formed");
             return Err(Reason::ProtocolViolation);
         };
-        if self.needs_lobbies && terms.features & Terms::LOBBIES == 0 {
+        if self.needs_lobbies && terms.features & HandshakeTerms::LOBBIES == 0 {
             return Err(Reason::WrongVersion);
         }
         self.note_answer(now);

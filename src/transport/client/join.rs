@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::ticket::Ticket;
 use crate::transport::name::RoomKey;
 use crate::transport::wire::enter::{Enter, Intent};
-use crate::transport::wire::packet::Terms;
+use crate::transport::wire::packet::HandshakeTerms;
 use crate::transport::{Filter, MemberId, Properties, PublicKey, name};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_millis(u32::MAX as u64);
@@ -103,7 +103,7 @@ impl Join {
             may_show_token_unpinned: false,
             ticket: None,
             web_host: String::new(),
-            features: Terms::RECONNECT,
+            features: HandshakeTerms::RECONNECT,
             connect_timeout: Duration::from_secs(10),
             timeout: Duration::ZERO,
             wait_for_room: Duration::ZERO,
@@ -231,7 +231,7 @@ impl Join {
 
     /// Has a narrow path show itself as silence, before a seat is taken.
     pub(crate) fn with_wide_handshake(mut self) -> Self {
-        self.features |= Terms::WIDE;
+        self.features |= HandshakeTerms::WIDE;
         self
     }
 

@@ -5,7 +5,7 @@ mod dial;
 mod event;
 mod handshake;
 mod join;
-mod onward;
+mod join_retry;
 mod reconnect;
 mod restart;
 mod session;
@@ -17,11 +17,11 @@ use std::time::{Duration, Instant};
 
 pub use self::event::Event;
 pub use self::join::{Join, JoinError};
-pub use self::onward::NextServer;
+pub use self::join_retry::NextServer;
 pub use self::ticket::{Ticket, TicketError};
 
 use self::dial::Dial;
-use self::onward::Onward;
+use self::join_retry::JoinRetry;
 use self::reconnect::Reconnector;
 use self::session::LinkSession;
 use super::connection::Connection;
@@ -39,7 +39,7 @@ use crate::primitives::random::Random;
 pub struct ClientEnd {
     dial: Dial,
     /// `None` once it has a seat, or has been told to close.
-    onward: Option<Box<Onward>>,
+    join_retry: Option<Box<JoinRetry>>,
     reconnector: Reconnector,
     has_told_of_close: bool,
     /// It has been told to close since it was last told the time.
@@ -62,7 +62,7 @@ impl ClientEnd {
         let (id, ephemeral) = (ConnectionId(random.bytes()), Ephemeral(random.bytes()));
         let reconnector = Reconnector::new(id, &ephemeral, join.timeout, is_on_web);
         Self {
-            onward: Some(Box::new(Onward::new(now, join.clone()))),
+            join_retry: Some(Box::new(JoinRetry::new(now, join.clone()))),
             dial: Dial::start(now, join, id, ephemeral, is_on_web),
             reconnector,
             has_told_of_close: false,
@@ -90,7 +90,7 @@ impl ClientEnd {
             let Ok(packet) = Packet::decode(datagram) else { return };
             self.dial.handle(now, packet);
         }
-        self.onward.take_if(|_| self.dial.session().is_some_and(|session| session.member().is_some()));
+        self.join_retry.take_if(|_| self.dial.session().is_some_and(|session| session.member().is_some()));
         self.reconnector.review(now, &mut self.dial);
     }
 
@@ -100,15 +100,15 @@ impl ClientEnd {
         let is_unknown = matches!(packet, WebPacket::Unknown { .. });
         self.dial.handle_from_socket(now, packet);
         let is_forgotten = is_unknown && self.dial.outcome() == Some(&Reason::TimedOut);
-        if let Some(onward) = self.onward.as_ref().filter(|_| is_forgotten) {
-            self.dial = self.reconnector.dial(now, onward.same_request(now));
+        if let Some(join_retry) = self.join_retry.as_ref().filter(|_| is_forgotten) {
+            self.dial = self.reconnector.dial(now, join_retry.same_request(now));
         }
     }
 
     /// Runs the timers, and gives the next datagram for the server. Call it until it gives none.
     pub fn transmit<'a>(&mut self, now: Instant, buffer: &'a mut [u8; MAX_DATAGRAM]) -> Option<&'a [u8]> {
         self.set_time(now);
-        let mut len = match self.onward {
+        let mut len = match self.join_retry {
             Some(_) => self.transmit_while_joining(now, buffer),
             None => self.dial.transmit(now, buffer),
         };
@@ -121,39 +121,39 @@ impl ClientEnd {
 
     /// It asks again only after it has acknowledged the last answer.
     fn transmit_while_joining(&mut self, now: Instant, buffer: &mut [u8; MAX_DATAGRAM]) -> Option<usize> {
-        if self.onward.as_ref()?.is_changing_server() {
+        if self.join_retry.as_ref()?.is_changing_server() {
             return None;
         }
         self.dial.transmit(now, buffer).or_else(|| {
             if self.next_try().is_none() {
-                self.dial = Dial::Failed(self.onward.as_mut()?.better_reason(self.dial.outcome()?)?);
+                self.dial = Dial::Failed(self.join_retry.as_mut()?.better_reason(self.dial.outcome()?)?);
             }
             self.next_try().filter(|&time| time <= now)?;
-            let join = self.onward.as_mut()?.follow(now, self.dial.outcome()?);
+            let join = self.join_retry.as_mut()?.follow(now, self.dial.outcome()?);
             self.dial = self.reconnector.dial(now, join);
             self.transmit_while_joining(now, buffer)
         })
     }
 
     fn next_try(&self) -> Option<Instant> {
-        self.onward.as_ref()?.next_try(self.dial.outcome()?)
+        self.join_retry.as_ref()?.next_try(self.dial.outcome()?)
     }
 
     /// For a join that [can change server](Join::can_change_server): call it after [`transmit`](Self::transmit) has
     /// given nothing. If it gives a server, exchange datagrams with that one from now on.
     pub fn take_next_server(&mut self) -> Option<NextServer> {
-        self.onward.as_mut()?.take_next_server()
+        self.join_retry.as_mut()?.take_next_server()
     }
 
     /// With others, a server that cannot reach its fleet's directory is passed over.
     pub(crate) fn set_has_other_addresses(&mut self, has_them: bool) {
-        if let Some(onward) = &mut self.onward {
-            onward.set_has_other_addresses(has_them);
+        if let Some(join_retry) = &mut self.join_retry {
+            join_retry.set_has_other_addresses(has_them);
         }
     }
 
     pub(crate) fn is_passing_over(&self) -> bool {
-        self.onward.as_ref().is_some_and(|onward| onward.is_passing_over())
+        self.join_retry.as_ref().is_some_and(|join_retry| join_retry.is_passing_over())
     }
 
     /// When [`transmit`](Self::transmit) next has work. `None` once it never will.
@@ -211,10 +211,10 @@ impl ClientEnd {
         }
         match &mut self.dial {
             Dial::Failed(_) => Err(SendError::Closed),
-            Dial::Keyed(session) if !session.connection().is_open() => Err(SendError::Closed),
+            Dial::Connected(session) if !session.connection().is_open() => Err(SendError::Closed),
             _ if self.reconnector.is_reconnecting() => Err(SendError::Away),
-            Dial::Keyed(session) if session.member().is_some() => Ok(session.prepare(bytes)),
-            Dial::Keyed(_) | Dial::Shaking(_) | Dial::Greeting(_) => Err(SendError::NotJoined),
+            Dial::Connected(session) if session.member().is_some() => Ok(session.prepare(bytes)),
+            Dial::Connected(_) | Dial::Handshaking(_) | Dial::Greeting(_) => Err(SendError::NotJoined),
         }
     }
 
@@ -242,7 +242,7 @@ impl ClientEnd {
         if self.next_try().is_some() {
             self.dial = Dial::Failed(Reason::Left);
         }
-        self.onward = None;
+        self.join_retry = None;
         match self.dial.session_mut() {
             Some(session) => session.connection_mut().hang_up(self.now.into(), Reason::Left),
             None => self.give_up(Reason::Left),
@@ -257,13 +257,13 @@ impl ClientEnd {
     pub(crate) fn has_had_answer(&self) -> bool {
         match self.dial.outcome() {
             Some(Reason::NoAnswer | Reason::UnknownHost | Reason::LookupFailed) => false,
-            _ => !matches!(self.dial, Dial::Shaking(_)),
+            _ => !matches!(self.dial, Dial::Handshaking(_)),
         }
     }
 
     /// Ends a handshake that is under way.
     pub(crate) fn give_up(&mut self, reason: Reason) {
-        if matches!(self.dial, Dial::Shaking(_) | Dial::Greeting(_)) {
+        if matches!(self.dial, Dial::Handshaking(_) | Dial::Greeting(_)) {
             self.dial = Dial::Failed(reason);
         }
     }

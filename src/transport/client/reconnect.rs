@@ -62,7 +62,7 @@ impl Reconnector {
     /// Dials again if that is called for, and returns whether it did.
     pub fn review(&mut self, now: Instant, dial: &mut Dial) -> bool {
         if dial.session().is_some_and(LinkSession::is_stream_lost) {
-            let Dial::Keyed(session) = std::mem::replace(dial, Dial::Failed(Reason::TimedOut)) else {
+            let Dial::Connected(session) = std::mem::replace(dial, Dial::Failed(Reason::TimedOut)) else {
                 unreachable!("it has a session")
             };
             let give_up = session.connection().give_up_time().into();

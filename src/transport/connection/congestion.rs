@@ -3,8 +3,8 @@
 //! Delay leads: the window grows while the path's queue is short, and shrinks by what stands in it.
 //! A path with no queue shows that it is full only by loss, which [`LossJudge`] tells from random loss.
 
+use super::delay_backoff::DelayBackoff;
 use super::loss_judge::{Diagnosis, LossJudge, Settled};
-use super::retreat::Retreat;
 use super::round_trip::RoundTrip;
 use crate::datagram::MAX_PAYLOAD;
 use crate::primitives::rate_limit::TokenBucket;
@@ -45,7 +45,7 @@ pub struct Congestion {
     before_cuts: Option<(f64, bool)>,
     last_limit: f64,
     wary_below: f64,
-    retreat: Option<Retreat>,
+    delay_backoff: Option<DelayBackoff>,
     judge: LossJudge,
     pace: TokenBucket,
     /// Whether data has been waiting for the pace, and for nothing else.
@@ -64,7 +64,7 @@ impl Congestion {
             before_cuts: None,
             last_limit: 0.0,
             wary_below: 0.0,
-            retreat: None,
+            delay_backoff: None,
             judge,
             pace,
             is_held_by_pace: false,
@@ -147,22 +147,23 @@ impl Congestion {
             self.set_window(self.window + growth * len as f64, round_trip);
         }
         match queue > target {
-            true => self.watch_retreat(now, round_trip),
-            false => self.retreat = None,
+            true => self.watch_delay_backoff(now, round_trip),
+            false => self.delay_backoff = None,
         }
     }
 
-    fn watch_retreat(&mut self, now: Moment, round_trip: &mut RoundTrip) {
-        let retreat = self.retreat.get_or_insert(Retreat::new(self.window));
-        let Some(is_in_vain) = retreat.is_in_vain(now, self.window, least_window(round_trip), round_trip)
+    fn watch_delay_backoff(&mut self, now: Moment, round_trip: &mut RoundTrip) {
+        let delay_backoff = self.delay_backoff.get_or_insert(DelayBackoff::new(self.window));
+        let Some(is_in_vain) =
+            delay_backoff.is_in_vain(now, self.window, least_window(round_trip), round_trip)
         else {
             return;
         };
         if is_in_vain {
             round_trip.accept_longer_path(now);
-            (self.window, self.is_searching) = (retreat.window, true);
+            (self.window, self.is_searching) = (delay_backoff.window, true);
         }
-        self.retreat = None;
+        self.delay_backoff = None;
     }
 
     /// `next` is the number of the next datagram to be sent.
@@ -206,7 +207,7 @@ impl Congestion {
     /// Nothing has come back for a long time.
     pub fn stalled(&mut self, next: u64) {
         (self.window, self.is_searching) = (self.window.min(LEAST_FLIGHT), true);
-        self.retreat = None;
+        self.delay_backoff = None;
         self.judge.start_over(next);
     }
 

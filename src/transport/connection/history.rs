@@ -31,7 +31,7 @@ const PROBES: u64 = 3;
 
 /// Something in a datagram that must hear of its fate.
 #[derive(Clone, Copy, Debug)]
-pub enum Cargo {
+pub enum SentItem {
     Piece { channel: u8, sequence: u64, index: u16 },
     Receipt(Receipt),
     Window,
@@ -56,12 +56,12 @@ struct Sent {
     wants_prompt_ack: bool,
     len: u16,
     was_pressing: bool,
-    /// Its cargo ends here, counted over all the cargo there has been.
-    cargo_end: u64,
-    cargo_len: u16,
+    /// Its items end here, counted over all the items there have been.
+    items_end: u64,
+    items_len: u16,
 }
 
-pub struct History {
+pub struct SentPackets {
     /// The number of the front of `sent`. Numbers start at 1.
     first: u64,
     sent: VecDeque<Sent>,
@@ -74,9 +74,9 @@ pub struct History {
     reordering: Span,
     /// In the datagram that is being written.
     pieces: u32,
-    cargo: VecDeque<Cargo>,
-    cargo_dropped: u64,
-    cargo_claimed: u64,
+    items: VecDeque<SentItem>,
+    items_dropped: u64,
+    items_claimed: u64,
     in_flight: usize,
     /// A datagram that asked nothing of congestion control, and whether it has been acknowledged.
     watched: Option<(u64, bool)>,
@@ -91,7 +91,7 @@ pub struct History {
     pub lost: u64,
 }
 
-impl History {
+impl SentPackets {
     pub fn new(now: Moment, round_trip: RoundTrip, congestion: Congestion) -> Self {
         Self {
             first: 1,
@@ -101,9 +101,9 @@ impl History {
             newest_acknowledged_at: now,
             reordering: Span::ZERO,
             pieces: 0,
-            cargo: VecDeque::new(),
-            cargo_dropped: 0,
-            cargo_claimed: 0,
+            items: VecDeque::new(),
+            items_dropped: 0,
+            items_claimed: 0,
             in_flight: 0,
             watched: None,
             silences: 0,
@@ -152,27 +152,27 @@ impl History {
         self.congestion.allows_at(now, self.in_flight, is_bulk, &self.round_trip).filter(|_| !is_probing)
     }
 
-    /// Adds to the cargo of the datagram that is being written.
-    pub fn load(&mut self, cargo: Cargo) {
-        self.cargo.push_back(cargo);
+    /// Adds an item to the datagram that is being written.
+    pub fn load(&mut self, items: SentItem) {
+        self.items.push_back(items);
     }
 
-    pub fn load_piece(&mut self, cargo: Option<Cargo>) {
+    pub fn load_piece(&mut self, items: Option<SentItem>) {
         self.pieces += 1;
-        self.cargo.extend(cargo);
+        self.items.extend(items);
     }
 
     /// `ack_within` is how soon the other end will acknowledge it, if it asks for that.
     pub fn record(&mut self, now: Moment, len: usize, ack_within: Option<Span>) {
-        let cargo_end = self.cargo_dropped + self.cargo.len() as u64;
+        let items_end = self.items_dropped + self.items.len() as u64;
         self.sent.push_back(Sent {
             at: now,
             state: if ack_within.is_some() { State::InFlight } else { State::Bare },
             wants_prompt_ack: ack_within == Some(PROMPT_DELAY),
             len: len as u16,
             was_pressing: self.congestion.is_used(self.in_flight + len),
-            cargo_end,
-            cargo_len: (cargo_end - std::mem::replace(&mut self.cargo_claimed, cargo_end)) as u16,
+            items_end,
+            items_len: (items_end - std::mem::replace(&mut self.items_claimed, items_end)) as u16,
         });
         if ack_within.is_some() {
             self.in_flight += len;
@@ -190,7 +190,7 @@ impl History {
         last.checked_sub((last as u16).wrapping_sub(header.newest).into())
     }
 
-    pub fn acknowledge(&mut self, now: Moment, header: &Header, older: &[u8], arrived: impl FnMut(Cargo)) {
+    pub fn acknowledge(&mut self, now: Moment, header: &Header, older: &[u8], arrived: impl FnMut(SentItem)) {
         let Some(newest) = self.newest_in(header).filter(|&newest| newest >= self.first) else { return };
         if let Some((number, has_arrived)) = &mut self.watched {
             *has_arrived |=
@@ -207,7 +207,7 @@ impl History {
         now: Moment,
         newest: u64,
         delay: Option<Duration>,
-        arrived: impl FnMut(Cargo),
+        arrived: impl FnMut(SentItem),
     ) {
         if newest >= self.first {
             self.acknowledge_each(now, newest, delay, self.first..=newest, arrived);
@@ -220,7 +220,7 @@ impl History {
         newest: u64,
         delay: Option<Duration>,
         numbers: impl Iterator<Item = u64>,
-        mut arrived: impl FnMut(Cargo),
+        mut arrived: impl FnMut(SentItem),
     ) {
         if newest > self.newest_acknowledged {
             (self.newest_acknowledged, self.newest_acknowledged_at) = (newest, self.get(newest).at);
@@ -249,8 +249,9 @@ impl History {
                 self.reordering = self.reordering.max(shortfall).min(self.round_trip.smoothed);
             }
             // A receipt has one fate, and this one's has been told if it was taken for lost.
-            let is_news = |cargo: &Cargo| state == State::InFlight || !matches!(cargo, Cargo::Receipt(_));
-            self.cargo_of(number).filter(is_news).for_each(&mut arrived);
+            let is_news =
+                |items: &SentItem| state == State::InFlight || !matches!(items, SentItem::Receipt(_));
+            self.items_of(number).filter(is_news).for_each(&mut arrived);
             (self.silences, self.unanswered_since) = (0, (self.in_flight > 0).then_some(now));
         }
         self.advance();
@@ -269,7 +270,7 @@ impl History {
         Some(sent.at + (patience * (1 << doublings)).min(LONGEST_BACKOFF.max(patience)))
     }
 
-    pub fn detect_losses(&mut self, now: Moment, mut lost: impl FnMut(Cargo)) {
+    pub fn detect_losses(&mut self, now: Moment, mut lost: impl FnMut(SentItem)) {
         while self.loss_deadline().is_some_and(|deadline| deadline <= now) {
             let number = self.first_in_flight;
             let sent = &mut self.sent[(number - self.first) as usize];
@@ -282,17 +283,17 @@ impl History {
             if self.silences >= STALL_SILENCES {
                 self.congestion.stalled(self.first + self.sent.len() as u64);
             }
-            self.cargo_of(number).for_each(&mut lost);
+            self.items_of(number).for_each(&mut lost);
             self.advance();
         }
     }
 
     /// For a stream whose socket has broken. No later acknowledgement brings these back.
-    pub fn lose_all_in_flight(&mut self, mut lost: impl FnMut(Cargo)) {
+    pub fn lose_all_in_flight(&mut self, mut lost: impl FnMut(SentItem)) {
         for number in self.first_in_flight..self.next_number() {
             let sent = &mut self.sent[(number - self.first) as usize];
             if std::mem::replace(&mut sent.state, State::Bare) == State::InFlight {
-                self.cargo_of(number).for_each(&mut lost);
+                self.items_of(number).for_each(&mut lost);
             }
         }
         self.in_flight = 0;
@@ -303,17 +304,17 @@ impl History {
     pub fn do_chores(&mut self) {
         self.reordering -= self.reordering / 8;
         super::trim(&mut self.sent);
-        super::trim(&mut self.cargo);
+        super::trim(&mut self.items);
     }
 
     fn get(&self, number: u64) -> &Sent {
         &self.sent[(number - self.first) as usize]
     }
 
-    fn cargo_of(&self, number: u64) -> impl Iterator<Item = Cargo> {
+    fn items_of(&self, number: u64) -> impl Iterator<Item = SentItem> {
         let sent = self.get(number);
-        let end = (sent.cargo_end - self.cargo_dropped) as usize;
-        self.cargo.range(end - usize::from(sent.cargo_len)..end).copied()
+        let end = (sent.items_end - self.items_dropped) as usize;
+        self.items.range(end - usize::from(sent.items_len)..end).copied()
     }
 
     fn tell_congestion(&mut self, number: u64, has_arrived: bool) {
@@ -350,9 +351,9 @@ impl History {
             if self.get(self.first).state == State::Unanswered {
                 self.tell_congestion(self.first, false);
             }
-            let cargo_len = self.sent.pop_front().expect("it is before `first_in_flight`").cargo_len;
-            self.cargo.drain(..usize::from(cargo_len));
-            self.cargo_dropped += u64::from(cargo_len);
+            let items_len = self.sent.pop_front().expect("it is before `first_in_flight`").items_len;
+            self.items.drain(..usize::from(items_len));
+            self.items_dropped += u64::from(items_len);
             self.first += 1;
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::window::{Grant, cost};
+use super::window::{ReceiveWindow, cost};
 use crate::primitives::cache::prefetch_front;
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::{Fate, Message, Receipt};
@@ -16,16 +16,16 @@ pub enum Arrival {
 }
 
 #[derive(Default)]
-pub struct Inbox {
+pub struct Arrivals {
     arrivals: VecDeque<Arrival>,
     /// Reliable messages that were passed over while the application had paused them.
     deferred: VecDeque<Message>,
     control: VecDeque<Message>,
     unreliable: u64,
-    pub grant: Grant,
+    pub grant: ReceiveWindow,
 }
 
-impl Inbox {
+impl Arrivals {
     /// Returns whether it was kept, as a reliable one always is.
     pub fn deliver(&mut self, message: Message) -> bool {
         if !message.delivery.is_reliable() {

@@ -4,6 +4,7 @@ mod acks;
 mod assembly;
 mod congestion;
 mod credit;
+mod delay_backoff;
 mod history;
 mod inbox;
 mod lanes;
@@ -14,7 +15,6 @@ mod presence;
 mod receive;
 mod reliable_in;
 mod reliable_out;
-mod retreat;
 mod round_trip;
 mod stats;
 mod stream;
@@ -41,21 +41,21 @@ pub use self::violation::{Blame, Violation};
 
 use self::acks::Acks;
 use self::congestion::Congestion;
-use self::history::History;
-use self::inbox::Inbox;
+use self::history::SentPackets;
+use self::inbox::Arrivals;
 use self::mtu::MtuWatch;
 use self::presence::Presence;
 use self::reliable_in::ReliableIn;
 use self::reliable_out::ReliableOut;
 use self::round_trip::RoundTrip;
 use self::stats::Meter;
-use self::stream::Stream;
+use self::stream::WebCarrier;
 use self::unreliable_in::UnreliableIn;
 use self::unreliable_out::UnreliableOut;
 use super::cipher::Cipher;
 use super::payload::Payload;
 use super::wire::frame::Challenge;
-use super::wire::packet::{ConnectionId, Terms};
+use super::wire::packet::{ConnectionId, HandshakeTerms};
 use super::{Delivery, Mark, Message, Reason, Receipt, SendError};
 use crate::datagram::MAX_PAYLOAD;
 use crate::primitives::cache::prefetch;
@@ -86,7 +86,7 @@ pub enum Role {
 enum Carrier {
     Datagrams(Cipher),
     /// A WebSocket, which encrypts them, and loses none unless it breaks.
-    Stream(Stream),
+    WebCarrier(WebCarrier),
 }
 
 enum Phase {
@@ -119,12 +119,12 @@ pub struct Connection {
     has_announced_leaving: bool,
     presence: Presence,
     acks: Acks,
-    history: History,
+    history: SentPackets,
     reliable_out: ReliableOut,
     unreliable_out: UnreliableOut,
     reliable_in: ReliableIn,
     unreliable_in: UnreliableIn,
-    inbox: Inbox,
+    inbox: Arrivals,
     mtu: MtuWatch,
     /// Reliable data goes first, unless it took the whole of the last datagram.
     is_unreliables_turn: bool,
@@ -142,11 +142,17 @@ pub struct Connection {
 
 impl Connection {
     /// `terms` has the agreed timeout, and the other end's datagram rate.
-    pub fn new(now: Moment, role: Role, cipher: Cipher, remote: ConnectionId, terms: Terms) -> Self {
+    pub fn new(now: Moment, role: Role, cipher: Cipher, remote: ConnectionId, terms: HandshakeTerms) -> Self {
         Self::with_carrier(now, role, Carrier::Datagrams(cipher), remote, terms)
     }
 
-    fn with_carrier(now: Moment, role: Role, carrier: Carrier, remote: ConnectionId, terms: Terms) -> Self {
+    fn with_carrier(
+        now: Moment,
+        role: Role,
+        carrier: Carrier,
+        remote: ConnectionId,
+        terms: HandshakeTerms,
+    ) -> Self {
         let congestion = Congestion::new(now, SECOND / terms.datagram_rate.min(DATAGRAM_RATE).into());
         let mut connection = Self {
             is_admitted: matches!(role, Role::Client),
@@ -156,17 +162,17 @@ impl Connection {
             carrier,
             remote,
             timeout: terms.timeout.into(),
-            can_reconnect: terms.features & Terms::RECONNECT != 0,
+            can_reconnect: terms.features & HandshakeTerms::RECONNECT != 0,
             is_other_leaving: false,
             has_announced_leaving: false,
             presence: Presence::new(terms.timeout.into()),
             acks: Acks::new(now),
-            history: History::new(now, RoundTrip::guess(now, SECOND), congestion),
+            history: SentPackets::new(now, RoundTrip::guess(now, SECOND), congestion),
             reliable_out: ReliableOut::new(),
             unreliable_out: UnreliableOut::default(),
             reliable_in: ReliableIn::default(),
             unreliable_in: UnreliableIn::default(),
-            inbox: Inbox::default(),
+            inbox: Arrivals::default(),
             mtu: MtuWatch::default(),
             is_unreliables_turn: false,
             bytes_past_bulk: 0,
@@ -400,10 +406,10 @@ impl Connection {
     }
 
     pub fn stats(&self) -> Stats {
-        let History { round_trip, congestion, loss, lost, .. } = &self.history;
+        let SentPackets { round_trip, congestion, loss, lost, .. } = &self.history;
         let most = f64::from(DATAGRAM_RATE) * MAX_PAYLOAD as f64;
         // On UDP the handshake has timed the path.
-        let is_unknown = self.is_on_stream() && round_trip.is_guess();
+        let is_unknown = self.is_on_web() && round_trip.is_guess();
         Stats {
             round_trip: if is_unknown { Span::ZERO } else { round_trip.smoothed }.into(),
             jitter: round_trip.jitter.into(),

@@ -4,7 +4,7 @@ use crate::primitives::time::{Moment, Span};
 use std::time::Duration;
 
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
-use super::history::Cargo;
+use super::history::SentItem;
 use super::mtu::Seen;
 use super::{Blame, Carrier, Connection, DATAGRAM_RATE, PIECES_PER_DATAGRAM, Phase, Role, Violation};
 use crate::datagram::DropReason;
@@ -123,7 +123,7 @@ impl Connection {
             ack_within = ack_within.into_iter().chain(ack_delay(&frame)).min();
             match frame {
                 Frame::Padding | Frame::OlderAcks(_) | Frame::Challenge(_) | Frame::Response(_)
-                    if self.is_on_stream() =>
+                    if self.is_on_web() =>
                 {
                     return Err(Violation::BadFrame);
                 }
@@ -193,9 +193,7 @@ impl Connection {
                 self.reliable_in.receive(piece, pool, &mut self.inbox).map(|()| true)
             }
             // A stream cannot leave one packet unacknowledged, so there a message with a receipt is always kept.
-            _ if (!self.is_open() || self.may_hear_stale())
-                && !(piece.wants_receipt && self.is_on_stream()) =>
-            {
+            _ if (!self.is_open() || self.may_hear_stale()) && !(piece.wants_receipt && self.is_on_web()) => {
                 Ok(false)
             }
             _ => self.unreliable_in.receive(now, number, piece, pool, &mut self.inbox),
@@ -213,7 +211,7 @@ impl Connection {
 
     /// A client has one control message, and until it is admitted, nothing else. So a stranger holds little.
     fn is_permitted(&self, piece: &Piece) -> bool {
-        let is_enter = piece.sequence == 0 && piece.message_len <= MAX_ENTER && !self.is_on_stream();
+        let is_enter = piece.sequence == 0 && piece.message_len <= MAX_ENTER && !self.is_on_web();
         match piece.channel {
             CONTROL_CHANNEL => {
                 piece.delivery == Delivery::ReliableOrdered && (is_enter || matches!(self.role, Role::Client))
@@ -228,15 +226,15 @@ impl Connection {
 
     fn take_acknowledgements(&mut self, now: Moment, acknowledgement: &Acknowledgement, older: &[u8]) {
         let mut is_close_acknowledged = false;
-        let arrived = |cargo| match cargo {
-            Cargo::Piece { channel, sequence, index } => {
+        let arrived = |items| match items {
+            SentItem::Piece { channel, sequence, index } => {
                 self.reliable_out.acknowledged(channel, sequence, index)
             }
-            Cargo::Receipt(receipt) => {
+            SentItem::Receipt(receipt) => {
                 self.unreliable_out.settle(receipt, Fate::Acknowledged, &mut self.inbox)
             }
-            Cargo::Window => {}
-            Cargo::Close => is_close_acknowledged = true,
+            SentItem::Window => {}
+            SentItem::Close => is_close_acknowledged = true,
         };
         match *acknowledgement {
             Acknowledgement::InHeader(ref header) => self.history.acknowledge(now, header, older, arrived),

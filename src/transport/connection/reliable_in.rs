@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry;
 
 use super::Violation;
 use super::assembly::{self, Assembly};
-use super::inbox::Inbox;
+use super::inbox::Arrivals;
 use super::lanes::Lanes;
 use super::window::cost;
 use crate::transport::payload::Pool;
@@ -47,7 +47,7 @@ impl Progress {
         })
     }
 
-    fn complete(message: Message, inbox: &mut Inbox) -> Self {
+    fn complete(message: Message, inbox: &mut Arrivals) -> Self {
         if message.delivery == Delivery::ReliableOrdered {
             return Self::Waiting(message);
         }
@@ -57,7 +57,7 @@ impl Progress {
 }
 
 impl ReliableIn {
-    pub fn receive(&mut self, piece: &Piece, pool: &mut Pool, inbox: &mut Inbox) -> Result<(), Violation> {
+    pub fn receive(&mut self, piece: &Piece, pool: &mut Pool, inbox: &mut Arrivals) -> Result<(), Violation> {
         let lane = self.lanes.of(piece.channel);
         let sequence = widen(piece.sequence, SEQUENCE_BITS, lane.next);
         if sequence < lane.next {
@@ -126,7 +126,7 @@ impl ReliableIn {
 }
 
 impl Lane {
-    fn deliver_what_is_ready(&mut self, inbox: &mut Inbox) {
+    fn deliver_what_is_ready(&mut self, inbox: &mut Arrivals) {
         while let Some(first) = self.ahead.first_entry()
             && *first.key() == self.next
             && !matches!(first.get(), Progress::Partial(_))
@@ -139,7 +139,7 @@ impl Lane {
         }
     }
 
-    fn pass(&mut self, inbox: &mut Inbox) {
+    fn pass(&mut self, inbox: &mut Arrivals) {
         (self.next, self.stalled_seconds) = (self.next + 1, 0);
         inbox.grant.forgotten();
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::credit::Credit;
-use super::history::{Cargo, History};
+use super::history::{SentItem, SentPackets};
 use super::lanes::Lanes;
 use super::window::cost;
 use crate::transport::payload::Payload;
@@ -189,7 +189,7 @@ impl ReliableOut {
     }
 
     /// Writes pieces until one does not fit, which then has the next turn. Returns whether it wrote any.
-    pub fn write(&mut self, out: &mut Cursor, with_bulk: bool, history: &mut History) -> bool {
+    pub fn write(&mut self, out: &mut Cursor, with_bulk: bool, history: &mut SentPackets) -> bool {
         let (start, mut idle_lanes) = (out.len(), 0);
         while self.queued > 0 && idle_lanes < self.lanes.len() {
             let (channel, ref mut lane) = self.lanes[self.turn];
@@ -201,7 +201,7 @@ impl ReliableOut {
                     break;
                 }
                 let (order, len) = (message.order, piece.message_len);
-                history.load_piece(Some(Cargo::Piece { channel, sequence, index }));
+                history.load_piece(Some(SentItem::Piece { channel, sequence, index }));
                 if lane.lost.pop_front().is_some() {
                     self.resent += 1;
                     lane.skip_needless_resends();

@@ -11,7 +11,7 @@ use super::{Carrier, Connection, DATAGRAM_RATE, Role, Violation};
 use crate::primitives::time::{Moment, Span};
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::payload::{Payload, Pool};
-use crate::transport::wire::packet::{ConnectionId, Datagram, Header, Terms};
+use crate::transport::wire::packet::{ConnectionId, Datagram, HandshakeTerms, Header};
 use crate::transport::wire::web::WebHeader;
 use crate::transport::wire::{Cursor, widen};
 use crate::transport::{Delivery, Message, Reason};
@@ -22,7 +22,7 @@ const MOST_IN_FLIGHT: usize = 240_000;
 /// No handshake has timed the path.
 const FIRST_ROUND_TRIP: Span = Span::from_millis(50);
 
-pub struct Stream {
+pub struct WebCarrier {
     has_socket: bool,
     /// An acknowledgement covers all earlier packets, so after one that must not have it, none does.
     has_stopped_acknowledging: bool,
@@ -31,21 +31,24 @@ pub struct Stream {
 impl Connection {
     /// It has a socket to begin with. `remote` is the other end's id.
     pub fn on_stream(now: Moment, role: Role, remote: ConnectionId, timeout: Duration) -> Self {
-        let terms =
-            Terms { features: Terms::RECONNECT | Terms::LOBBIES, timeout, datagram_rate: DATAGRAM_RATE };
-        let stream = Stream { has_socket: true, has_stopped_acknowledging: false };
-        let mut connection = Self::with_carrier(now, role, Carrier::Stream(stream), remote, terms);
+        let terms = HandshakeTerms {
+            features: HandshakeTerms::RECONNECT | HandshakeTerms::LOBBIES,
+            timeout,
+            datagram_rate: DATAGRAM_RATE,
+        };
+        let stream = WebCarrier { has_socket: true, has_stopped_acknowledging: false };
+        let mut connection = Self::with_carrier(now, role, Carrier::WebCarrier(stream), remote, terms);
         connection.history.congestion.limit_window(MOST_IN_FLIGHT);
         connection.meet_path(now, FIRST_ROUND_TRIP);
         connection
     }
 
-    pub fn is_on_stream(&self) -> bool {
-        matches!(self.carrier, Carrier::Stream(_))
+    pub fn is_on_web(&self) -> bool {
+        matches!(self.carrier, Carrier::WebCarrier(_))
     }
 
     pub(super) fn lacks_socket(&self) -> bool {
-        matches!(self.carrier, Carrier::Stream(Stream { has_socket: false, .. }))
+        matches!(self.carrier, Carrier::WebCarrier(WebCarrier { has_socket: false, .. }))
     }
 
     /// For the Enter that came in a Hello.
@@ -84,7 +87,7 @@ impl Connection {
 
     /// Whether a packet is acknowledged, given whether its own messages allow that.
     pub(super) fn may_acknowledge(&mut self, now: Moment, has_kept_messages: bool) -> bool {
-        let Carrier::Stream(stream) = &mut self.carrier else { return has_kept_messages };
+        let Carrier::WebCarrier(stream) = &mut self.carrier else { return has_kept_messages };
         stream.has_stopped_acknowledging |= !has_kept_messages;
         let may = !stream.has_stopped_acknowledging;
         // An open connection refuses a message only when the application has left a megabyte untaken.
@@ -114,7 +117,7 @@ impl Connection {
 
     /// It sends nothing until it is resumed, and times out as after any silence.
     pub fn lose_socket(&mut self) {
-        if let Carrier::Stream(stream) = &mut self.carrier {
+        if let Carrier::WebCarrier(stream) = &mut self.carrier {
             stream.has_socket = false;
             self.acks.sent();
         }
@@ -122,7 +125,7 @@ impl Connection {
 
     /// Goes on with a new socket. The other end has had the packets up to `newest`, and the rest are lost.
     pub fn resume(&mut self, now: Moment, newest: u32) {
-        let Carrier::Stream(stream) = &mut self.carrier else { return };
+        let Carrier::WebCarrier(stream) = &mut self.carrier else { return };
         stream.has_socket = true;
         let Some(newest) = self.number_sent(newest) else { return self.accuse(now, Violation::BadNumber) };
         self.take_stream_acknowledgement(now, newest);

@@ -33,7 +33,8 @@ impl Pair {
             })
             .unwrap();
         initiator.read(&accept).unwrap();
-        let terms = Terms { features: 0, timeout: (10 * SECOND).into(), datagram_rate: DATAGRAM_RATE };
+        let terms =
+            HandshakeTerms { features: 0, timeout: (10 * SECOND).into(), datagram_rate: DATAGRAM_RATE };
         let mut ends =
             [initiator.finish(), cipher].map(|cipher| Connection::new(now, Role::Client, cipher, id, terms));
         ends.iter_mut().for_each(|end| end.meet_path(now, MS));

@@ -1,7 +1,7 @@
 //! What happens to a connection as time passes.
 
-use super::history::Cargo;
-use super::inbox::Inbox;
+use super::history::SentItem;
+use super::inbox::Arrivals;
 use super::reliable_out::ReliableOut;
 use super::unreliable_out::UnreliableOut;
 use super::{Connection, Phase, Role, SECOND};
@@ -20,7 +20,7 @@ impl Connection {
         if self.loss_deadline().is_some_and(|deadline| deadline <= now) {
             let Self { history, reliable_out, unreliable_out, inbox, phase, .. } = self;
             history
-                .detect_losses(now, |cargo| make_up_for(cargo, reliable_out, unreliable_out, inbox, phase));
+                .detect_losses(now, |items| make_up_for(items, reliable_out, unreliable_out, inbox, phase));
         }
         if self.chores_due <= now {
             self.do_chores(now);
@@ -55,18 +55,17 @@ impl Connection {
 
     /// A hidden tab's socket still works, so it can be told why it was being closed.
     pub(super) fn time_out(&mut self, now: Moment) {
-        let is_reachable =
-            self.is_on_stream() && !self.lacks_socket() && matches!(self.role, Role::Server(_));
+        let is_reachable = self.is_on_web() && !self.lacks_socket() && matches!(self.role, Role::Server(_));
         if is_reachable { self.hang_up(now, Reason::TimedOut) } else { self.abort(now, Reason::TimedOut) }
     }
 
     fn loss_deadline(&self) -> Option<Moment> {
-        self.history.loss_deadline().filter(|_| !self.is_on_stream())
+        self.history.loss_deadline().filter(|_| !self.is_on_web())
     }
 
     pub(super) fn lose_all_in_flight(&mut self) {
         let Self { history, reliable_out, unreliable_out, inbox, phase, .. } = self;
-        history.lose_all_in_flight(|cargo| make_up_for(cargo, reliable_out, unreliable_out, inbox, phase));
+        history.lose_all_in_flight(|items| make_up_for(items, reliable_out, unreliable_out, inbox, phase));
     }
 
     pub(super) fn is_live(&self) -> bool {
@@ -90,7 +89,7 @@ impl Connection {
         self.sent.read(now);
         self.received.read(now);
         // On a stream the rest is only late, and its first pieces have been acknowledged.
-        if !self.is_on_stream() {
+        if !self.is_on_web() {
             self.unreliable_in.expire(now);
         }
         self.history.do_chores();
@@ -114,17 +113,17 @@ impl Connection {
 
 /// Deals with what a lost packet carried.
 fn make_up_for(
-    cargo: Cargo,
+    items: SentItem,
     reliable: &mut ReliableOut,
     unreliable: &mut UnreliableOut,
-    inbox: &mut Inbox,
+    inbox: &mut Arrivals,
     phase: &mut Phase,
 ) {
-    match (cargo, phase) {
-        (Cargo::Piece { channel, sequence, index }, _) => reliable.lost(channel, sequence, index),
-        (Cargo::Receipt(receipt), _) => unreliable.settle(receipt, Fate::Lost, inbox),
-        (Cargo::Window, _) => inbox.grant.lost(),
-        (Cargo::Close, Phase::Closing { is_due, .. }) => *is_due = true,
-        (Cargo::Close, _) => {}
+    match (items, phase) {
+        (SentItem::Piece { channel, sequence, index }, _) => reliable.lost(channel, sequence, index),
+        (SentItem::Receipt(receipt), _) => unreliable.settle(receipt, Fate::Lost, inbox),
+        (SentItem::Window, _) => inbox.grant.lost(),
+        (SentItem::Close, Phase::Closing { is_due, .. }) => *is_due = true,
+        (SentItem::Close, _) => {}
     }
 }

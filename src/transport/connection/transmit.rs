@@ -1,7 +1,7 @@
 //! A datagram's way out: what goes in it, and in which order.
 
 use super::acks::{LAZY_DELAY, PROMPT_DELAY};
-use super::history::Cargo;
+use super::history::SentItem;
 use super::{Blame, Carrier, Connection, Phase, Role, SECOND};
 use crate::primitives::time::{Moment, Span};
 use crate::transport::cipher::TAG_LEN;
@@ -51,7 +51,7 @@ impl Connection {
         if is_leaving && matches!(self.role, Role::Client) && self.can_reconnect {
             Frame::Leaving.write(&mut out);
         }
-        while matches!(self.role, Role::Client) && !self.is_on_stream() && out.len() < CHALLENGE_FRAME_LEN {
+        while matches!(self.role, Role::Client) && !self.is_on_web() && out.len() < CHALLENGE_FRAME_LEN {
             Frame::Padding.write(&mut out);
         }
         if ack_within.is_some() {
@@ -119,7 +119,7 @@ impl Connection {
 
     /// These always fit. Returns how soon they ask to be acknowledged.
     fn write_control(&mut self, now: Moment, out: &mut Cursor) -> Option<Span> {
-        if !self.is_on_stream()
+        if !self.is_on_web()
             && let Some(bits) = self.acks.older(&mut [0; _])
         {
             Frame::OlderAcks(bits).write(out);
@@ -133,7 +133,7 @@ impl Connection {
                     _ => reason.text(),
                 };
                 Frame::Close { code: reason.code(), text }.write(out);
-                self.history.load(Cargo::Close);
+                self.history.load(SentItem::Close);
                 return Some(PROMPT_DELAY);
             }
             Phase::Ended(_) => return None,
@@ -149,7 +149,7 @@ impl Connection {
         }
         self.inbox.grant.is_due().then(|| {
             Frame::Window(self.inbox.grant.announce()).write(out);
-            self.history.load(Cargo::Window);
+            self.history.load(SentItem::Window);
             PROMPT_DELAY
         })
     }
@@ -187,7 +187,7 @@ impl Connection {
                 cipher.seal(number, header, body);
                 len
             }
-            Carrier::Stream(_) => self.finish_stream_packet(now, frames_len, datagram),
+            Carrier::WebCarrier(_) => self.finish_stream_packet(now, frames_len, datagram),
         };
         self.history.record(now, len, ack_within);
         self.sent.total += len as u64;

@@ -2,7 +2,7 @@
 
 use super::Violation;
 use super::assembly::{self, Assembly};
-use super::inbox::Inbox;
+use super::inbox::Arrivals;
 use super::lanes::Lanes;
 use crate::primitives::cache::prefetch_front;
 use crate::primitives::time::{Moment, Span};
@@ -40,7 +40,7 @@ impl UnreliableIn {
         number: u64,
         piece: &Piece,
         pool: &mut Pool,
-        inbox: &mut Inbox,
+        inbox: &mut Arrivals,
     ) -> Result<bool, Violation> {
         if !piece.is_split() {
             return Ok(self.deliver(number, assembly::whole(piece, pool), inbox));
@@ -84,7 +84,7 @@ impl UnreliableIn {
         Some(self.unfinished.len() - 1)
     }
 
-    fn deliver(&mut self, number: u64, message: Message, inbox: &mut Inbox) -> bool {
+    fn deliver(&mut self, number: u64, message: Message, inbox: &mut Arrivals) -> bool {
         if message.delivery == Delivery::NewestOnly {
             let newest = self.newest.of(message.channel);
             if number < *newest {

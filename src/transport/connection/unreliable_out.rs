@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::history::{Cargo, History};
-use super::inbox::Inbox;
+use super::history::{SentItem, SentPackets};
+use super::inbox::Arrivals;
 use super::window::cost;
 use crate::primitives::cache::prefetch_front;
 use crate::primitives::time::{Moment, Span};
@@ -87,7 +87,7 @@ impl UnreliableOut {
         !self.queue.is_empty()
     }
 
-    pub fn drop_stale(&mut self, now: Moment, inbox: &mut Inbox) {
+    pub fn drop_stale(&mut self, now: Moment, inbox: &mut Arrivals) {
         for new in self.queue.iter_mut().rev().take_while(|message| message.expiry.is_none()) {
             new.expiry = Some(now + STALE_AFTER);
         }
@@ -101,7 +101,7 @@ impl UnreliableOut {
     }
 
     /// Writes pieces until one does not fit. Returns whether it wrote any.
-    pub fn write(&mut self, out: &mut Cursor, history: &mut History) -> bool {
+    pub fn write(&mut self, out: &mut Cursor, history: &mut SentPackets) -> bool {
         let start = out.len();
         while let Some(message) = self.queue.front() {
             let piece = Piece {
@@ -117,7 +117,7 @@ impl UnreliableOut {
             if !Frame::Piece(piece).write(out) {
                 break;
             }
-            history.load_piece(message.receipt.map(Cargo::Receipt));
+            history.load_piece(message.receipt.map(SentItem::Receipt));
             self.next_piece += 1;
             if self.next_piece == piece_count(piece.message_len) {
                 (self.next_piece, self.split_id) = (0, self.split_id + u64::from(piece.is_split()));
@@ -128,7 +128,7 @@ impl UnreliableOut {
     }
 
     /// Notes the fate of one piece. The message's is told once it is known.
-    pub fn settle(&mut self, receipt: Receipt, fate: Fate, inbox: &mut Inbox) {
+    pub fn settle(&mut self, receipt: Receipt, fate: Fate, inbox: &mut Arrivals) {
         let Ok(index) = self.awaited.binary_search_by_key(&receipt, |&(receipt, _)| receipt) else { return };
         self.awaited[index].1 -= 1;
         if fate == Fate::Lost || self.awaited[index].1 == 0 {
@@ -138,7 +138,7 @@ impl UnreliableOut {
     }
 
     /// Drops everything, so that every receipt still gets its fate.
-    pub fn abandon(&mut self, inbox: &mut Inbox) {
+    pub fn abandon(&mut self, inbox: &mut Arrivals) {
         // A message that had begun has used up its id.
         self.split_id += u64::from(self.next_piece > 0);
         (self.queue, self.queued, self.next_piece) = Default::default();

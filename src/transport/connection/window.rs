@@ -19,7 +19,7 @@ pub fn cost(message_len: usize) -> u64 {
 }
 
 #[derive(Default)]
-pub struct Grant {
+pub struct ReceiveWindow {
     started: u64,
     returned: u64,
     announced: u64,
@@ -28,7 +28,7 @@ pub struct Grant {
     was_lost: bool,
 }
 
-impl Grant {
+impl ReceiveWindow {
     pub fn start(&mut self, message_len: usize) -> Result<(), Violation> {
         self.started += cost(message_len);
         self.remembered += 1;

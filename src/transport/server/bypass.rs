@@ -4,7 +4,7 @@
 //! notice, so its datagrams take the socket until it has acknowledged a ping that did not. They return to the socket
 //! whenever it stops answering.
 
-use crate::datagram::Way;
+use crate::datagram::Egress;
 use crate::primitives::time::{Moment, Span};
 
 const TRIAL_INTERVAL: Span = Span::from_secs(1);
@@ -20,8 +20,8 @@ pub enum Bypass {
 }
 
 impl Bypass {
-    pub fn way(self) -> Way {
-        if matches!(self, Self::Unproven { .. }) { Way::Socket } else { Way::Fastest }
+    pub fn egress(self) -> Egress {
+        if matches!(self, Self::Unproven { .. }) { Egress::Socket } else { Egress::Fastest }
     }
 
     pub fn doubt(&mut self, now: Moment) {

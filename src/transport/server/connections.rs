@@ -17,10 +17,10 @@ use super::peer::Peer;
 use super::shared::SharedTransport;
 use super::sockets::{SocketId, Sockets};
 use crate::datagram::{DropReason, Outbox, Path};
-use crate::primitives::alarms::Alarms;
 use crate::primitives::cache;
 use crate::primitives::random::Random;
 use crate::primitives::time::{Moment, Span};
+use crate::primitives::timer_wheel::TimerWheel;
 use crate::transport::connection::{Connection, Plain};
 use crate::transport::message::CONTROL_CHANNEL;
 use crate::transport::payload::Pool;
@@ -44,25 +44,25 @@ struct Entry<A> {
     peer: Peer,
     attachment: A,
     /// Whether it is in the queue to be served, or has been set aside from that.
-    is_roused: bool,
+    is_ready: bool,
     bookkeeping_bytes: usize,
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct QueuePlace(u64);
+pub struct QueuePosition(u64);
 
 pub struct Connections<A> {
     /// Boxed, so that growing the table does not stall a tick.
     slots: Slab<Box<Entry<A>>>,
-    roused: VecDeque<Slot>,
-    /// How many have ever left `roused`.
+    ready: VecDeque<Slot>,
+    /// How many have ever left `ready`.
     served: u64,
     /// Whose datagram is likely to be next, and whose was.
     expected: Option<Slot>,
     fetched: Option<Slot>,
     plain: Box<Plain>,
     sockets: Sockets,
-    alarms: Alarms,
+    alarms: TimerWheel,
     pool: Pool,
     bookkeeping_bytes: usize,
     random: Random,
@@ -74,13 +74,13 @@ impl<A: Default> Connections<A> {
     pub fn new(now: Moment, shared: Arc<SharedTransport>, tally: Arc<LinkTally>, random: Random) -> Self {
         Self {
             slots: Slab::new(),
-            roused: VecDeque::new(),
+            ready: VecDeque::new(),
             served: 0,
             expected: None,
             fetched: None,
             plain: Box::new([0; _]),
             sockets: Sockets::default(),
-            alarms: Alarms::new(now),
+            alarms: TimerWheel::new(now),
             pool: Pool::default(),
             bookkeeping_bytes: 0,
             random,
@@ -134,7 +134,7 @@ impl<A: Default> Connections<A> {
     }
 
     pub(super) fn insert(&mut self, now: Moment, peer: Peer) -> Slot {
-        let entry = Entry { peer, attachment: A::default(), is_roused: false, bookkeeping_bytes: 0 };
+        let entry = Entry { peer, attachment: A::default(), is_ready: false, bookkeeping_bytes: 0 };
         let slot = self.slots.insert(Box::new(entry));
         self.set_alarm(now, slot, now + Span::from_secs(1));
         slot
@@ -172,7 +172,7 @@ impl<A: Default> Connections<A> {
     /// Asks for only as much of a connection as queuing a message takes.
     pub fn prefetch_for_send(&self, slot: Slot) {
         if let Some(entry) = self.slots.get(slot) {
-            cache::prefetch(&entry.is_roused);
+            cache::prefetch(&entry.is_ready);
             entry.peer.connection().prefetch_for_send();
         }
     }
@@ -249,7 +249,7 @@ impl<A: Default> Connections<A> {
             peer.count_as_web_member(true, &self.tally);
         }
         peer.report_if_due(now, &self.tally);
-        if let Some(next) = self.roused.front().and_then(|&slot| self.slots.get(slot)) {
+        if let Some(next) = self.ready.front().and_then(|&slot| self.slots.get(slot)) {
             next.peer.connection().prefetch_for_transmit();
         }
         Some(sent)
@@ -273,7 +273,7 @@ impl<A: Default> Connections<A> {
         {
             self[slot].abort(now, Reason::TooSlow);
         }
-        self.rouse(slot);
+        self.mark_ready(slot);
     }
 
     /// The memory that holds messages, and the queues that they are in.
@@ -294,58 +294,58 @@ impl<A: Default> Connections<A> {
     }
 
     /// Has the connection served at the next poll.
-    pub fn rouse(&mut self, slot: Slot) {
-        if self.slots.get_mut(slot).is_some_and(|entry| !std::mem::replace(&mut entry.is_roused, true)) {
-            self.roused.push_back(slot);
+    pub fn mark_ready(&mut self, slot: Slot) {
+        if self.slots.get_mut(slot).is_some_and(|entry| !std::mem::replace(&mut entry.is_ready, true)) {
+            self.ready.push_back(slot);
         }
     }
 
-    /// For one that has just come up, and must wait in another list. Until it is taken back, rousing does nothing.
+    /// For one that has just come up, and must wait in another list. Until it is taken back, marking it ready does nothing.
     pub fn set_aside(&mut self, slot: Slot) -> ConnectionId {
-        self.slots[slot].is_roused = true;
+        self.slots[slot].is_ready = true;
         self.slots[slot].peer.id()
     }
 
     /// Gives its slot, if it still waits to be served.
     pub fn take_back(&mut self, id: ConnectionId) -> Option<Slot> {
-        self.find(id).filter(|&slot| std::mem::take(&mut self.slots[slot].is_roused))
+        self.find(id).filter(|&slot| std::mem::take(&mut self.slots[slot].is_ready))
     }
 
-    pub fn roused_besides(&self, slot: Slot) -> usize {
-        self.roused.len().saturating_sub(self.slots[slot].is_roused.into())
+    pub fn ready_besides(&self, slot: Slot) -> usize {
+        self.ready.len().saturating_sub(self.slots[slot].is_ready.into())
     }
 
     /// Stands for every connection that is waiting to be served now.
-    pub fn end_of_queue(&self) -> QueuePlace {
-        QueuePlace(self.served + self.roused.len() as u64)
+    pub fn end_of_queue(&self) -> QueuePosition {
+        QueuePosition(self.served + self.ready.len() as u64)
     }
 
-    pub fn has_served(&self, place: QueuePlace) -> bool {
+    pub fn has_served(&self, place: QueuePosition) -> bool {
         self.served >= place.0
     }
 
-    pub fn rouse_those_due(&mut self, now: Moment) {
+    pub fn mark_due_ready(&mut self, now: Moment) {
         while let Some(slot) = self.alarms.pop_due(now) {
-            self.rouse(slot);
+            self.mark_ready(slot);
         }
         self.alarms.correct_until(now + ALARM_LOOKAHEAD);
     }
 
-    pub fn next_roused(&mut self) -> Option<Slot> {
+    pub fn next_ready(&mut self) -> Option<Slot> {
         loop {
-            let slot = self.roused.pop_front()?;
+            let slot = self.ready.pop_front()?;
             self.served += 1;
-            if let Some(&next) = self.roused.front() {
+            if let Some(&next) = self.ready.front() {
                 self.prefetch(next);
                 self.alarms.prefetch(next);
             }
-            if self.slots.get_mut(slot).is_some_and(|entry| std::mem::take(&mut entry.is_roused)) {
+            if self.slots.get_mut(slot).is_some_and(|entry| std::mem::take(&mut entry.is_ready)) {
                 return Some(slot);
             }
         }
     }
 
-    /// Has it roused a little after `due`, so that alarms share wake-ups.
+    /// Has it marked ready a little after `due`, so that alarms share wake-ups.
     pub fn set_alarm(&mut self, now: Moment, slot: Slot, due: Moment) {
         self.alarms.set_loosely(now, slot, due);
     }
@@ -355,7 +355,7 @@ impl<A: Default> Connections<A> {
     }
 
     pub fn deadline(&self, now: Moment) -> Option<Moment> {
-        if self.roused.is_empty() { self.alarms.next() } else { Some(now) }
+        if self.ready.is_empty() { self.alarms.next() } else { Some(now) }
     }
 }
 

@@ -10,16 +10,16 @@ use sha2::{Digest, Sha256};
 use super::bypass::Bypass;
 use super::connections::Connections;
 use super::cookie;
-use super::names::{Promise, Reception};
+use super::names::{HelloRoute, RequestedRoom};
 use super::peer::Peer;
 use super::shared::SharedTransport;
-use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path, Way};
+use crate::datagram::{DropReason, Egress, MAX_PAYLOAD, Outbox, Path};
 use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::primitives::time::Moment;
 use crate::transport::connection::{Connection, DATAGRAM_RATE, Role};
 use crate::transport::shares::Holdings;
 use crate::transport::tally::LinkTally;
-use crate::transport::wire::packet::{ConnectionId, Cookie, Packet, Request, Terms};
+use crate::transport::wire::packet::{ConnectionId, Cookie, HandshakeTerms, Packet, Request};
 use crate::transport::wire::{Reader, VERSION};
 use crate::transport::{Reason, noise};
 
@@ -212,8 +212,8 @@ impl Gate {
         let owner = self.shared.owner(hello.from.remote);
         self.queued.give_back(owner);
         match self.shared.names().receive(now, self.shard, owner, hello.request.room) {
-            Reception::Elsewhere(shard) => self.send_retry(now, hello.from, hello.request, shard, out),
-            Reception::Here(promise) => match self.accept(now, hello, promise, connections) {
+            HelloRoute::Elsewhere(shard) => self.send_retry(now, hello.from, hello.request, shard, out),
+            HelloRoute::Here(requested_room) => match self.accept(now, hello, requested_room, connections) {
                 Ok(answer) => {
                     send(out, hello.from, Packet::Accept { client: hello.request.client, noise: &answer });
                     self.answers.insert(hello.fingerprint, Some(answer));
@@ -241,22 +241,24 @@ impl Gate {
         &mut self,
         now: Instant,
         hello: &Hello,
-        promise: Promise,
+        requested_room: RequestedRoom,
         connections: &mut Connections<A>,
     ) -> Result<Vec<u8>, DropReason> {
         let id = self.make_way(connections).ok_or(DropReason::HandshakeBacklog)?;
         let mut agreed = None;
         let answer = |payload: &[u8]| {
-            let offer = Terms::read(&mut Reader(payload))?;
-            let terms = Terms {
-                features: offer.features & (Terms::RECONNECT | Terms::LOBBIES | Terms::WIDE),
+            let offer = HandshakeTerms::read(&mut Reader(payload))?;
+            let terms = HandshakeTerms {
+                features: offer.features
+                    & (HandshakeTerms::RECONNECT | HandshakeTerms::LOBBIES | HandshakeTerms::WIDE),
                 timeout: self.shared.agree_on_timeout(offer.timeout),
                 ..offer
             };
             agreed = Some(terms);
-            let mut answer = Terms { datagram_rate: DATAGRAM_RATE, ..terms }.answer(id, self.shared.run());
-            if terms.features & Terms::WIDE != 0 {
-                Terms::pad_answer(&mut answer, payload);
+            let mut answer =
+                HandshakeTerms { datagram_rate: DATAGRAM_RATE, ..terms }.answer(id, self.shared.run());
+            if terms.features & HandshakeTerms::WIDE != 0 {
+                HandshakeTerms::pad_answer(&mut answer, payload);
             }
             Some(answer)
         };
@@ -276,7 +278,7 @@ impl Gate {
         } else {
             Bypass::Absent
         };
-        connections.insert(now, Peer::new(now, id, connection, hello.from, promise, bypass));
+        connections.insert(now, Peer::new(now, id, connection, hello.from, requested_room, bypass));
         self.count_newcomer(id);
         Ok(answer)
     }
@@ -327,5 +329,5 @@ impl Gate {
 fn send(out: &mut Outbox, to: Path, packet: Packet) {
     let mut datagram = [0; MAX_PAYLOAD];
     let len = packet.encode(&mut datagram);
-    out.push_by(Way::Socket, to, &datagram[..len]);
+    out.push_by(Egress::Socket, to, &datagram[..len]);
 }

@@ -2,11 +2,11 @@
 //! came through it.
 
 mod bypass;
+mod code_guesses;
 mod connections;
 #[cfg_attr(not(all(feature = "server", target_os = "linux")), allow(dead_code))]
 mod cookie;
 mod gate;
-mod inquiries;
 #[cfg_attr(not(all(feature = "server", target_os = "linux")), allow(dead_code))]
 mod names;
 mod peer;
@@ -19,11 +19,11 @@ mod shared;
 pub mod sockets;
 mod web_gate;
 
-pub use self::connections::{Connections, QueuePlace, Slot};
+pub use self::connections::{Connections, QueuePosition, Slot};
 pub use self::gate::Gate;
 #[cfg(all(feature = "server", target_os = "linux"))]
 pub use self::names::NameChange;
-pub use self::names::{NameHold, Promise, Secrecy};
+pub use self::names::{NameHold, RequestedRoom, Secrecy};
 pub use self::peer::Peer;
 #[cfg(feature = "server")]
 pub use self::shared::SHORTEST_TIMEOUT;

@@ -17,7 +17,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::inquiries::{Inquiries, Inquiry};
+use super::code_guesses::{CodeGuesses, GuessKey};
 use crate::transport::name::RoomHash;
 use crate::transport::shares::Owner;
 
@@ -99,8 +99,8 @@ fn is_spare(hash: RoomHash) -> bool {
 }
 
 /// What becomes of a Hello.
-pub enum Reception {
-    Here(Promise),
+pub enum HelloRoute {
+    Here(RequestedRoom),
     /// The other process has the room, on the shard with this number.
     Elsewhere(u8),
 }
@@ -111,7 +111,7 @@ pub struct RoomNames {
     first_shard: AtomicU8,
     /// Whether there is another process. Without one, a Request takes no lock.
     is_port_shared: AtomicBool,
-    inquiries: Inquiries,
+    code_guesses: CodeGuesses,
 }
 
 impl RoomNames {
@@ -120,7 +120,7 @@ impl RoomNames {
             tables: (0..shards).map(|_| Mutex::default()).collect(),
             first_shard: AtomicU8::new(0),
             is_port_shared: AtomicBool::new(false),
-            inquiries: Inquiries::new(),
+            code_guesses: CodeGuesses::new(),
         })
     }
 
@@ -147,7 +147,7 @@ impl RoomNames {
         }
     }
 
-    pub fn receive(self: &Arc<Self>, now: Instant, shard: u8, client: Owner, hash: RoomHash) -> Reception {
+    pub fn receive(self: &Arc<Self>, now: Instant, shard: u8, client: Owner, hash: RoomHash) -> HelloRoute {
         let mut table = self.table(shard);
         let elsewhere = table.secrecy_elsewhere(hash).or(table.is_letting_go(hash).then_some(Secrecy::Open));
         let could_be_a_guess = matches!(table.stage, Stage::Successor { .. }) && hash != RoomHash::ANYWHERE;
@@ -155,14 +155,20 @@ impl RoomNames {
         drop(table);
         match elsewhere {
             None => {
-                let inquiry = could_be_a_guess.then(|| self.inquiries.count(now, client, hash)).flatten();
-                let is_past_limit = could_be_a_guess && inquiry.is_none();
-                Reception::Here(Promise { room: hash, hold, inquiry, is_past_limit })
+                let counted_guess =
+                    could_be_a_guess.then(|| self.code_guesses.count(now, client, hash)).flatten();
+                let is_past_limit = could_be_a_guess && counted_guess.is_none();
+                HelloRoute::Here(RequestedRoom { room: hash, hold, counted_guess, is_past_limit })
             }
-            Some(Secrecy::Guarded) if !self.inquiries.allows(now, client, hash) => {
-                Reception::Here(Promise { room: hash, hold: None, inquiry: None, is_past_limit: true })
+            Some(Secrecy::Guarded) if !self.code_guesses.allows(now, client, hash) => {
+                HelloRoute::Here(RequestedRoom {
+                    room: hash,
+                    hold: None,
+                    counted_guess: None,
+                    is_past_limit: true,
+                })
             }
-            Some(_) => Reception::Elsewhere(self.other_number(shard)),
+            Some(_) => HelloRoute::Elsewhere(self.other_number(shard)),
         }
     }
 
@@ -273,14 +279,14 @@ impl Drop for NameHold {
 }
 
 /// The room that a connection has come for, until it is answered.
-pub struct Promise {
+pub struct RequestedRoom {
     room: RoomHash,
     hold: Option<NameHold>,
-    inquiry: Option<Inquiry>,
+    counted_guess: Option<GuessKey>,
     is_past_limit: bool,
 }
 
-impl Promise {
+impl RequestedRoom {
     /// The hash by which it was steered to this shard.
     pub fn room(&self) -> RoomHash {
         self.room
@@ -298,8 +304,8 @@ impl Promise {
 
     /// For when its request shows that it was no wrong guess at a join code.
     pub fn clear_of_guessing(&mut self) {
-        if let Some((hold, inquiry)) = self.hold.as_ref().zip(self.inquiry.take()) {
-            hold.names.inquiries.refund(inquiry);
+        if let Some((hold, counted_guess)) = self.hold.as_ref().zip(self.counted_guess.take()) {
+            hold.names.code_guesses.refund(counted_guess);
         }
     }
 
@@ -330,18 +336,25 @@ mod tests {
         RoomHash([1, low, high, 0, 0, 0, low, if is_spare { u8::MAX } else { 0 }])
     }
 
-    fn promise(names: &Arc<RoomNames>, now: Instant, client: Owner, hash: RoomHash) -> Option<Promise> {
+    fn requested_room(
+        names: &Arc<RoomNames>,
+        now: Instant,
+        client: Owner,
+        hash: RoomHash,
+    ) -> Option<RequestedRoom> {
         match names.receive(now, 0, client, hash) {
-            Reception::Here(promise) => Some(promise),
-            Reception::Elsewhere(_) => None,
+            HelloRoute::Here(requested_room) => Some(requested_room),
+            HelloRoute::Elsewhere(_) => None,
         }
     }
 
     /// Gives the old process and the new, when the old has a room with this hash.
     fn taken_over(hash: RoomHash, secrecy: Secrecy) -> ([Arc<RoomNames>; 2], NameHold) {
         let [old, new] = [(); 2].map(|()| RoomNames::new(1));
-        let room =
-            promise(&old, Instant::now(), remote(1), hash).unwrap().hold_for_room(hash, secrecy).unwrap();
+        let room = requested_room(&old, Instant::now(), remote(1), hash)
+            .unwrap()
+            .hold_for_room(hash, secrecy)
+            .unwrap();
         new.prepare_to_succeed(1);
         old.retire();
         new.apply_changes(old.take_changes());
@@ -362,12 +375,17 @@ mod tests {
                     _ if step == 40 => processes[0].retire(),
                     0 | 1 => {
                         let wanted = if random.below(4) == 0 { RoomHash::ANYWHERE } else { any };
-                        promises.extend(promise(&processes[random.below(2)], now, remote(1), wanted));
+                        promises.extend(requested_room(&processes[random.below(2)], now, remote(1), wanted));
                     }
                     2 | 3 if !promises.is_empty() => {
-                        let promise: Promise = promises.swap_remove(random.below(promises.len()));
-                        let name = if promise.room() == RoomHash::ANYWHERE { any } else { promise.room() };
-                        rooms.extend(promise.hold_for_room(name, Secrecy::Open));
+                        let requested_room: RequestedRoom =
+                            promises.swap_remove(random.below(promises.len()));
+                        let name = if requested_room.room() == RoomHash::ANYWHERE {
+                            any
+                        } else {
+                            requested_room.room()
+                        };
+                        rooms.extend(requested_room.hold_for_room(name, Secrecy::Open));
                     }
                     4 | 5 if !rooms.is_empty() => drop(rooms.swap_remove(random.below(rooms.len()))),
                     6 if step > 40 => reports.push_back(processes[0].take_changes()),
@@ -388,7 +406,7 @@ mod tests {
                 .for_each(|it| processes[1].apply_changes(it));
             assert!(processes[0].holds_none());
             assert!(
-                (0..4).all(|it| promise(&processes[1], now, remote(2), hash(it, true)).is_some()),
+                (0..4).all(|it| requested_room(&processes[1], now, remote(2), hash(it, true)).is_some()),
                 "seed {seed}"
             );
         }
@@ -402,7 +420,7 @@ mod tests {
             assert_eq!([&old, &new].map(|names| names.number_for_request(0, hash(1, false))), [1, 1]);
             assert!(matches!(
                 new.receive(Instant::now(), 0, remote(1), hash(0, false)),
-                Reception::Elsewhere(0)
+                HelloRoute::Elsewhere(0)
             ));
         }
     }
@@ -411,23 +429,23 @@ mod tests {
     fn a_name_whose_old_room_has_closed_moves_on_however_many_keep_coming() {
         let (name, now) = (hash(0, false), Instant::now());
         let ([old, new], room) = taken_over(name, Secrecy::Open);
-        let on_its_way = promise(&old, now, remote(1), name).unwrap();
+        let on_its_way = requested_room(&old, now, remote(1), name).unwrap();
         drop(room);
-        assert!(promise(&old, now, remote(2), name).is_none());
+        assert!(requested_room(&old, now, remote(2), name).is_none());
         drop(on_its_way);
         new.apply_changes(old.take_changes());
-        assert!(promise(&new, now, remote(2), name).is_some());
+        assert!(requested_room(&new, now, remote(2), name).is_some());
     }
 
     #[test]
     fn an_address_that_keeps_guessing_learns_nothing_and_one_that_opens_many_rooms_is_sent_on() {
         let (([_, new], _room), now) = (taken_over(hash(0, false), Secrecy::Guarded), Instant::now());
         for number in 1..1000 {
-            promise(&new, now, remote(1), hash(number, false)).unwrap();
-            promise(&new, now, remote(2), hash(number, false)).unwrap().clear_of_guessing();
+            requested_room(&new, now, remote(1), hash(number, false)).unwrap();
+            requested_room(&new, now, remote(2), hash(number, false)).unwrap().clear_of_guessing();
         }
-        assert!(promise(&new, now, remote(1), hash(0, false)).unwrap().is_withheld());
-        assert!(promise(&new, now, remote(2), hash(0, false)).is_none());
-        assert!(promise(&new, now + Duration::from_secs(1), remote(1), hash(0, false)).is_none());
+        assert!(requested_room(&new, now, remote(1), hash(0, false)).unwrap().is_withheld());
+        assert!(requested_room(&new, now, remote(2), hash(0, false)).is_none());
+        assert!(requested_room(&new, now + Duration::from_secs(1), remote(1), hash(0, false)).is_none());
     }
 }

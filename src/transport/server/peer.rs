@@ -6,10 +6,10 @@ use std::time::Instant;
 use subtle::ConstantTimeEq;
 
 use super::bypass::Bypass;
-use super::names::Promise;
-use super::route::{Route, RouteChange, Sighting};
+use super::names::RequestedRoom;
+use super::route::{ReceivedDatagram, Route, RouteChange};
 use super::sockets::{SocketId, Sockets};
-use crate::datagram::{DropReason, MAX_PAYLOAD, Outbox, Path, Way};
+use crate::datagram::{DropReason, Egress, MAX_PAYLOAD, Outbox, Path};
 use crate::primitives::random::Random;
 use crate::primitives::time::{Moment, Span};
 use crate::transport::connection::{Connection, Plain};
@@ -39,7 +39,7 @@ pub struct Peer {
 struct Records {
     origin: SocketAddr,
     /// Until it has been answered.
-    promise: Option<Promise>,
+    requested_room: Option<RequestedRoom>,
     reported: Stats,
 }
 
@@ -58,7 +58,7 @@ impl Peer {
         id: ConnectionId,
         connection: Connection,
         path: Path,
-        promise: Promise,
+        requested_room: RequestedRoom,
         bypass: Bypass,
     ) -> Self {
         Self {
@@ -72,7 +72,7 @@ impl Peer {
             web: None,
             records: Box::new(Records {
                 origin: path.remote,
-                promise: Some(promise),
+                requested_room: Some(requested_room),
                 reported: Stats::default(),
             }),
         }
@@ -158,8 +158,8 @@ impl Peer {
     }
 
     /// The room that it has come for. Only the first call gives it.
-    pub fn take_promise(&mut self) -> Option<Promise> {
-        self.records.promise.take()
+    pub fn take_requested_room(&mut self) -> Option<RequestedRoom> {
+        self.records.requested_room.take()
     }
 
     /// When its first datagram after the handshake came.
@@ -182,7 +182,7 @@ impl Peer {
             return Err(DropReason::Replayed);
         }
         let datagram = self.connection.decrypt(header, sealed, plain)?;
-        let mut seen = Sighting { from, number: datagram.number, is_newest: false, response: None };
+        let mut seen = ReceivedDatagram { from, number: datagram.number, is_newest: false, response: None };
         if is_replay {
             self.route.observe(now, seen, random);
             return Err(DropReason::Replayed);
@@ -209,7 +209,7 @@ impl Peer {
             RouteChange::Stay => {}
             RouteChange::Challenge(challenge) => {
                 let len = self.connection.challenge(now, challenge, out.next_buffer());
-                out.push_written(Way::Socket, to, len);
+                out.push_written(Egress::Socket, to, len);
             }
             RouteChange::Moved { from } => {
                 tally.migrations.add(1);
@@ -246,7 +246,7 @@ impl Peer {
             && sent < most
             && let Some(len) = self.connection.transmit(now, out.next_buffer())
         {
-            out.push_written(self.bypass.way(), self.route.path, len);
+            out.push_written(self.bypass.egress(), self.route.path, len);
             sent += 1;
         }
         sent
@@ -262,7 +262,7 @@ impl Peer {
             self.connection.is_admitted() && self.connection.is_open() && !self.connection.is_away();
         if is_playing && !out.is_full() && self.bypass.take_trial(now) {
             let len = self.connection.write_trial(now, out.next_buffer());
-            out.push_written(Way::Bypass, self.route.path, len);
+            out.push_written(Egress::Bypass, self.route.path, len);
         }
     }
 

@@ -23,7 +23,7 @@ pub struct Route {
 }
 
 /// One authentic datagram.
-pub struct Sighting {
+pub struct ReceivedDatagram {
     pub from: Path,
     pub number: u64,
     pub is_newest: bool,
@@ -46,7 +46,7 @@ impl Route {
         self.probe.is_some() && from == self.path
     }
 
-    pub fn observe(&mut self, now: Moment, seen: Sighting, random: &mut Random) -> RouteChange {
+    pub fn observe(&mut self, now: Moment, seen: ReceivedDatagram, random: &mut Random) -> RouteChange {
         if seen.from == self.path {
             // The client was still here when it sent what came from elsewhere, so that was a copy.
             self.probe.take_if(|probe| seen.number >= probe.since);

@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 use std::time::Instant;
 
-use super::names::Reception;
+use super::names::HelloRoute;
 use super::shared::SharedTransport;
-use super::sockets::{Greeting, Hello, Wish};
+use super::sockets::{FirstPacket, Greeting, Hello};
 use crate::transport::Reason;
 use crate::transport::name::RoomHash;
 use crate::transport::wire::control::Control;
@@ -27,7 +27,7 @@ pub fn route_socket(
     packet: &[u8],
 ) -> Option<Destination> {
     let (names, shards) = (shared.names(), shared.config().shards);
-    let (shard, wish) = match WebPacket::decode(packet)? {
+    let (shard, first_packet) = match WebPacket::decode(packet)? {
         WebPacket::OtherVersion(_) => return Some(Destination::Refused(Reason::WrongVersion)),
         WebPacket::Hello { .. } if !shared.config().is_serving => {
             return Some(Destination::Refused(Reason::WrongGame));
@@ -40,20 +40,22 @@ pub fn route_socket(
             // A repeated Hello must reach the same shard.
             let shard = room.shard(shards).unwrap_or((usize::from(client.0[0]) % shards) as u8);
             match names.receive(now, shard, shared.owner(from), room) {
-                Reception::Here(promise) => (shard, Wish::Join(Hello { client, timeout, enter, promise })),
-                Reception::Elsewhere(_) => {
+                HelloRoute::Here(requested_room) => {
+                    (shard, FirstPacket::Join(Hello { client, timeout, enter, requested_room }))
+                }
+                HelloRoute::Elsewhere(_) => {
                     let refusal = WebPacket::refusal(&Reason::Unavailable(String::new()));
                     return Some(Destination::OtherProcess(refusal));
                 }
             }
         }
         WebPacket::Resume { session, newest } => match session.id.0[0].checked_sub(names.own_number(0)) {
-            Some(shard) if usize::from(shard) < shards => (shard, Wish::Resume { session, newest }),
+            Some(shard) if usize::from(shard) < shards => (shard, FirstPacket::Resume { session, newest }),
             _ => return Some(Destination::OtherProcess(WebPacket::Unknown { run: shared.run() })),
         },
         _ => return None,
     };
-    Some(Destination::Shard(shard, Box::new(Greeting { from, accepted_at, wish })))
+    Some(Destination::Shard(shard, Box::new(Greeting { from, accepted_at, first_packet })))
 }
 
 /// A web client gives names as they were typed.

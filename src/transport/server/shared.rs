@@ -66,8 +66,12 @@ impl SharedTransport {
     }
 
     /// For a client that wishes for this one, or with zero, for none in particular.
-    pub fn agree_on_timeout(&self, wish: Duration) -> Duration {
-        if wish.is_zero() { self.config.timeout } else { wish.max(SHORTEST_TIMEOUT).min(self.config.timeout) }
+    pub fn agree_on_timeout(&self, first_packet: Duration) -> Duration {
+        if first_packet.is_zero() {
+            self.config.timeout
+        } else {
+            first_packet.max(SHORTEST_TIMEOUT).min(self.config.timeout)
+        }
     }
 
     pub fn key(&self) -> Arc<SecretKey> {

@@ -6,7 +6,7 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use super::Promise;
+use super::RequestedRoom;
 use crate::transport::wire::packet::ConnectionId;
 use crate::transport::wire::web::SessionKey;
 
@@ -33,10 +33,10 @@ pub struct Greeting {
     pub from: SocketAddr,
     /// When it became a WebSocket. A client opens one socket at a time, so the latest is the one that it reads.
     pub accepted_at: Instant,
-    pub wish: Wish,
+    pub first_packet: FirstPacket,
 }
 
-pub enum Wish {
+pub enum FirstPacket {
     Join(Hello),
     Resume { session: SessionKey, newest: u32 },
 }
@@ -46,7 +46,7 @@ pub struct Hello {
     pub timeout: Duration,
     /// With its names folded.
     pub enter: Vec<u8>,
-    pub promise: Promise,
+    pub requested_room: RequestedRoom,
 }
 
 /// Events or orders, each with its bytes. It keeps its memory when it is emptied.

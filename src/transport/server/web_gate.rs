@@ -10,7 +10,7 @@ use super::connections::{Connections, Slot};
 use super::gate::Gate;
 use super::peer::Peer;
 use super::shared::SharedTransport;
-use super::sockets::{Greeting, Hello, SocketId, Wish};
+use super::sockets::{FirstPacket, Greeting, Hello, SocketId};
 use crate::datagram::Path;
 use crate::primitives::time::Moment;
 use crate::transport::Reason;
@@ -36,7 +36,7 @@ impl WebGate {
     /// A client that missed its Accept says Hello again, and would find itself in its own way. This gives its earlier
     /// connection.
     pub fn earlier_try<A: Default>(&self, greeting: &Greeting, connections: &Connections<A>) -> Option<Slot> {
-        let Wish::Join(hello) = &greeting.wish else { return None };
+        let FirstPacket::Join(hello) = &greeting.first_packet else { return None };
         let slot = connections.find(*self.latest.get(&hello.client.0)?)?;
         (connections[slot].stats().bytes_received == 0).then_some(slot)
     }
@@ -45,12 +45,12 @@ impl WebGate {
     pub fn greet<A: Default>(
         &mut self,
         now: Moment,
-        (socket, Greeting { from, accepted_at, wish }): (SocketId, Greeting),
+        (socket, Greeting { from, accepted_at, first_packet }): (SocketId, Greeting),
         gate: &mut Gate,
         connections: &mut Connections<A>,
     ) -> Option<Slot> {
-        let last_word = match wish {
-            Wish::Resume { session, newest } => {
+        let last_word = match first_packet {
+            FirstPacket::Resume { session, newest } => {
                 let is_its_own = |&slot: &Slot| connections.peer(slot).has_secret(&session.secret);
                 if let Some(slot) = connections.find(session.id).filter(is_its_own) {
                     if !connections.peer_mut(slot).note_socket(accepted_at) {
@@ -62,7 +62,7 @@ impl WebGate {
                 }
                 WebPacket::Unknown { run: self.shared.run() }
             }
-            Wish::Join(hello) => match gate.make_way(connections) {
+            FirstPacket::Join(hello) => match gate.make_way(connections) {
                 Some(id) if self.shared.count_connection(from) => {
                     gate.count_newcomer(id);
                     return Some(self.accept(now, id, (socket, from, accepted_at), hello, connections));
@@ -84,7 +84,7 @@ impl WebGate {
         now: Moment,
         id: ConnectionId,
         (socket, from, accepted_at): (SocketId, SocketAddr, Instant),
-        Hello { client, timeout, enter, promise }: Hello,
+        Hello { client, timeout, enter, requested_room }: Hello,
         connections: &mut Connections<A>,
     ) -> Slot {
         let timeout = self.shared.agree_on_timeout(timeout);
@@ -92,8 +92,14 @@ impl WebGate {
             Connection::on_stream(now, Role::Server(self.shared.epoch().into()), client, timeout);
         connection.receive_enter(connections.pool().copy(&enter));
         let session = SessionKey { id, secret: connections.random().bytes() };
-        let peer =
-            Peer::new(now, id, connection, Path { remote: from, local: None }, promise, Bypass::Absent);
+        let peer = Peer::new(
+            now,
+            id,
+            connection,
+            Path { remote: from, local: None },
+            requested_room,
+            Bypass::Absent,
+        );
         let slot = connections.insert(now, peer.on_socket((socket, accepted_at), session.secret));
         let accept =
             WebPacket::Accept { session, timeout, run: self.shared.run(), key: self.shared.public_key() };

@@ -209,7 +209,7 @@ impl<'a> Packet<'a> {
 
 /// What each end says inside its handshake message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Terms {
+pub struct HandshakeTerms {
     /// The client's offer, and of those the server's choice.
     pub features: u32,
     /// The client's wish, or zero for none; and the server's ruling.
@@ -218,7 +218,7 @@ pub struct Terms {
     pub datagram_rate: u16,
 }
 
-impl Terms {
+impl HandshakeTerms {
     /// The feature of held seats: tickets, holds and the LEAVING frame.
     pub const RECONNECT: u32 = 1;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hashbrown::HashTable;
 
 use crate::classic::Player;
-use crate::classic::engine::roster::{Seat, Standing};
+use crate::classic::engine::roster::{Seat, SeatStatus};
 use crate::classic::engine::schedule::{PerPhase, Phase, Slot};
 use crate::datagram::{DropReason, Path};
 
@@ -17,7 +17,7 @@ const REORDER_WINDOW_MS: u32 = 1000;
 pub struct Client {
     pub path: Path,
     pub seat: Seat,
-    pub standing: Standing,
+    pub status: SeatStatus,
     /// Its entry in the TICK.
     pub player: [u8; Player::LEN],
     pub last_stamp_ms: Option<u32>,
@@ -33,7 +33,7 @@ impl Client {
         Self {
             path,
             seat,
-            standing: Standing::Unconfirmed,
+            status: SeatStatus::Unconfirmed,
             player,
             last_stamp_ms: None,
             last_heard: now,

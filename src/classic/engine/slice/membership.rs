@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::{Client, Slice};
 use crate::classic::engine::SharedEngine;
-use crate::classic::engine::roster::{Seat, Standing};
+use crate::classic::engine::roster::{Seat, SeatStatus};
 use crate::classic::engine::seating::Seating;
 use crate::classic::{Downstream, PlayerId};
 use crate::datagram::{DropReason, Outbox, Path};
@@ -88,7 +88,7 @@ impl Slice {
         }
         self.farewells.swap_remove(&from.remote);
         self.clients.insert(Client::new(from, seat, self.clock.elapsed));
-        self.newest_ticket = seat.ticket;
+        self.newest_ticket = seat.serial;
         self.tally.joins.add(1);
         self.tally.clients.add(1);
         self.tally.unconfirmed.add(1);
@@ -111,13 +111,13 @@ impl Slice {
 
     /// Forgets a client. Returns whether it still had its seat, which it has not after a takeover.
     pub(super) fn remove(&mut self, now: Instant, address: SocketAddr) -> bool {
-        let Client { seat, standing, .. } = self.clients.remove(address).expect("the client is known");
+        let Client { seat, status, .. } = self.clients.remove(address).expect("the client is known");
         if self.clients.in_phase(seat.phase()).is_empty() {
             self.agenda.remove(seat.phase());
         }
         self.tally.clients.sub(1);
-        self.tally.unconfirmed.sub(u64::from(standing == Standing::Unconfirmed));
-        let had_seat = self.shared.roster.vacate(&seat, standing);
+        self.tally.unconfirmed.sub(u64::from(status == SeatStatus::Unconfirmed));
+        let had_seat = self.shared.roster.vacate(&seat, status);
         if had_seat {
             self.backlog.releases.push(seat);
             if self.backlog.try_seating(&self.shared).is_none() {

@@ -20,7 +20,7 @@ use self::strangers::Strangers;
 use self::ticking::Sending;
 use super::SharedEngine;
 use super::merge::{Merge, Publisher};
-use super::roster::{Standing, Ticket};
+use super::roster::{SeatSerial, SeatStatus};
 use crate::classic::{DecodeError, Downstream, PlayerId, Upstream};
 use crate::datagram::{DropReason, Outbox, Path, Protocol};
 use crate::tally::ShardTally;
@@ -31,7 +31,7 @@ pub struct Slice {
     tally: Arc<ShardTally>,
     clients: Clients,
     is_admitting: bool,
-    newest_ticket: Ticket,
+    newest_ticket: SeatSerial,
     strangers: Strangers,
     backlog: Backlog,
     /// EVICTs that wait for room in the outbox. A new seat cancels its address's, which would follow the ACK.
@@ -74,7 +74,7 @@ impl Slice {
             shard,
             clients: Clients::default(),
             is_admitting: true,
-            newest_ticket: Ticket::default(),
+            newest_ticket: SeatSerial::default(),
             strangers: Strangers::new(now),
             backlog: Backlog::default(),
             farewells: IndexMap::new(),
@@ -104,11 +104,11 @@ impl Slice {
         if client.seat.id != id {
             return Err(DropReason::WrongId);
         }
-        if client.standing == Standing::Unconfirmed {
+        if client.status == SeatStatus::Unconfirmed {
             if !self.shared.roster.confirm(&client.seat) {
                 return Err(DropReason::UnknownSender);
             }
-            client.standing = Standing::Confirmed;
+            client.status = SeatStatus::Confirmed;
             self.tally.unconfirmed.sub(1);
         }
         (client.path, client.last_heard) = (from, self.clock.elapsed);

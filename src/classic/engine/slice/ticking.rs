@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::Slice;
 use crate::classic::Downstream;
 use crate::classic::engine::merge::{Entry, Ticks};
-use crate::classic::engine::roster::Standing;
+use crate::classic::engine::roster::SeatStatus;
 use crate::classic::engine::schedule::{Phase, Slot};
 use crate::datagram::Outbox;
 
@@ -43,7 +43,7 @@ impl Slice {
         (snapshot.slot, snapshot.newest_ticket) = (slot, self.newest_ticket);
         snapshot.entries.clear();
         snapshot.entries.extend(self.clients.in_phase(phase).iter().map(|client| Entry {
-            ticket: client.seat.ticket,
+            serial: client.seat.serial,
             place: client.seat.place,
             player: client.player,
         }));
@@ -56,7 +56,7 @@ impl Slice {
             let client = &self.clients.in_phase(phase)[index];
             let is_silent = self.clock.elapsed - client.last_heard >= self.shared.config.timeout;
             if is_silent
-                || (client.standing == Standing::Unconfirmed && !self.shared.roster.is_held(&client.seat))
+                || (client.status == SeatStatus::Unconfirmed && !self.shared.roster.is_held(&client.seat))
             {
                 let (path, id) = (client.path, client.seat.id);
                 self.farewells.insert(path.remote, (path, id));
@@ -91,8 +91,8 @@ impl Slice {
             }
             let seat = &client.seat;
             let is_owed = client.last_sent != Some(*slot)
-                && ticks.include(self.shard, seat.ticket)
-                && (client.standing == Standing::Confirmed
+                && ticks.include(self.shard, seat.serial)
+                && (client.status == SeatStatus::Confirmed
                     || self.shared.roster.is_held(seat) && ticks.are_granted_to(seat.place));
             if is_owed {
                 out.push_shared(client.path, ticks, ticks.of_room(seat.room));

@@ -29,7 +29,7 @@ use self::frame::{Addresses, HopLimits, PayloadSums};
 use self::queue::Sender;
 use self::recent_hops::RecentHops;
 use self::routing::Routing;
-use crate::datagram::{Detour, DropReason, Outbox, Path, Way};
+use crate::datagram::{Detour, DropReason, Egress, Outbox, Path};
 use crate::net::{Backend, Incoming, Signal};
 use crate::tally::ShardTally;
 
@@ -65,7 +65,7 @@ impl<B: Backend> Xdp<B> {
         hops: &mut RecentHops,
         to: &Path,
         bytes: &'a [u8],
-        way: Way,
+        egress: Egress,
         sums: &mut PayloadSums<'a>,
     ) -> Result<(), Detour> {
         let source = SocketAddr::new(to.local.unwrap_or(self.feed.bound_to.ip()), self.feed.bound_to.port());
@@ -75,7 +75,7 @@ impl<B: Backend> Xdp<B> {
         }
         let sender = self.senders.iter_mut().find(|sender| sender.interface() == hop.interface);
         let sender = sender.ok_or(Detour::Queue)?;
-        if way == Way::Socket {
+        if egress == Egress::Socket {
             return Err(Detour::Unproven);
         }
         let addresses = Addresses { source, destination: to.remote, macs: hop.macs };
@@ -107,13 +107,13 @@ impl<B: Backend> Backend for Xdp<B> {
         }
         let (routing, mut sums) = (self.feed.routing.load(), PayloadSums::default());
         let mut hops = RecentHops::new(&routing);
-        for (to, bytes, way) in out.iter_with_ways() {
-            match self.queue_frame(&mut hops, to, bytes, way, &mut sums) {
+        for (to, bytes, egress) in out.iter_with_egress() {
+            match self.queue_frame(&mut hops, to, bytes, egress, &mut sums) {
                 Ok(()) => {
                     self.tally.xdp_sent.add(1);
                     report(Ok(bytes.len()));
                 }
-                Err(_) if way == Way::Bypass => {}
+                Err(_) if egress == Egress::Bypass => {}
                 Err(detour) => {
                     self.tally.detoured(detour).add(1);
                     self.detoured.push(*to, bytes);

@@ -101,7 +101,7 @@ impl Connection {
         let large = &self.history.large;
         let carried = large.carried_len[0].max(large.carried_len[1]);
         let is_probing = self.mtu.trial.as_ref().is_some_and(|trial| trial.has_begun());
-        self.is_on_stream() || (carried > ALWAYS_CARRIED && large.is_cleared_by(carried) && !is_probing)
+        self.is_on_web() || (carried > ALWAYS_CARRIED && large.is_cleared_by(carried) && !is_probing)
     }
 
     /// Starts a trial when a size comes into doubt, and ends it when that size no longer is.
@@ -158,7 +158,7 @@ impl Connection {
         if CLIENTS_NEVER_PROBE.get() && matches!(self.role, Role::Client) {
             return false;
         }
-        self.is_live() && !self.is_held() && !self.is_on_stream()
+        self.is_live() && !self.is_held() && !self.is_on_web()
     }
 
     fn judge_trial(&mut self, now: Moment, header: &Header, older: &[u8]) {

@@ -7,7 +7,7 @@ use super::directory::{self, Answer, NameClaim};
 use super::lobby::{self, Page};
 use super::token::Grant;
 use crate::transport::Reason;
-use crate::transport::server::{NameHold, Promise};
+use crate::transport::server::{NameHold, RequestedRoom};
 use crate::transport::wire::enter::Enter;
 
 /// Whether a request that was not refused has had its answer.
@@ -21,10 +21,10 @@ pub enum Progress {
 /// What a client's token allows, on a server that asks for one, or why it allows nothing.
 pub type Identity = Result<Option<Arc<Grant>>, Reason>;
 
-pub struct Application {
+pub struct JoinRequest {
     pub enter: Enter,
     pub identity: Option<Identity>,
-    pub promise: Promise,
+    pub requested_room: RequestedRoom,
     /// When to try again, if it waits for a time.
     pub retry_time: Option<Instant>,
     /// It has been given a time at which to open a room, and has waited for that.
@@ -42,32 +42,32 @@ pub struct Application {
     pub page: Option<Page>,
     /// When quick play first looked for a room for it.
     pub seeking_since: Option<Instant>,
-    /// For quick play, leave to open a room.
-    pub turn: Option<Turn>,
+    /// For quick play, the right to open a room.
+    pub opening_permit: Option<OpeningPermit>,
     /// In a fleet, the name that it has been granted.
     pub claim: Option<NameClaim>,
-    inquiry: Inquiry,
+    query: DirectoryQuery,
 }
 
 /// Each ends as it is dropped.
-pub enum Turn {
-    OnThisServer { _turn: lobby::Turn },
-    InTheFleet { _turn: directory::Turn },
+pub enum OpeningPermit {
+    OnThisServer { _permit: lobby::OpeningPermit },
+    InTheFleet { _permit: directory::OpeningPermit },
 }
 
 /// A question to a fleet's directory.
-enum Inquiry {
+enum DirectoryQuery {
     None,
     Asked { give_up: Instant },
     Answered(Answer),
 }
 
-impl Application {
-    pub fn new(enter: Enter, promise: Promise) -> Self {
+impl JoinRequest {
+    pub fn new(enter: Enter, requested_room: RequestedRoom) -> Self {
         Self {
             enter,
             identity: None,
-            promise,
+            requested_room,
             retry_time: None,
             has_passed_limit: false,
             has_been_put_off: false,
@@ -77,9 +77,9 @@ impl Application {
             code: None,
             page: None,
             seeking_since: None,
-            turn: None,
+            opening_permit: None,
             claim: None,
-            inquiry: Inquiry::None,
+            query: DirectoryQuery::None,
         }
     }
 
@@ -90,7 +90,7 @@ impl Application {
 
     /// Whether a question to the directory is under way, or its answer has yet to be taken.
     pub fn has_asked(&self) -> bool {
-        !matches!(self.inquiry, Inquiry::None)
+        !matches!(self.query, DirectoryQuery::None)
     }
 
     /// Gives the directory's answer if that has come. Otherwise it calls `ask` unless it has already, and must wait.
@@ -99,22 +99,24 @@ impl Application {
         now: Instant,
         ask: impl FnOnce(&Enter) -> Result<(), Reason>,
     ) -> Result<Option<Answer>, Reason> {
-        let give_up = match std::mem::replace(&mut self.inquiry, Inquiry::None) {
-            Inquiry::Answered(Answer::Unavailable(cause)) => return Err(Reason::Unavailable(cause.into())),
-            Inquiry::Answered(answer) => return Ok(Some(answer)),
-            Inquiry::Asked { give_up } if give_up <= now => {
+        let give_up = match std::mem::replace(&mut self.query, DirectoryQuery::None) {
+            DirectoryQuery::Answered(Answer::Unavailable(cause)) => {
+                return Err(Reason::Unavailable(cause.into()));
+            }
+            DirectoryQuery::Answered(answer) => return Ok(Some(answer)),
+            DirectoryQuery::Asked { give_up } if give_up <= now => {
                 return Err(Reason::Unavailable(
                     "the fleet's directory is busy, or has just started; try again".into(),
                 ));
             }
-            Inquiry::Asked { give_up } => give_up,
-            Inquiry::None => ask(&self.enter).map(|()| now + directory::PATIENCE)?,
+            DirectoryQuery::Asked { give_up } => give_up,
+            DirectoryQuery::None => ask(&self.enter).map(|()| now + directory::PATIENCE)?,
         };
-        (self.inquiry, self.retry_time) = (Inquiry::Asked { give_up }, Some(give_up));
+        (self.query, self.retry_time) = (DirectoryQuery::Asked { give_up }, Some(give_up));
         Ok(None)
     }
 
     pub fn give_answer(&mut self, answer: Answer) {
-        (self.inquiry, self.retry_time) = (Inquiry::Answered(answer), None);
+        (self.query, self.retry_time) = (DirectoryQuery::Answered(answer), None);
     }
 }

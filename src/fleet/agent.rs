@@ -7,9 +7,9 @@ use redis::RedisResult;
 use tracing::{info, warn};
 
 use super::connection::{Connection, SCHEMA};
-use super::steps::{Circumstances, Step};
+use super::operations::{Operation, OperationContext};
 use super::waiting::WaitingQuestions;
-use super::{Fleet, JoinError, KEYS_DIFFER, Standing, keys};
+use super::{Fleet, JoinError, KEYS_DIFFER, ServerStatus, keys};
 use crate::primitives::random::Random;
 use crate::rooms::Notice;
 use crate::rooms::directory::{Answer, Asker, CUT_OFF, Question, Update};
@@ -31,14 +31,14 @@ const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 const MOST_EARLIER_IDS: usize = 8;
 
-pub struct Member {
+pub struct Agent {
     fleet: Arc<Fleet>,
     /// `None` while the directory is out of reach.
     connection: Option<Connection>,
     id: String,
     /// Those that may still have names of ours, until everything has been sent again.
     earlier_ids: Vec<String>,
-    standing: Standing,
+    status: ServerStatus,
     next_renewal: Instant,
     next_sweep: Instant,
     waiting: WaitingQuestions,
@@ -46,12 +46,12 @@ pub struct Member {
     random: Random,
 }
 
-impl Member {
+impl Agent {
     /// `is_take_over` says that a living process is expected at our address.
     pub fn join(fleet: Arc<Fleet>, is_take_over: bool) -> Result<Self, JoinError> {
         let now = Instant::now();
-        let mut member = Self {
-            standing: fleet.server.standing(),
+        let mut agent = Self {
+            status: fleet.server.status(),
             fleet,
             connection: None,
             id: String::new(),
@@ -62,15 +62,15 @@ impl Member {
             last_failure: String::new(),
             random: Random::from_system(),
         };
-        match member.connect(!is_take_over) {
+        match agent.connect(!is_take_over) {
             // A reload gives the old process its new keys only a moment before this one starts.
             Err(JoinError::OtherKey(..) | JoinError::OtherTokenKey) if is_take_over => {
                 std::thread::sleep(3 * RENEWAL);
-                member.connect(false)?
+                agent.connect(false)?
             }
             outcome => outcome?,
         }
-        Ok(member)
+        Ok(agent)
     }
 
     /// Whatever happened while it was away, it joins under a new id, and sends everything again.
@@ -80,14 +80,15 @@ impl Member {
         if replaces_twins && has_living_twin(&mut connection, &id)? {
             return Err(JoinError::AddressTaken(self.fleet.address.clone()));
         }
-        match &connection.run_one(&id, Step::Join { keys: keys::describe(&self.standing), replaces_twins })?[..]
+        match &connection
+            .run_one(&id, Operation::Join { keys: keys::describe(&self.status), replaces_twins })?[..]
         {
             [kind, theirs] if kind == "other_schema" => {
                 return Err(JoinError::OtherSchema(SCHEMA, theirs.clone()));
             }
-            answer => keys::check(&self.standing, answer.get(1..).unwrap_or_default()).inspect_err(|_| {
+            answer => keys::check(&self.status, answer.get(1..).unwrap_or_default()).inspect_err(|_| {
                 // Otherwise the lease runs out.
-                let _ = connection.run_one(&id, Step::Leave);
+                let _ = connection.run_one(&id, Operation::Leave);
             })?,
         }
         self.earlier_ids.truncate(MOST_EARLIER_IDS - 1);
@@ -113,13 +114,13 @@ impl Member {
         }
         if let Some(connection) = &mut self.connection {
             // Otherwise the lease runs out.
-            let _ = connection.run(&self.id, 0.0, &[Step::Leave]);
+            let _ = connection.run(&self.id, 0.0, &[Operation::Leave]);
         }
     }
 
     fn try_again(&mut self) {
         let next_try = Instant::now() + RETRY;
-        self.standing = self.fleet.server.standing();
+        self.status = self.fleet.server.status();
         match self.connect(false) {
             Ok(()) => {
                 self.last_failure.clear();
@@ -158,22 +159,22 @@ impl Member {
     }
 
     fn renew(&mut self, connection: &mut Connection) -> RedisResult<()> {
-        let earlier = std::mem::replace(&mut self.standing, self.fleet.server.standing());
-        if self.standing.is_draining != earlier.is_draining {
+        let earlier = std::mem::replace(&mut self.status, self.fleet.server.status());
+        if self.status.is_draining != earlier.is_draining {
             self.fleet.directory.repeat_everything();
         }
-        self.fleet.directory.set_key(self.standing.key.clone());
+        self.fleet.directory.set_key(self.status.key.clone());
         let is_refilling = !self.earlier_ids.is_empty() && self.fleet.directory.is_repeating();
-        let step = Step::Renew {
-            keys: keys::describe(&self.standing),
-            offers: self.standing.offers.clone(),
-            web_address: self.standing.web_address.clone(),
+        let operation = Operation::Renew {
+            keys: keys::describe(&self.status),
+            offers: self.status.offers.clone(),
+            web_address: self.status.web_address.clone(),
             earlier_ids: self.earlier_ids.clone(),
             is_refilling,
-            is_full: self.standing.is_full,
+            is_full: self.status.is_full,
         };
         self.next_renewal = Instant::now() + RENEWAL;
-        let mut answer = self.call(connection, &[step])?.into_iter().flatten().skip(1);
+        let mut answer = self.call(connection, &[operation])?.into_iter().flatten().skip(1);
         let [servers, sets_of_keys] =
             [(); 2].map(|()| answer.next().and_then(|it| it.parse().ok()).unwrap_or(0));
         if sets_of_keys > self.fleet.tally.sets_of_keys.get().max(1) {
@@ -188,9 +189,9 @@ impl Member {
         Ok(())
     }
 
-    fn call(&self, connection: &mut Connection, steps: &[Step]) -> RedisResult<Vec<Vec<String>>> {
+    fn call(&self, connection: &mut Connection, operations: &[Operation]) -> RedisResult<Vec<Vec<String>>> {
         let started = Instant::now();
-        let answers = connection.run(&self.id, self.standing.load, steps)?;
+        let answers = connection.run(&self.id, self.status.load, operations)?;
         self.fleet.tally.round_trips.record(started.elapsed());
         Ok(answers)
     }
@@ -202,7 +203,7 @@ impl Member {
             return self.renew(connection);
         }
         if self.next_sweep <= now {
-            let has_swept = self.call(connection, &[Step::Sweep])? == [["swept"]];
+            let has_swept = self.call(connection, &[Operation::Sweep])? == [["swept"]];
             self.next_sweep = Instant::now() + if has_swept { NEXT_SWEEP } else { 2 * RENEWAL };
         }
         let due =
@@ -212,8 +213,8 @@ impl Member {
         if updates.is_empty() {
             return Ok(());
         }
-        let steps: Vec<_> = updates.iter().map(|update| self.step_for(update)).collect();
-        match self.call(connection, &steps) {
+        let operations: Vec<_> = updates.iter().map(|update| self.operation_for(update)).collect();
+        match self.call(connection, &operations) {
             Ok(answers) => {
                 updates.into_iter().zip(answers).for_each(|(update, it)| self.take_answer(update, &it))
             }
@@ -225,9 +226,9 @@ impl Member {
         Ok(())
     }
 
-    fn step_for(&mut self, update: &Update) -> Step {
-        let (is_draining, waiting) = (self.standing.is_draining, self.waiting.count_like(update));
-        Step::of(update, &Circumstances { is_draining, waiting, luck: self.random.number() as u32 })
+    fn operation_for(&mut self, update: &Update) -> Operation {
+        let (is_draining, waiting) = (self.status.is_draining, self.waiting.count_like(update));
+        Operation::of(update, &OperationContext { is_draining, waiting, luck: self.random.number() as u32 })
     }
 
     fn take_answer(&mut self, update: Update, answer: &[String]) {
@@ -239,7 +240,7 @@ impl Member {
             (["lost"], Update::Seat { holder, .. }) => {
                 self.fleet.server.post(holder.shard, Notice::Replaced(holder))
             }
-            (["wait"], question) => self.waiting.wait_for_turn(Instant::now(), question),
+            (["wait"], question) => self.waiting.wait_for_permit(Instant::now(), question),
             (["filling"], question) => self.waiting.wait_for_filling(Instant::now(), question),
             (words, Update::Question(asker, question)) => {
                 self.answer(asker, self.read_answer(words, question))
@@ -255,8 +256,8 @@ impl Member {
             (["owner"], _) => Answer::Owner(None),
             (&["open_at", server], _) => Answer::OpenAt(server.into()),
             (&["seat", server, room], _) => Answer::Seat { server: server.into(), room: room.into() },
-            (["turn"], Question::QuickPlay(request, _)) => {
-                Answer::Turn(self.fleet.directory.grant_turn(lobby::wish(&request)))
+            (["permit"], Question::QuickPlay(request, _)) => {
+                Answer::OpeningPermit(self.fleet.directory.grant_permit(lobby::search_key(&request)))
             }
             _ => Answer::Nowhere,
         }
@@ -265,11 +266,11 @@ impl Member {
 
 /// One that has crashed still has its lease, but no longer renews it.
 fn has_living_twin(connection: &mut Connection, id: &str) -> RedisResult<bool> {
-    let lease = connection.run_one(id, Step::Twin)?;
+    let lease = connection.run_one(id, Operation::Twin)?;
     if lease == ["lease", "0"] {
         return Ok(false);
     }
     std::thread::sleep(3 * RENEWAL);
-    let later = connection.run_one(id, Step::Twin)?;
+    let later = connection.run_one(id, Operation::Twin)?;
     Ok(later != lease && later != ["lease", "0"])
 }

@@ -6,15 +6,15 @@ use serde::Serialize;
 
 use super::lists::BEFORE_SKETCH;
 use super::sketch;
-use crate::rooms::directory::{Ground, Question, Sites, Update};
-use crate::rooms::lobby::terms::{self, Span};
+use crate::rooms::directory::{Question, SeatClaim, Update, WhereToOpen};
+use crate::rooms::lobby::terms::{self, TermRange};
 use crate::rooms::lobby::{self, PublicRoom};
 use crate::transport::name::RoomKey;
 use crate::transport::wire::enter::{Enter, MOST_REFUSALS};
 
 #[derive(Serialize)]
-#[serde(tag = "step", rename_all = "snake_case")]
-pub enum Step {
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Operation {
     Twin,
     Join {
         keys: String,
@@ -41,7 +41,7 @@ pub enum Step {
     Name {
         key: String,
         #[serde(skip_serializing_if = "Option::is_none")]
-        room: Option<Public>,
+        room: Option<PublicRoomEntry>,
     },
     Unlist {
         key: String,
@@ -51,7 +51,7 @@ pub enum Step {
     },
     Seat {
         key: String,
-        ground: Ground,
+        claim: SeatClaim,
         /// In milliseconds, so that no two servers' clocks need agree.
         age: u64,
     },
@@ -59,8 +59,8 @@ pub enum Step {
         key: String,
     },
     QuickPlay(QuickPlay),
-    EndTurn {
-        wish: String,
+    EndPermit {
+        search_key: String,
     },
     Bans {
         /// Each target with its record.
@@ -83,7 +83,7 @@ pub struct Placement {
 }
 
 #[derive(Serialize)]
-pub struct Public {
+pub struct PublicRoomEntry {
     players: u32,
     quick_arrivals: u32,
     /// 0 for none.
@@ -94,7 +94,7 @@ pub struct Public {
     terms: String,
     /// One more such term, for quick play alone, or nothing.
     opened_for: String,
-    /// What follows each term in the lists' indexes: its place and its sketch.
+    /// What follows each term in the lists' indexes: its sort key and its sketch.
     listed_as: String,
     /// As JSON, which the script only stores.
     listing: String,
@@ -103,12 +103,12 @@ pub struct Public {
 #[derive(Serialize)]
 pub struct QuickPlay {
     game: String,
-    wish: String,
-    spans: Vec<Span>,
-    opened_for: Span,
+    search_key: String,
+    ranges: Vec<TermRange>,
+    opened_for: TermRange,
     refused_by: Vec<String>,
     is_seeking: bool,
-    /// How many players are waiting here with this wish.
+    /// How many players are waiting here with this search key.
     waiting: usize,
     most_examined: usize,
     enough_matches: usize,
@@ -117,8 +117,8 @@ pub struct QuickPlay {
     placement: Placement,
 }
 
-/// What else a step follows from.
-pub struct Circumstances {
+/// What else an operation follows from.
+pub struct OperationContext {
     /// A server that is draining takes no newcomer, so its rooms leave the lists.
     pub is_draining: bool,
     /// How many more are waiting with the same question.
@@ -126,34 +126,34 @@ pub struct Circumstances {
     pub luck: u32,
 }
 
-impl Step {
-    pub fn of(update: &Update, circumstances: &Circumstances) -> Self {
+impl Operation {
+    pub fn of(update: &Update, context: &OperationContext) -> Self {
         match update {
             Update::Name(key, None) => Self::Unlist { key: name_of(key) },
             Update::Name(key, Some(room)) => {
                 let public = room.public.as_deref();
                 Self::Name {
                     key: name_of(key),
-                    room: public.filter(|_| !circumstances.is_draining).map(Public::new),
+                    room: public.filter(|_| !context.is_draining).map(PublicRoomEntry::new),
                 }
             }
             Update::FreeName(key) => Self::FreeName { key: name_of(key) },
-            Update::Seat { key, since, ground, .. } => Self::Seat {
+            Update::Seat { key, since, claim, .. } => Self::Seat {
                 key: key.clone(),
-                ground: *ground,
+                claim: *claim,
                 age: (Instant::now() - *since).as_millis() as u64,
             },
             Update::FreeSeat(key) => Self::FreeSeat { key: key.clone() },
-            Update::EndTurn(wish) => Self::EndTurn { wish: wish.clone() },
-            Update::Question(_, Question::Locate { claim, sites, is_web }) => {
+            Update::EndPermit(search_key) => Self::EndPermit { search_key: search_key.clone() },
+            Update::Question(_, Question::Locate { claim, where_to_open, is_web }) => {
                 let key = claim.key();
                 Self::Locate {
                     key: name_of(key),
-                    placement: Placement::new(key, *sites, *is_web, circumstances),
+                    placement: Placement::new(key, *where_to_open, *is_web, context),
                 }
             }
-            Update::Question(_, Question::QuickPlay(request, sites)) => {
-                Self::QuickPlay(QuickPlay::new(request, *sites, circumstances))
+            Update::Question(_, Question::QuickPlay(request, where_to_open)) => {
+                Self::QuickPlay(QuickPlay::new(request, *where_to_open, context))
             }
         }
     }
@@ -164,19 +164,19 @@ fn name_of(key: &RoomKey) -> String {
 }
 
 impl Placement {
-    fn new(key: &RoomKey, sites: Sites, is_web: bool, circumstances: &Circumstances) -> Self {
-        let Sites { here, elsewhere } = sites;
+    fn new(key: &RoomKey, where_to_open: WhereToOpen, is_web: bool, context: &OperationContext) -> Self {
+        let WhereToOpen { here, elsewhere } = where_to_open;
         Self {
             here,
             elsewhere,
             is_web,
             offers: [key.game_and_version(), key.game.clone()],
-            luck: circumstances.luck,
+            luck: context.luck,
         }
     }
 }
 
-impl Public {
+impl PublicRoomEntry {
     fn new(room: &PublicRoom) -> Self {
         let terms = terms::of_room(&room.listing);
         Self {
@@ -187,27 +187,27 @@ impl Public {
             is_joinable: room.listing.is_joinable(),
             terms: terms.join("\n") + "\n",
             opened_for: room.opened_for.as_ref().map_or_else(String::new, |term| format!("{term}\n")),
-            listed_as: format!("{}{BEFORE_SKETCH}{}", room.place(), sketch::of(&terms)),
+            listed_as: format!("{}{BEFORE_SKETCH}{}", room.sort_key(), sketch::of(&terms)),
             listing: serde_json::to_string(&room.listing).expect("its keys are text"),
         }
     }
 }
 
 impl QuickPlay {
-    fn new(request: &Enter, sites: Sites, circumstances: &Circumstances) -> Self {
+    fn new(request: &Enter, where_to_open: WhereToOpen, context: &OperationContext) -> Self {
         let (key, search) = (request.key(), &request.search);
         Self {
             game: key.game_and_version(),
-            wish: lobby::wish(request),
-            spans: terms::spans(&search.filter),
-            opened_for: Span::of(&terms::opened_for(&search.filter)),
+            search_key: lobby::search_key(request),
+            ranges: terms::ranges(&search.filter),
+            opened_for: TermRange::of(&terms::opened_for(&search.filter)),
             refused_by: search.refused_by.clone(),
             is_seeking: search.refused_by.len() < MOST_REFUSALS,
-            waiting: circumstances.waiting,
+            waiting: context.waiting,
             most_examined: lobby::MOST_EXAMINED,
             enough_matches: lobby::ENOUGH_MATCHES,
             reservation: lobby::RESERVATION.as_millis(),
-            placement: Placement::new(&key, sites, search.is_web, circumstances),
+            placement: Placement::new(&key, where_to_open, search.is_web, context),
         }
     }
 }

@@ -23,7 +23,7 @@ const NEVER: Bin = Bin::MAX;
 /// Ends a list.
 const NOBODY: u32 = u32::MAX;
 
-pub struct Alarms {
+pub struct TimerWheel {
     epoch: Moment,
     /// The first slot in each bin's list.
     lists: Box<[u32]>,
@@ -45,7 +45,7 @@ struct Alarm {
 
 const UNSET: Alarm = Alarm { due: NEVER, filed: NEVER, previous: NOBODY, next: NOBODY };
 
-impl Alarms {
+impl TimerWheel {
     pub fn new(epoch: Moment) -> Self {
         let lists = vec![NOBODY; WHEEL_BINS].into();
         Self { epoch, lists, occupied: [0; _], first: NEVER, slots: Vec::new() }
@@ -172,7 +172,7 @@ mod tests {
     fn each_alarm_goes_off_once_within_a_bin_of_the_time_last_set() {
         for (longest_wait_ms, longest_pause_ms) in [(40, 3), (2000, 30), (2000, 5000)] {
             let (mut now, mut random) = (Moment::from(Instant::now()), Random::seeded(1));
-            let (mut alarms, mut expected) = (Alarms::new(now), [None; 20]);
+            let (mut alarms, mut expected) = (TimerWheel::new(now), [None; 20]);
             for _ in 0..20_000 {
                 let (slot, wait) = (random.below(20), random.below(1000 * longest_wait_ms) as u64);
                 alarms.set(now, slot, *expected[slot].insert(now + Span::from_micros(wait)));
@@ -198,7 +198,7 @@ mod tests {
         let epoch = Moment::from(Instant::now());
         let now = epoch + Span::from_micros(12_345);
         for wait in (0..1700).map(|bin| Span::from_micros(997 * bin)) {
-            let mut alarms = Alarms::new(epoch);
+            let mut alarms = TimerWheel::new(epoch);
             alarms.set_loosely(now, 0, now + wait);
             let latest = now + wait + (wait / 8).max(BIN_WIDTH);
             assert!((now + wait..=latest).contains(&alarms.next().unwrap()), "{wait:?}");

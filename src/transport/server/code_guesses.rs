@@ -22,12 +22,12 @@ const FOR_HASHES_ALIKE: Rate = Rate { gap: Duration::from_secs(5), burst: 1 };
 
 /// One that has been counted, by what it was counted against.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Inquiry {
+pub enum GuessKey {
     Address(IpNet),
     HashesAlike(IpNet, u8),
 }
 
-impl Inquiry {
+impl GuessKey {
     fn rate(self) -> Rate {
         match self {
             Self::Address(_) => FOR_AN_ADDRESS,
@@ -47,9 +47,9 @@ impl Inquiry {
     }
 }
 
-pub struct Inquiries(Mutex<SweptTable<Inquiry, TokenBucket>>);
+pub struct CodeGuesses(Mutex<SweptTable<GuessKey, TokenBucket>>);
 
-impl Inquiries {
+impl CodeGuesses {
     pub fn new() -> Self {
         Self(Mutex::new(SweptTable::new()))
     }
@@ -57,23 +57,23 @@ impl Inquiries {
     pub fn allows(&self, now: Instant, client: Owner, hash: RoomHash) -> bool {
         let table = self.table();
         let has_spare =
-            |it: &Inquiry| table.get(it).is_none_or(|bucket| bucket.allows(now, it.rate().slack()));
-        Inquiry::choices(client, hash).iter().any(has_spare)
+            |it: &GuessKey| table.get(it).is_none_or(|bucket| bucket.allows(now, it.rate().slack()));
+        GuessKey::choices(client, hash).iter().any(has_spare)
     }
 
     /// Gives `None` for a client that is past its limit.
-    pub fn count(&self, now: Instant, client: Owner, hash: RoomHash) -> Option<Inquiry> {
+    pub fn count(&self, now: Instant, client: Owner, hash: RoomHash) -> Option<GuessKey> {
         let mut table = self.table();
-        Inquiry::choices(client, hash).into_iter().find(|&it| table.entry(now, it).take(now, it.rate()))
+        GuessKey::choices(client, hash).into_iter().find(|&it| table.entry(now, it).take(now, it.rate()))
     }
 
-    pub fn refund(&self, inquiry: Inquiry) {
-        if let Some(bucket) = self.table().get_mut(&inquiry) {
-            bucket.refund(inquiry.rate().gap);
+    pub fn refund(&self, counted_guess: GuessKey) {
+        if let Some(bucket) = self.table().get_mut(&counted_guess) {
+            bucket.refund(counted_guess.rate().gap);
         }
     }
 
-    fn table(&self) -> MutexGuard<'_, SweptTable<Inquiry, TokenBucket>> {
+    fn table(&self) -> MutexGuard<'_, SweptTable<GuessKey, TokenBucket>> {
         self.0.lock().expect("nothing panics with this lock")
     }
 }

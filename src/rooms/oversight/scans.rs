@@ -1,7 +1,7 @@
-//! An errand walks over one shard's rooms, to describe them or to act on them.
+//! A scan walks over one shard's rooms, to describe them or to act on them.
 //!
 //! A walk over thousands of rooms would make their ticks late. So the shard does one short slice, reports what that
-//! found, and puts the errand back in its own inbox, behind whatever else is due.
+//! found, and puts the scan back in its own inbox, behind whatever else is due.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -98,16 +98,16 @@ struct Visit {
     row: Option<RoomRow>,
 }
 
-pub struct Errand {
+pub struct RoomScan {
     order: Arc<Order>,
     next_room: usize,
     visit: Option<Visit>,
     findings: Sender<Findings>,
-    /// By counting these, the sender knows how many errands a shard has.
+    /// By counting these, the sender knows how many scans a shard has.
     _permit: Arc<()>,
 }
 
-impl Errand {
+impl RoomScan {
     /// One that changes anything goes on to its end, even if nobody takes its findings.
     pub fn send(
         shared: &SharedRooms,
@@ -116,8 +116,8 @@ impl Errand {
         findings: Sender<Findings>,
         permit: Arc<()>,
     ) {
-        let errand = Self { order, next_room: 0, visit: None, findings, _permit: permit };
-        shared.post(shard, Notice::Errand(Box::new(errand)));
+        let scan = Self { order, next_room: 0, visit: None, findings, _permit: permit };
+        shared.post(shard, Notice::RoomScan(Box::new(scan)));
     }
 
     pub fn run_slice(mut self: Box<Self>, rooms: &mut OpenRooms, connections: &mut Connections) {
@@ -137,7 +137,7 @@ impl Errand {
         let is_heard = self.findings.send(Findings { shard, rooms: found, is_last }).is_ok();
         let only_looks = matches!(self.order.action, Action::List | Action::ListWithMembers);
         if !is_last && (is_heard || !only_looks) {
-            rooms.services().shared().post(shard, Notice::Errand(self));
+            rooms.services().shared().post(shard, Notice::RoomScan(self));
         }
     }
 

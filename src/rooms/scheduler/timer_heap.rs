@@ -11,7 +11,7 @@ const HORIZON: Nanos = 2_000_000_000;
 type Nanos = u64;
 
 /// Putting an alarm off costs one store. Its entry in the heap is moved only when it comes near.
-pub struct Alarms {
+pub struct TimerHeap {
     epoch: Instant,
     /// A time in the high half, and a slot in the low.
     heap: BinaryHeap<Reverse<u128>>,
@@ -27,7 +27,7 @@ struct Alarm {
 
 const UNSET: Alarm = Alarm { due: Nanos::MAX, entry: Nanos::MAX };
 
-impl Alarms {
+impl TimerHeap {
     pub fn new(epoch: Instant) -> Self {
         Self { epoch, heap: BinaryHeap::new(), slots: Vec::new() }
     }
@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn each_alarm_goes_off_once_at_the_time_last_set() {
         let (mut now, mut random) = (Instant::now(), Random::seeded(1));
-        let (mut alarms, mut expected) = (Alarms::new(now), [None; 20]);
+        let (mut alarms, mut expected) = (TimerHeap::new(now), [None; 20]);
         for _ in 0..20_000 {
             let (slot, due) = (random.below(20), now + Duration::from_millis(random.below(40) as u64));
             alarms.set(now, slot, *expected[slot].insert(due));

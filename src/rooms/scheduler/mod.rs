@@ -1,15 +1,15 @@
 //! Which room runs next, and whether a room has taken more than its share of the shard's time.
 //!
 //! A room's code cannot be interrupted, so one costly room could make all the others on its shard late. This is fair
-//! queueing in virtual time. Each room has a *place*: the work that it has done, divided by its share, which grows with
-//! its members. A hook counts by the time that it took, and a datagram that it sends by a fixed cost. The *front* is the
-//! furthest place of any room that has had a turn.
+//! queueing in virtual time. Each room has a *clock*: the work that it has done, divided by its share, which grows with
+//! its members. A hook counts by the time that it took, and a datagram that it sends by a fixed cost. The *shard's clock*
+//! is the highest clock of any room that has had a turn.
 //!
-//! A room whose place is near the front runs whenever it has something to do. One that is further on is *ahead*, and
-//! waits in a queue that is served lowest place first. So a room that needs less than its share never waits for more
+//! A room whose clock is near the shard's runs whenever it has something to do. One that is further on is *ahead*, and
+//! waits in a queue that is served lowest clock first. So a room that needs less than its share never waits for more
 //! than one turn of another's, and a costly room still gets all the time that nobody else wants.
 
-mod alarms;
+mod timer_heap;
 mod usage;
 
 #[cfg(test)]
@@ -18,7 +18,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use self::alarms::Alarms;
+use self::timer_heap::TimerHeap;
 use self::usage::Usage;
 
 /// A room that has been due for this long is late, and no longer waits for other rooms' datagrams to go out.
@@ -28,7 +28,7 @@ const LATE_AFTER: Duration = Duration::from_millis(10);
 const OVERDUE_AFTER: Duration = Duration::from_millis(500);
 const OVERDUE_SPACING: u32 = 4;
 
-/// A room may work for this long past the front.
+/// A room may work for this long past the shard's clock.
 const SLICE: Duration = Duration::from_millis(1);
 
 /// A hook that takes longer is slow. The first in a second is forgiven, since the thread may have been preempted.
@@ -48,19 +48,19 @@ const SHARE_OF_IDLE: f64 = 1.0 / 32.0;
 /// How far a nanosecond of work moves a room that has one share.
 const STRIDE_OF_ONE: u32 = 2048;
 
-/// A room that leaves its share unused stays this far behind the front, and so goes before all that use theirs. It is
+/// A room that leaves its share unused stays this far behind the shard's clock, and so goes before all that use theirs. It is
 /// the same distance for all, or rooms with small shares would get furthest behind.
-const MOST_CREDIT: Place = SLICE.as_nanos() * STRIDE_OF_ONE as Place / 8;
+const MOST_CREDIT: VirtualTime = SLICE.as_nanos() * STRIDE_OF_ONE as VirtualTime / 8;
 
 /// What a room's share of the shard follows from.
-pub struct Claim {
+pub struct Weight {
     pub members: usize,
     pub is_idle: bool,
     /// How many rooms its owner has on the shard. Together they get the root of that many shares.
     pub owners_rooms: usize,
 }
 
-impl Claim {
+impl Weight {
     fn stride(&self) -> u32 {
         let members = self.members.clamp(1, MOST_COUNTED_MEMBERS) as f64;
         let share = if self.is_idle { SHARE_OF_IDLE } else { members.sqrt() };
@@ -68,35 +68,35 @@ impl Claim {
     }
 }
 
-type Place = u128;
+type VirtualTime = u128;
 
 #[derive(Clone, Copy, Default)]
-struct Record {
-    place: Place,
+struct RoomClock {
+    clock: VirtualTime,
     stride: u32,
-    /// Its place when it joined the queue, and when it was due.
-    queued: Option<(Place, Instant)>,
+    /// Its clock when it joined the queue, and when it was due.
+    queued: Option<(VirtualTime, Instant)>,
     usage: Usage,
     /// The same work, for the operator. It fades with each hook, since a room that never waits has no turns.
     cost: Usage,
     last_slow_hook: Option<Instant>,
     /// It has no turn before then.
-    benched_until: Option<Instant>,
+    suspended_until: Option<Instant>,
 }
 
-impl Record {
-    fn distance(&self, work: Duration) -> Place {
-        work.as_nanos() * Place::from(self.stride)
+impl RoomClock {
+    fn distance(&self, work: Duration) -> VirtualTime {
+        work.as_nanos() * VirtualTime::from(self.stride)
     }
 }
 
-pub struct Agenda {
-    alarms: Alarms,
-    records: Vec<Record>,
+pub struct Scheduler {
+    alarms: TimerHeap,
+    records: Vec<RoomClock>,
     /// The queue, in two orders.
-    by_place: BTreeSet<(Place, Instant, usize)>,
+    by_clock: BTreeSet<(VirtualTime, Instant, usize)>,
     by_age: BTreeSet<(Instant, usize)>,
-    front: Place,
+    shard_clock: VirtualTime,
     usage_of_all: Usage,
     last_turn: Instant,
     /// The room whose turn it is, if it got that for being overdue.
@@ -107,14 +107,14 @@ pub struct Agenda {
     has_just_put_off_slow_room: bool,
 }
 
-impl Agenda {
+impl Scheduler {
     pub fn new(epoch: Instant) -> Self {
         Self {
-            alarms: Alarms::new(epoch),
+            alarms: TimerHeap::new(epoch),
             records: Vec::new(),
-            by_place: BTreeSet::new(),
+            by_clock: BTreeSet::new(),
             by_age: BTreeSet::new(),
-            front: 0,
+            shard_clock: 0,
             usage_of_all: Usage::default(),
             last_turn: epoch,
             overdue_room: None,
@@ -125,23 +125,26 @@ impl Agenda {
     }
 
     /// A new room inherits nothing from the last in its slot, and has no credit yet.
-    pub fn enrol(&mut self, room: usize) {
-        self.records.resize(self.records.len().max(room + 1), Record::default());
+    pub fn add_room(&mut self, room: usize) {
+        self.records.resize(self.records.len().max(room + 1), RoomClock::default());
         self.dequeue(room);
-        self.records[room] = Record { place: self.front, stride: STRIDE_OF_ONE, ..Record::default() };
+        self.records[room] =
+            RoomClock { clock: self.shard_clock, stride: STRIDE_OF_ONE, ..RoomClock::default() };
     }
 
     /// A change of share rescales how far the room is ahead, so that it stands for the same amount of work.
-    pub fn set_share(&mut self, room: usize, claim: &Claim) {
-        let (stride, Record { place, stride: old_stride, queued, .. }) = (claim.stride(), self.records[room]);
+    pub fn set_share(&mut self, room: usize, weight: &Weight) {
+        let (stride, RoomClock { clock, stride: old_stride, queued, .. }) =
+            (weight.stride(), self.records[room]);
         if stride == old_stride {
             return;
         }
         self.dequeue(room);
         let record = &mut self.records[room];
         record.stride = stride;
-        if let Some(lead) = place.checked_sub(self.front) {
-            record.place = self.front + lead / Place::from(old_stride) * Place::from(stride);
+        if let Some(lead) = clock.checked_sub(self.shard_clock) {
+            record.clock =
+                self.shard_clock + lead / VirtualTime::from(old_stride) * VirtualTime::from(stride);
         }
         if let Some((_, due)) = queued {
             self.enqueue(room, due);
@@ -163,8 +166,8 @@ impl Agenda {
     }
 
     /// Keeps a room that has just run from its next turn, even if the shard has nothing else to do.
-    pub fn bench(&mut self, room: usize, until: Instant) {
-        self.records[room].benched_until = Some(until);
+    pub fn suspend(&mut self, room: usize, until: Instant) {
+        self.records[room].suspended_until = Some(until);
     }
 
     /// One datagram never takes as long as a slow hook, unless the thread was preempted.
@@ -178,7 +181,7 @@ impl Agenda {
 
     fn charge(&mut self, room: usize, work: Duration) {
         let record = &mut self.records[room];
-        record.place = record.place.max(self.front.saturating_sub(MOST_CREDIT)) + record.distance(work);
+        record.clock = record.clock.max(self.shard_clock.saturating_sub(MOST_CREDIT)) + record.distance(work);
         record.usage.add(work);
         record.cost.add(work);
         self.usage_of_all.add(work);
@@ -204,7 +207,7 @@ impl Agenda {
     /// Whether it has used more than its share, and a slice besides.
     pub fn is_ahead(&self, room: usize) -> bool {
         let record = &self.records[room];
-        record.place > self.front + record.distance(SLICE)
+        record.clock > self.shard_clock + record.distance(SLICE)
     }
 
     /// Lets older work fade from what [`is_greedy`](Self::is_greedy) judges by.
@@ -230,22 +233,22 @@ impl Agenda {
         self.alarms.set(
             now,
             room,
-            self.records[room].benched_until.filter(|&until| now < until).unwrap_or(due),
+            self.records[room].suspended_until.filter(|&until| now < until).unwrap_or(due),
         );
     }
 
     /// For a room that has work waiting since `due`. One that is in the queue keeps its place there.
     pub fn enqueue(&mut self, room: usize, due: Instant) {
         let record = self.records[room];
-        if let Some(until) = record.benched_until.filter(|&until| due < until) {
+        if let Some(until) = record.suspended_until.filter(|&until| due < until) {
             return self.alarms.set(due, room, until);
         }
         if record.queued.is_none() {
             // A slow room goes after all that have credit, however long it has been quiet.
             let credit = if self.is_slow(due, room) { 0 } else { MOST_CREDIT };
-            let place = record.place.max(self.front.saturating_sub(credit));
-            self.records[room].queued = Some((place, due));
-            self.by_place.insert((place, due, room));
+            let clock = record.clock.max(self.shard_clock.saturating_sub(credit));
+            self.records[room].queued = Some((clock, due));
+            self.by_clock.insert((clock, due, room));
             self.by_age.insert((due, room));
         }
     }
@@ -256,12 +259,12 @@ impl Agenda {
 
     /// When the room that is first in line is, or was, due.
     pub fn next(&self) -> Option<Instant> {
-        self.by_place.first().map(|&(_, due, _)| due).or_else(|| self.alarms.next())
+        self.by_clock.first().map(|&(_, due, _)| due).or_else(|| self.alarms.next())
     }
 
     /// The same, passing over a queue that is headed by a room that is ahead.
     pub fn next_within_share(&self) -> Option<Instant> {
-        match self.by_place.first() {
+        match self.by_clock.first() {
             Some(&(_, due, room)) if !self.is_ahead(room) => Some(due),
             _ => self.alarms.next(),
         }
@@ -276,11 +279,11 @@ impl Agenda {
     /// The slot may have been emptied or refilled since. `has_output` says whether datagrams wait to be sent.
     pub fn pop_due(&mut self, now: Instant, has_output: bool) -> Option<usize> {
         self.enqueue_until(late_limit(now));
-        if self.by_place.is_empty() {
+        if self.by_clock.is_empty() {
             self.alarms.correct_until(now);
             let (due, room) = (self.alarms.next()?, self.alarms.pop_due(now)?);
             if !self.is_ahead(room) && !self.is_slow(now, room) {
-                self.front = self.front.max(self.records[room].place);
+                self.shard_clock = self.shard_clock.max(self.records[room].clock);
                 (self.last_turn, self.overdue_room) = (now, None);
                 return Some(room);
             }
@@ -299,7 +302,7 @@ impl Agenda {
     }
 
     fn pop_queued(&mut self, now: Instant, has_output: bool) -> Option<usize> {
-        let (&(place, _, first), &(since, oldest)) = self.by_place.first().zip(self.by_age.first())?;
+        let (&(clock, _, first), &(since, oldest)) = self.by_clock.first().zip(self.by_age.first())?;
         let is_overdue = oldest != first
             && since + OVERDUE_AFTER <= now
             && self.overdue_room.is_none()
@@ -308,11 +311,11 @@ impl Agenda {
         if self.is_slow(now, room) && self.puts_off_slow_room(now, has_output) {
             return None;
         }
-        self.front = self.front.max(place);
+        self.shard_clock = self.shard_clock.max(clock);
         (self.last_turn, self.overdue_room) = (now, is_overdue.then_some(room));
         if is_overdue {
             // It has waited out its debt, which would otherwise grow with each such turn.
-            self.records[room].place = self.records[room].place.min(self.front);
+            self.records[room].clock = self.records[room].clock.min(self.shard_clock);
             self.next_overdue_turn = now;
         }
         self.dequeue(room);
@@ -347,8 +350,8 @@ impl Agenda {
     }
 
     fn dequeue(&mut self, room: usize) {
-        if let Some((place, due)) = self.records[room].queued.take() {
-            self.by_place.remove(&(place, due, room));
+        if let Some((clock, due)) = self.records[room].queued.take() {
+            self.by_clock.remove(&(clock, due, room));
             self.by_age.remove(&(due, room));
         }
     }

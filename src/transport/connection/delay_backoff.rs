@@ -6,7 +6,7 @@ use super::round_trip::RoundTrip;
 use crate::primitives::time::{Moment, Span};
 
 /// A stretch in which the window shrinks because of delay.
-pub struct Retreat {
+pub struct DelayBackoff {
     /// The window at its start.
     pub window: f64,
     longest_trip: Span,
@@ -14,12 +14,12 @@ pub struct Retreat {
     diagnosis_due: Option<Moment>,
 }
 
-impl Retreat {
+impl DelayBackoff {
     pub fn new(window: f64) -> Self {
         Self { window, longest_trip: Span::ZERO, diagnosis_due: None }
     }
 
-    /// Gives whether the retreat was in vain, once that is known.
+    /// Gives whether the backoff was in vain, once that is known.
     pub fn is_in_vain(
         &mut self,
         now: Moment,

@@ -31,7 +31,7 @@ pub enum NextServer {
 }
 
 /// What a client needs in order to ask again. It is dropped once the client has a seat.
-pub struct Onward {
+pub struct JoinRetry {
     join: Join,
     give_up: Instant,
     stop_waiting: Instant,
@@ -46,7 +46,7 @@ pub struct Onward {
     standing_refusal: Option<Reason>,
 }
 
-impl Onward {
+impl JoinRetry {
     pub fn new(now: Instant, join: Join) -> Self {
         let stop_waiting = now + join.wait_for_room;
         let give_up = stop_waiting + join.connect_timeout;
@@ -158,34 +158,34 @@ impl Onward {
 mod tests {
     use super::*;
 
-    fn at_a_name_with_several_addresses(now: Instant) -> Onward {
-        let mut onward = Onward::new(now, Join::create("relay", "1", "attic").can_change_server());
-        onward.set_has_other_addresses(true);
-        onward
+    fn at_a_name_with_several_addresses(now: Instant) -> JoinRetry {
+        let mut join_retry = JoinRetry::new(now, Join::create("relay", "1", "attic").can_change_server());
+        join_retry.set_has_other_addresses(true);
+        join_retry
     }
 
     #[test]
     fn two_servers_that_are_cut_off_are_passed_over_and_no_more() {
         let (now, cut_off) = (Instant::now(), Reason::Unavailable("cut off".into()));
-        let mut onward = at_a_name_with_several_addresses(now);
+        let mut join_retry = at_a_name_with_several_addresses(now);
         for _ in 0..2 {
-            assert_eq!(onward.next_try(&cut_off), Some(now));
-            assert_eq!(onward.follow(now, &cut_off).enter.search.hops, 0);
+            assert_eq!(join_retry.next_try(&cut_off), Some(now));
+            assert_eq!(join_retry.follow(now, &cut_off).enter.search.hops, 0);
             assert_eq!(
-                (onward.take_next_server(), onward.is_passing_over()),
+                (join_retry.take_next_server(), join_retry.is_passing_over()),
                 (Some(NextServer::First), true)
             );
         }
-        assert_eq!(onward.next_try(&cut_off), None);
+        assert_eq!(join_retry.next_try(&cut_off), None);
     }
 
     #[test]
     fn a_refusal_stands_if_the_other_addresses_are_silent() {
         let (now, cut_off) = (Instant::now(), Reason::Unavailable("cut off".into()));
-        let mut onward = at_a_name_with_several_addresses(now);
-        assert_eq!(onward.follow(now, &cut_off).first_answer_timeout, Duration::from_secs(1));
-        assert_eq!(onward.next_try(&Reason::NoAnswer), None);
-        assert_eq!(onward.better_reason(&Reason::NoAnswer), Some(cut_off.clone()));
-        assert_eq!(onward.next_try(&cut_off), None);
+        let mut join_retry = at_a_name_with_several_addresses(now);
+        assert_eq!(join_retry.follow(now, &cut_off).first_answer_timeout, Duration::from_secs(1));
+        assert_eq!(join_retry.next_try(&Reason::NoAnswer), None);
+        assert_eq!(join_retry.better_reason(&Reason::NoAnswer), Some(cut_off.clone()));
+        assert_eq!(join_retry.next_try(&cut_off), None);
     }
 }
