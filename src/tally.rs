@@ -1,4 +1,4 @@
-//! Counts that one thread writes at no cost and any thread reads. Imports only `datagram`.
+//! Counts that one thread writes at no cost and any thread reads.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;

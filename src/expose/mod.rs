@@ -1,4 +1,4 @@
-//! How any process of ours shows its metrics: HTTP, and Prometheus' text format. Imports `tally` and `os`.
+//! How any process of ours shows its metrics: HTTP, and Prometheus' text format.
 
 pub(crate) mod game;
 pub(crate) mod http;
