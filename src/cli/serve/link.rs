@@ -71,7 +71,7 @@ pub struct LinkArgs {
     worlds: WorldArgs,
 }
 
-#[derive(Clone, Copy, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct WorldArgs {
     /// The most open rooms of the nodes game, and again of ships. Each takes about 1 MB
     #[arg(long, env = "NODESTRIKE_MAX_WORLD_ROOMS", value_name = "N", default_value = "500")]
@@ -93,11 +93,29 @@ pub struct WorldArgs {
     #[arg(long, env = "NODESTRIKE_SHIPS_DRONES", value_name = "N", default_value = "0")]
     #[arg(value_parser = |text: &str| parse::count(text, 0..=1000, "24"))]
     ships_drones: u32,
+
+    /// Record each match of the ships game in this folder. Nothing deletes old ones
+    #[arg(long, env = "NODESTRIKE_SHIPS_RECORDINGS", value_name = "DIR", value_parser = path())]
+    ships_recordings: Option<PathBuf>,
 }
 
 impl WorldArgs {
-    fn max_rooms(self) -> Option<u32> {
-        self.max_world_rooms.0.map(u32::from)
+    fn ships(&self) -> Ships {
+        let mode = if self.ships_mode == ShipsMode::State { Mode::State } else { Mode::Actions };
+        let ships = Ships::new(mode).with_drones(self.ships_drones);
+        match &self.ships_recordings {
+            Some(folder) => ships.with_recordings(folder),
+            None => ships,
+        }
+    }
+
+    /// Fails at start-up, so that no match is played and then found not to have been recorded.
+    fn prepare_recordings(&self) -> Result<(), String> {
+        let Some(folder) = &self.ships_recordings else { return Ok(()) };
+        let trial = std::fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder));
+        trial.map(drop).map_err(|cause| {
+            format!("cannot write in {}: {cause}; give --ships-recordings another folder", folder.display())
+        })
     }
 }
 
@@ -126,10 +144,9 @@ fn path() -> impl TypedValueParser<Value = PathBuf> {
 }
 
 pub fn built_in_games(relay_bandwidth: Option<NonZeroU32>, worlds: WorldArgs) -> Games {
-    let mode = if worlds.ships_mode == ShipsMode::State { Mode::State } else { Mode::Actions };
-    let ships = move || Ships::new(mode).with_drones(worlds.ships_drones);
-    add_capped_game(Games::new(), worlds.max_rooms(), || Nodes)
-        .and_then(|games| add_capped_game(games, worlds.max_rooms(), ships))
+    let max_rooms = worlds.max_world_rooms.0.map(u32::from);
+    add_capped_game(Games::new(), max_rooms, || Nodes)
+        .and_then(|games| add_capped_game(games, max_rooms, move || worlds.ships()))
         .expect("their settings are valid")
         .with_any_version(relay::NAME, move |room| Relay::open(room).with_bandwidth(relay_bandwidth))
         .with(positions::NAME, positions::VERSION, |_| Positions::default())
@@ -148,7 +165,10 @@ impl LinkArgs {
     }
 
     pub fn settings(&self, own_games: Option<Games>) -> Result<link::Settings, Failure> {
-        let games = own_games.unwrap_or_else(|| built_in_games(self.relay_bandwidth.0, self.worlds));
+        if own_games.is_none() {
+            self.worlds.prepare_recordings()?;
+        }
+        let games = own_games.unwrap_or_else(|| built_in_games(self.relay_bandwidth.0, self.worlds.clone()));
         let (key, token_key) = self.key_files()?.read()?;
         Ok(link::Settings {
             games: pick(games, &self.games.join(","))?,
@@ -195,6 +215,24 @@ fn pick(mut games: Games, list: &str) -> Result<Games, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::world::Game;
+
+    #[test]
+    fn ships_is_recorded_only_when_asked_and_a_folder_that_cannot_be_written_is_an_error() {
+        assert_eq!(WorldArgs::default().ships().settings().record_to, None);
+
+        let recording_in = |folder| WorldArgs { ships_recordings: Some(folder), ..WorldArgs::default() };
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().join("new");
+        assert_eq!(recording_in(folder.clone()).prepare_recordings(), Ok(()));
+        assert_eq!(folder.read_dir().unwrap().count(), 0);
+        assert_eq!(recording_in(folder.clone()).ships().settings().record_to, Some(folder));
+
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(
+            recording_in(file.path().into()).prepare_recordings().unwrap_err().contains("another folder")
+        );
+    }
 
     #[test]
     fn games_are_picked_in_ordinary_spellings_and_an_unknown_one_lists_the_choices() {

@@ -16,8 +16,8 @@ const FOR_CLASSIC: [(&str, &str); 4] = [
     ("classic_timeout", "timeout"),
 ];
 
-const FOR_BUILT_IN_GAMES: [&str; 5] =
-    ["relay_bandwidth", "max_world_rooms", "ships_mode", "ships_drones", "web_demo"];
+const FOR_BUILT_IN_GAMES: [&str; 6] =
+    ["relay_bandwidth", "max_world_rooms", "ships_mode", "ships_drones", "ships_recordings", "web_demo"];
 
 pub fn adapt(serve: Command, games_flags: &Command) -> Result<Command, String> {
     let theirs = || games_flags.get_arguments();
