@@ -45,14 +45,14 @@ pub fn random_controls(random: &mut Random) -> Actions<Control> {
 }
 
 /// A drone's controls for the next second: it turns and fires at random, and keeps within about `reach`.
-pub(super) fn patrol(body: &Body, reach: f64, whims: &mut Random) -> Actions<Control> {
-    let drift = whims.point(40.0) - body.position.value * (40.0 / reach) - body.position.rate;
+pub(super) fn patrol(body: &Body, reach: f64, random: &mut Random) -> Actions<Control> {
+    let drift = random.point(40.0) - body.position.value * (40.0 / reach) - body.position.rate;
     let push = body.orientation.value.conjugate() * drift / (THRUST / 2.0);
-    let turn = (whims.point(0.5) - body.orientation.rate) / TORQUE;
+    let turn = (random.point(0.5) - body.orientation.rate) / TORQUE;
     let thrust =
         [(Right, push.x), (Left, -push.x), (Up, push.y), (Down, -push.y), (Back, push.z), (Forward, -push.z)];
     let thrust = thrust.map(|(control, need)| (control, f64::from(need > 1.0)));
-    let rest = [(Pitch, turn.x), (Yaw, turn.y), (Roll, turn.z), (Fire, f64::from(whims.below(4) == 0))];
+    let rest = [(Pitch, turn.x), (Yaw, turn.y), (Roll, turn.z), (Fire, f64::from(random.below(4) == 0))];
     controls(thrust.into_iter().chain(rest))
 }
 

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::flight::{fly, new_ship};
 use crate::link::Reason;
+use crate::primitives::rate_limit::{Rate, TokenBucket};
 use crate::world::{
     Body, Game, Host, MemberId, Mode, Object, ObjectId, Orientation, Precision, Random, Settings, Step,
     Vector, World, actions, components,
@@ -29,8 +30,8 @@ const ARENA: f64 = 600.0;
 const ASTEROIDS: u32 = 64;
 const MAX_CHAT: usize = 256;
 
-/// A player may say so many lines at once, and one a second after that, since each goes to everyone.
-const CHAT_BURST: Step = 5;
+/// A player may say five lines at once, and one a second after that, since each goes to everyone.
+const CHAT_RATE: Rate = Rate::per_second(1, 5);
 
 components! {
     /// Everything has a body, and one of the others.
@@ -108,16 +109,15 @@ pub struct Ships {
     mode: Mode,
     drones: u32,
     recordings: Option<PathBuf>,
-    /// The drones' whims are the server's own. Clients see only their effect.
-    whims: Random,
-    /// The step by which each player will have its whole burst of chat again.
-    rested_at: BTreeMap<MemberId, Step>,
+    /// It steers the drones. Only the server has it, and clients see their controls.
+    drone_random: Random,
+    chat_limits: BTreeMap<MemberId, TokenBucket>,
 }
 
 impl Ships {
     /// With no drones.
     pub fn new(mode: Mode) -> Self {
-        Self { mode, drones: 0, recordings: None, whims: Random::new(0), rested_at: BTreeMap::new() }
+        Self { mode, drones: 0, recordings: None, drone_random: Random::new(0), chat_limits: BTreeMap::new() }
     }
 
     /// Adds so many ships that the server flies.
@@ -189,20 +189,18 @@ impl Game for Ships {
 
     fn message(&mut self, host: &mut Host<Self>, from: MemberId, chat: Chat) {
         let chat = Chat { from: ObjectId::of(from), ..chat };
-        let (step, second) = (host.world().step_number(), Step::from(host.world().settings().step_hz));
-        let rested_at = self.rested_at.get(&from).map_or(step, |&at| at.max(step)) + second;
-        if rested_at <= step + CHAT_BURST * second
-            && chat.text.len() <= MAX_CHAT
-            && host.broadcast(&chat).is_ok()
-        {
-            self.rested_at.insert(from, rested_at);
-        } else {
+        // A `Simulation` has no room, and nobody to flood.
+        let mut is_within_rate =
+            |now| self.chat_limits.entry(from).or_insert(TokenBucket::new(now)).take(now, CHAT_RATE);
+        let is_allowed =
+            chat.text.len() <= MAX_CHAT && host.room().is_none_or(|room| is_within_rate(room.now()));
+        if !is_allowed || host.broadcast(&chat).is_err() {
             host.count_refusal();
         }
     }
 
     fn dismiss(&mut self, _: &mut Host<Self>, player: MemberId, _: &Reason) {
-        self.rested_at.remove(&player);
+        self.chat_limits.remove(&player);
     }
 
     fn after_step(&mut self, host: &mut Host<Self>) {
@@ -211,7 +209,7 @@ impl Game for Ships {
             (0..self.drones).filter(|&number| (step + u64::from(number)).is_multiple_of(each_second))
         {
             if let Some(body) = host.world().get(drone(number)).and_then(|drone| drone.body) {
-                host.act(drone(number), flight::patrol(&body, ARENA, &mut self.whims));
+                host.act(drone(number), flight::patrol(&body, ARENA, &mut self.drone_random));
             }
         }
     }
