@@ -38,16 +38,12 @@ impl Sink {
     /// Writes the blocks that are waiting. After the last, it waits for them to reach the disk.
     pub fn drain(&mut self, is_last: bool) -> io::Result<()> {
         let Some(blocks) = self.blocks.take() else { return Ok(()) };
-        let folder = self.path.parent().unwrap_or(Path::new(""));
-        if self.file.is_none() {
-            fs::create_dir_all(folder)?;
-        }
-        #[cfg(unix)]
-        check_space(&Path::new(".").join(folder))?;
         let file = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(create(&self.path)?),
         };
+        #[cfg(unix)]
+        check_space(rustix::fs::fstatvfs(&*file)?)?;
         for block in blocks.try_iter() {
             file.write_all(&[&prefix(&block), &*block].concat())?;
         }
@@ -60,16 +56,24 @@ impl Sink {
 }
 
 fn create(path: &Path) -> io::Result<File> {
+    // The dot stands for the folder of a path that names none.
+    let folder = Path::new(".").join(path.parent().unwrap_or(path));
+    fs::create_dir_all(&folder)?;
+    // Even an empty file takes an inode, so none is made on a full disk.
+    #[cfg(unix)]
+    check_space(rustix::fs::statvfs(&folder)?)?;
     let mut file = File::create_new(path)?;
     file.write_all(&[&MAGIC[..], &[VERSION]].concat())?;
     Ok(file)
 }
 
-/// Any client can open a room, so recordings must leave some of the disk to everything else.
+/// Any client can open a room, so recordings must leave some of the disk to everything else. Short matches use up its
+/// inodes before its bytes.
 #[cfg(unix)]
-fn check_space(folder: &Path) -> io::Result<()> {
-    let disk = rustix::fs::statvfs(folder)?;
-    if is_nearly_full(disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize) {
+fn check_space(disk: rustix::fs::StatVfs) -> io::Result<()> {
+    if is_nearly_full(disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize, BYTES_LEFT_FREE)
+        || is_nearly_full(disk.f_favail, disk.f_files, INODES_LEFT_FREE)
+    {
         return Err(io::Error::new(
             io::ErrorKind::StorageFull,
             "the disk is nearly full; delete old recordings",
@@ -79,8 +83,14 @@ fn check_space(folder: &Path) -> io::Result<()> {
 }
 
 #[cfg(unix)]
-fn is_nearly_full(free_bytes: u64, all_bytes: u64) -> bool {
-    free_bytes < (all_bytes / 20).min(1 << 30)
+const BYTES_LEFT_FREE: u64 = 1 << 30;
+#[cfg(unix)]
+const INODES_LEFT_FREE: u64 = 100_000;
+
+/// On a small disk, a twentieth is enough. One that does not count its inodes says that it has none in all.
+#[cfg(unix)]
+fn is_nearly_full(free: u64, all: u64, enough: u64) -> bool {
+    free < enough.min(all / 20)
 }
 
 #[cfg(all(test, unix))]
@@ -88,8 +98,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn recordings_leave_a_gibibyte_or_a_twentieth_of_a_small_disk() {
-        assert!(is_nearly_full(1000 << 20, 1 << 40) && !is_nearly_full(1 << 30, 1 << 40));
-        assert!(is_nearly_full(4 << 20, 100 << 20) && !is_nearly_full(5 << 20, 100 << 20));
+    fn recordings_leave_a_gibibyte_and_100_000_inodes_or_a_twentieth_of_a_small_disk() {
+        let has_space = |[free_mib, all_mib]: [u64; 2], [f_favail, f_files]: [u64; 2]| {
+            let mut disk = rustix::fs::statvfs(".").unwrap();
+            (disk.f_frsize, disk.f_bavail, disk.f_blocks) = (1 << 20, free_mib, all_mib);
+            (disk.f_favail, disk.f_files) = (f_favail, f_files);
+            check_space(disk).is_ok()
+        };
+        let bytes = [[1023, 1 << 20], [1024, 1 << 20], [4, 100], [5, 100]];
+        assert_eq!(bytes.map(|it| has_space(it, [0, 0])), [false, true, false, true]);
+        let inodes = [[99_999, 1 << 30], [100_000, 1 << 30], [4, 100], [5, 100]];
+        assert_eq!(inodes.map(|it| has_space([100, 100], it)), [false, true, false, true]);
     }
 }

@@ -2,10 +2,13 @@
 //!
 //! It is a row of blocks, each with its length and a check, so whatever a crash has left whole can be played.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::world::Settings;
+use crate::world::wire::{decode, put};
+use crate::world::{Game, Settings, World};
 
 pub const MAGIC: &[u8; 8] = b"NSREPLAY";
 
@@ -16,6 +19,9 @@ pub const EXTENSION: &str = "replay";
 
 /// A recording stops here, so that a world which never closes cannot fill the disk.
 pub const LARGEST_FILE: usize = 256 << 20;
+
+/// An input can take one byte in a file and fifty in memory, so without this a small file could use up a viewer's.
+pub const MOST_INPUTS_IN_BLOCK: u64 = 1_000_000;
 
 /// The first block. The level follows in a block of its own if there is one, and then the first world.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +40,19 @@ pub enum Block {
     Steps { count: u16, checksum: u64 },
     /// The room closed in good order.
     End,
+}
+
+/// The block that has the world as `Game::start` left it, and that hook's events.
+pub fn write_first_world<G: Game>(world: &World<G>) -> Vec<u8> {
+    let mut block = Vec::new();
+    world.save(&mut block);
+    put(&mut block, &Vec::from_iter(world.events.iter().map(|(_, event)| event)));
+    block
+}
+
+pub fn read_first_world<G: Game>(mut block: &[u8], settings: Settings) -> Option<(World<G>, Vec<G::Event>)> {
+    let world = World::load(Arc::new(settings), &mut block).filter(|world| world.step_number() == 0)?;
+    Some((world, decode(block)?))
 }
 
 /// What goes before a block's contents.

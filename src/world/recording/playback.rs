@@ -6,10 +6,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::format::{Block, Header, LARGEST_FILE, MAGIC, VERSION, take_block};
+use super::format::{Block, Header, LARGEST_FILE, MAGIC, VERSION, read_first_world, take_block};
 use super::steps::StepCodec;
 use crate::world::input::Input;
 use crate::world::wire::bits::Reader;
@@ -52,8 +51,7 @@ pub enum PlaybackError {
 /// whole world, with whatever was hidden from players.
 pub struct Playback<G: Game> {
     bytes: Vec<u8>,
-    /// Each block of steps: their number, the checksum after them, and where their inputs are.
-    blocks: Vec<(u16, u64, Range<usize>)>,
+    blocks: Vec<StepBlock>,
     is_complete: bool,
     seed: u64,
     first: World<G>,
@@ -67,6 +65,15 @@ pub struct Playback<G: Game> {
     time: f64,
     /// The step whose checksum was wrong.
     diverged: Option<Step>,
+}
+
+/// Up to a second's steps.
+struct StepBlock {
+    count: u16,
+    /// Of the world after them.
+    checksum: u64,
+    /// Where their inputs are in the file.
+    inputs: Range<usize>,
 }
 
 impl<G: Game> Playback<G> {
@@ -109,9 +116,8 @@ impl<G: Game> Playback<G> {
         if has_level {
             settings.level = Some(Level::from_bytes(next_block()?));
         }
-        let mut start = next_block()?;
-        let first = World::load(Arc::new(settings), &mut start).filter(|world| world.step_number() == 0);
-        let (first, events) = first.zip(decode(start)).ok_or(PlaybackError::Undecodable)?;
+        let (first, events) =
+            read_first_world::<G>(next_block()?, settings).ok_or(PlaybackError::Undecodable)?;
 
         let (mut blocks, mut is_complete) = (Vec::new(), false);
         while !is_complete && let Some(mut block) = take_block(&mut rest) {
@@ -120,7 +126,7 @@ impl<G: Game> Playback<G> {
                     if (1..=first.settings().step_hz).contains(&count.into()) =>
                 {
                     let end = bytes.len() - rest.len();
-                    blocks.push((count, checksum, end - block.len()..end));
+                    blocks.push(StepBlock { count, checksum, inputs: end - block.len()..end });
                 }
                 Some(Block::End) => is_complete = true,
                 _ => return Err(PlaybackError::Undecodable),
@@ -143,7 +149,7 @@ impl<G: Game> Playback<G> {
 
     /// How long it lasts.
     pub fn duration(&self) -> Duration {
-        let steps = self.blocks.iter().map(|&(count, ..)| u64::from(count)).sum();
+        let steps = self.blocks.iter().map(|block| u64::from(block.count)).sum();
         Duration::from_secs(steps) / self.first.settings().step_hz
     }
 
@@ -195,16 +201,16 @@ impl<G: Game> Playback<G> {
     fn take_step(&mut self) -> Result<bool, PlaybackError> {
         self.check()?;
         if self.inputs.is_empty() {
-            let Some((count, _, place)) = self.blocks.get(self.blocks_begun) else { return Ok(false) };
-            let (mut bits, mut codec) = (Reader::new(&self.bytes[place.clone()]), StepCodec::new());
-            let inputs = (0..*count).map(|_| codec.read(&mut bits)).collect::<Option<_>>();
+            let Some(block) = self.blocks.get(self.blocks_begun) else { return Ok(false) };
+            let (mut bits, mut codec) = (Reader::new(&self.bytes[block.inputs.clone()]), StepCodec::new());
+            let inputs = (0..block.count).map(|_| codec.read(&mut bits)).collect::<Option<_>>();
             self.inputs = inputs.ok_or(PlaybackError::Undecodable)?;
             self.blocks_begun += 1;
         }
         self.world.advance(&self.inputs.pop_front().unwrap_or_default(), std::iter::empty());
         self.time = self.world.step_number() as f64;
         self.events.extend(self.world.events.iter().map(|(_, event)| event.clone()));
-        let (_, checksum, _) = self.blocks[self.blocks_begun - 1];
+        let checksum = self.blocks[self.blocks_begun - 1].checksum;
         if self.inputs.is_empty() && checksum != self.world.checksum() {
             self.diverged = Some(self.world.step_number());
         }

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 use tracing::error;
 
 use super::file::{self, Sink};
-use super::format::{Block, Header, LARGEST_FILE};
+use super::format::{Block, Header, LARGEST_FILE, read_first_world, write_first_world};
 use super::steps::StepCodec;
 use crate::link::{Context, Task};
 use crate::world::input::Input;
 use crate::world::wire::bits::Writer;
-use crate::world::wire::{encode, put};
+use crate::world::wire::encode;
 use crate::world::{Game, World};
 
 /// So many blocks may wait for the disk, which is about a minute's. Then the recording stops, and the match goes on.
@@ -65,13 +65,11 @@ impl<G: Game> Recorder<G> {
         if let Some(level) = level {
             recorder.enqueue(level.bytes().clone());
         }
-        let mut first = Vec::new();
-        world.save(&mut first);
-        let read_back = World::<G>::load(Arc::new(world.settings().clone()), &mut &first[..]);
-        if read_back.is_none_or(|copy| copy.checksum() != world.checksum()) {
-            recorder.stop("its components do not read back the same, so it could not be played");
+        let first = write_first_world(world);
+        let read_back = read_first_world::<G>(&first, world.settings().clone());
+        if read_back.is_none_or(|(copy, _)| copy.checksum() != world.checksum()) {
+            recorder.stop("its first world does not read back the same, so it could not be played");
         }
-        put(&mut first, &Vec::from_iter(world.events.iter().map(|(_, event)| event)));
         recorder.enqueue(first.into());
         recorder
     }
@@ -82,12 +80,15 @@ impl<G: Game> Recorder<G> {
 
     /// Adds a step that has become final, and the inputs that led to it.
     pub fn record(&mut self, inputs: &[Input<G>], world: &World<G>) {
-        if self.queue.is_some() {
-            self.codec.write(&mut self.bits, inputs);
-            self.steps += 1;
-            if u32::from(self.steps) == world.settings().step_hz {
-                self.end_block(world);
-            }
+        if self.queue.is_none() {
+            return;
+        }
+        if self.codec.write(&mut self.bits, inputs).is_none() {
+            return self.stop("it has over a million inputs in a second");
+        }
+        self.steps += 1;
+        if u32::from(self.steps) == world.settings().step_hz {
+            self.end_block(world);
         }
     }
 

@@ -128,23 +128,137 @@ fn another_game_or_version_is_refused_by_name_and_other_rules_are_found_out() {
     assert!(playback.step().is_err());
 }
 
-#[test]
-fn nonsense_in_a_block_that_passes_its_check_is_an_error_and_never_a_panic() {
-    let (whole, mut random, mut errors) = (short_recording(), Random::new(1), 0);
-    let (start, mut rest) = whole.split_at(9);
-    let blocks = Vec::from_iter(std::iter::from_fn(|| format::take_block(&mut rest).map(Vec::from)));
-    for _ in 0..1000 {
-        let mut blocks = blocks.clone();
-        let block = &mut blocks[random.below(6) as usize];
-        let place = random.below(block.len() as u64) as usize;
-        block[place] = random.bits() as u8;
-        let file =
-            start.iter().copied().chain(blocks.into_iter().flat_map(|it| [format::prefix(&it), it].concat()));
-        let outcome =
-            Playback::<Changed<false>>::from_bytes(file.collect()).and_then(|mut it| it.seek(Duration::MAX));
-        errors += u32::from(matches!(outcome, Err(PlaybackError::Undecodable)));
+/// A third of a second in which ships join, fire and leave.
+fn ships_recording() -> Vec<u8> {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), Random::new(1));
+    let mut simulation = Simulation::new(Ships::new(Mode::State).with_recordings(folder.path()), 1).unwrap();
+    for player in (1..=16).map(MemberId) {
+        simulation.join(player, &[]).unwrap();
+        let mut controls = flight::random_controls(&mut random);
+        controls.set(Control::Fire, true).unwrap();
+        simulation.act(ObjectId::of(player), controls);
+        if player.0 % 4 == 0 {
+            simulation.leave(MemberId(player.0 - 2), &Reason::TimedOut);
+        }
+        simulation.step().unwrap();
     }
-    assert!(errors > 100, "{errors}");
+    simulation.close(&Reason::RoomClosed).unwrap();
+    std::fs::read(simulation.recording().unwrap()).unwrap()
+}
+
+/// Changes a few bytes or whole blocks, and gives each block a true prefix again.
+fn forge(file: &[u8], random: &mut Random) -> Vec<u8> {
+    let (start, mut rest) = file.split_at(format::MAGIC.len() + 1);
+    let mut blocks = Vec::from_iter(std::iter::from_fn(|| format::take_block(&mut rest).map(Vec::from)));
+    for _ in 0..=random.below(3) {
+        let [one, other] = [(); 2].map(|()| random.below(blocks.len() as u64) as usize);
+        let (copy, block) = (blocks[other].clone(), &mut blocks[one]);
+        let at = random.below(block.len() as u64) as usize;
+        let few = at..block.len().min(at + 1 + random.below(10) as usize);
+        match random.below(12) {
+            0 => *block = copy,
+            1 => block.truncate(at),
+            2 => _ = block.drain(few),
+            3 => block.insert(at, random.bits() as u8),
+            // These make the largest numbers, and NaN.
+            4 | 5 => block[few].fill(0xff),
+            6 => block[few].fill(0),
+            _ => block[few].iter_mut().take(1).for_each(|byte| *byte = random.bits() as u8),
+        }
+    }
+    let blocks = blocks.into_iter().flat_map(|block| [format::prefix(&block), block].concat());
+    start.iter().copied().chain(blocks).collect()
+}
+
+/// Set `SEEDS` for more.
+#[test]
+fn nonsense_in_blocks_that_pass_their_check_is_an_error_and_never_a_panic() {
+    fn play<G: Game>(file: Vec<u8>) -> Result<(), PlaybackError> {
+        let mut playback = Playback::<G>::from_bytes(file)?;
+        for time in [playback.duration() / 3, MS, Duration::MAX] {
+            playback.seek(time)?;
+            assert!(playback.sample().is_sorted_by(|a, b| a.id() < b.id()));
+        }
+        Ok(())
+    }
+
+    let (short, ships) = (short_recording(), ships_recording());
+    for seed in super::proof::seeds(1) {
+        let mut random = Random::new(seed);
+        let mut outcomes =
+            Vec::from_iter((0..1000).map(|_| play::<Changed<false>>(forge(&short, &mut random))));
+        outcomes.extend((0..200).map(|_| play::<Ships>(forge(&ships, &mut random))));
+        let undecodable = outcomes.iter().filter(|it| matches!(it, Err(PlaybackError::Undecodable))).count();
+        let diverged = outcomes.iter().filter(|it| matches!(it, Err(PlaybackError::Diverged { .. }))).count();
+        assert!(undecodable > 100 && diverged > 100, "{undecodable} {diverged}");
+    }
+}
+
+/// The header holds the settings, so a new one that is not skipped would break every stored file.
+#[test]
+fn a_file_that_was_recorded_in_format_1_still_plays() {
+    let mut playback = Playback::<Probe>::from_bytes(include_bytes!("format-1.replay").into()).unwrap();
+    assert_eq!((checksums(&mut playback).len(), playback.is_complete()), (100, true));
+    assert_eq!(playback.world().level(), Some(&7u8));
+}
+
+/// It is written as it is, and read back as 0.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(from = "u8")]
+struct Lossy(u8);
+
+impl From<u8> for Lossy {
+    fn from(_: u8) -> Self {
+        Self(0)
+    }
+}
+
+components! {
+    struct LossyParts {
+        shared { lossy: Lossy }
+    }
+}
+
+/// It starts with one object, and with events that take no bytes.
+struct Starter {
+    folder: PathBuf,
+    value: u8,
+    events: usize,
+}
+
+impl Game for Starter {
+    type Components = LossyParts;
+    type Action = Key;
+    type Event = ();
+    type Message = ();
+    type Command = ();
+
+    const NAME: &str = "starter";
+    const VERSION: &str = "1";
+
+    fn settings(&self) -> Settings {
+        settings(Mode::State, |it| it.record_to = Some(self.folder.clone()))
+    }
+
+    fn start(&mut self, world: &mut World<Self>) {
+        world.spawn(ObjectId::numbered(0), None, LossyParts { lossy: Some(Lossy(self.value)) });
+        (0..self.events).for_each(|_| world.emit(()));
+    }
+
+    fn step(_: &mut World<Self>) {}
+}
+
+#[test]
+fn a_first_world_that_would_not_read_back_is_counted_at_once_and_the_match_goes_on() {
+    for (value, events, failures) in [(0, 1, 0), (1, 1, 1), (0, 1000, 1)] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().to_owned();
+        let mut table = Table::new(1, move |_| Starter { folder: path.clone(), value, events });
+        table.join(Conditions::default());
+        table.run(500);
+        assert_eq!((table.count(|it| &it.recordings_failed), table.view(0).objects().len()), (failures, 1));
+        assert_eq!(Playback::<Starter>::open(only_file(folder.path())).is_ok(), failures == 0);
+    }
 }
 
 #[test]
