@@ -1,8 +1,9 @@
 //! An arena shooter, with walls, teams, hitscan, a saved result and a replay.
 //!
 //! ```sh
-//! cargo run --example arena -- serve                 # with all of `nodestrike serve`'s flags
-//! cargo run --example arena -- play localhost Ada    # a bot; start two or more
+//! cargo run --example arena -- serve                 # with all of `nodestrike serve`'s flags, and --matches
+//! cargo run --example arena -- play localhost Ada    # a bot that aims; start two or more
+//! cargo run --example arena -- load localhost        # a load test, with bots that do not
 //! cargo run --example arena -- watch matches/FILE.replay
 //! ```
 
@@ -14,18 +15,28 @@ mod server;
 mod tests;
 
 use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use nodestrike::cli::{self, Program, clap};
 use nodestrike::client::Client;
 use nodestrike::link::{Games, Reason};
+use nodestrike::load::WorldBot;
 use nodestrike::world::{DVec3, Level, Notice, Object, ObjectId, Playback, Random, Replica, add_game};
 
 use crate::map::Map;
-use crate::rules::{Event, Team};
+use crate::rules::{Control, Event, Team};
 use crate::server::Arena;
 
 const FRAME: Duration = Duration::from_millis(16);
+
+#[derive(clap::Args)]
+struct Flags {
+    /// The folder for each match's recording and result
+    #[arg(long, env = "ARENA_MATCHES", value_name = "DIR", default_value = "matches")]
+    matches: PathBuf,
+}
 
 fn main() -> ExitCode {
     let arguments = Vec::from_iter(std::env::args().skip(1));
@@ -33,14 +44,20 @@ fn main() -> ExitCode {
         ["play", address, name] => play(address, name),
         ["watch", file] => watch(file),
         ["play" | "watch", ..] => Err("usage: arena play ADDRESS NAME, or arena watch FILE".into()),
-        _ => serve(),
+        _ => Ok(cli::run(program())),
     };
     outcome.inspect_err(|error| eprintln!("{error}")).unwrap_or(ExitCode::FAILURE)
 }
 
-fn serve() -> Result<ExitCode, Box<dyn Error>> {
-    let arena = Arena::new(Level::new(&Map::from_plan())?, "matches".into());
-    Ok(nodestrike::cli::run(add_game(Games::new(), move || arena.clone())?))
+fn program() -> Program {
+    let program = Program::with_flags(|flags: Flags| {
+        let arena = Arena::new(Level::new(&Map::from_plan())?, flags.matches);
+        Ok(add_game(Games::new(), move || arena.clone())?)
+    });
+    program.version(env!("CARGO_PKG_VERSION")).bots("arena", 8, |bot| {
+        WorldBot::<Arena>::new(bot.seed, bot.player, Some(Control::Fire))
+            .with_payload(format!("Bot {}", bot.player))
+    })
 }
 
 fn play(address: &str, name: &str) -> Result<ExitCode, Box<dyn Error>> {
@@ -73,14 +90,17 @@ fn play(address: &str, name: &str) -> Result<ExitCode, Box<dyn Error>> {
 
 fn watch(file: &str) -> Result<ExitCode, Box<dyn Error>> {
     let (mut playback, start) = (Playback::<Arena>::open(file)?, Instant::now());
-    while start.elapsed() < playback.duration() {
-        playback.seek(start.elapsed())?;
+    loop {
+        let time = start.elapsed();
+        playback.seek(time)?;
         let map = playback.world().level().ok_or("the recording has no map")?;
         // The escape codes clear the terminal.
         println!("\x1b[H\x1b[J{}", draw(map, &playback.sample()));
+        if time >= playback.duration() {
+            return Ok(ExitCode::SUCCESS);
+        }
         std::thread::sleep(FRAME);
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 /// From above, with the score below. It takes a replica's sample just as well.

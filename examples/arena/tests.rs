@@ -3,7 +3,7 @@ use nodestrike::sim::{Conditions, Sim};
 use nodestrike::world::{Actions, MemberId, Simulation};
 
 use super::*;
-use crate::rules::{Control, KILLS_TO_WIN};
+use crate::rules::KILLS_TO_WIN;
 
 fn arena(folder: &tempfile::TempDir) -> Arena {
     Arena::new(Level::new(&Map::from_plan()).unwrap(), folder.path().into())

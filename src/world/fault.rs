@@ -33,4 +33,10 @@ pub enum Fault {
     #[error("clients could not decode an event or a command of step {step}: {cause}")]
     #[non_exhaustive]
     Undecodable { step: Step, cause: &'static str },
+    #[error("step {step} emitted over 100,000 events; put many in one")]
+    #[non_exhaustive]
+    TooManyEvents { step: Step },
+    #[error("one hook gave over 100,000 commands and acts for step {step}; put many in one command")]
+    #[non_exhaustive]
+    TooManyCommands { step: Step },
 }

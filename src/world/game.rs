@@ -45,7 +45,8 @@ pub trait Game: Sized + Send + 'static {
     /// Applies the rules once. The integrables then move on by one step.
     fn step(world: &mut World<Self>);
 
-    /// A player enters the world. [`World::admitted`] has what [`admit`](Self::admit) accepted, such as its name.
+    /// A player enters the world, once its client has the room's level. [`World::admitted`] has what
+    /// [`admit`](Self::admit) accepted, such as its name.
     fn join(world: &mut World<Self>, player: MemberId) {}
 
     /// A player has gone. By default, so does all that it owned.

@@ -1,6 +1,6 @@
 //! A room's constant data, which is kept outside the world's state so that no rollback copies it.
 
-use std::any::Any;
+use std::any::{Any, TypeId, type_name};
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::{Arc, OnceLock, Weak};
@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock, Weak};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest as _, Sha256};
+use tracing::error;
 
 use super::wire::{LARGEST_LEVEL, decode, encode_checked};
 
@@ -22,8 +23,25 @@ pub struct Level(Arc<Contents>);
 struct Contents {
     bytes: Arc<[u8]>,
     digest: Digest,
-    /// A client learns the type only when the game first asks. `None` if the bytes were not of that type.
-    value: OnceLock<Option<Box<dyn Any + Send + Sync>>>,
+    /// A client learns the type only when the game first asks.
+    decoded: OnceLock<Decoded>,
+}
+
+struct Decoded {
+    type_id: TypeId,
+    type_name: &'static str,
+    /// `None` if the bytes were not of that type.
+    value: Option<Box<dyn Any + Send + Sync>>,
+}
+
+impl Decoded {
+    fn new<T: DeserializeOwned + Send + Sync + 'static>(bytes: &[u8]) -> Self {
+        let (type_name, value) = (type_name::<T>(), decode::<T>(bytes).map(|value| Box::new(value) as _));
+        if value.is_none() {
+            error!("the level is not a `{type_name}`; if its type has changed, so must the game's VERSION");
+        }
+        Self { type_id: TypeId::of::<T>(), type_name, value }
+    }
 }
 
 /// Why a value cannot be a [`Level`].
@@ -48,20 +66,31 @@ impl Level {
             return Err(LevelError::TooLarge(bytes.len()));
         }
         let level = Self::from_bytes(&bytes);
-        // Now, and not in some room's first step.
+        // This settles its type, and spares some room's first step the decoding.
         level.get::<T>();
         Ok(level)
     }
 
-    /// The value. Ask only for the type that it was made from.
+    /// The value, or `None` if it came from a server or a recording whose level has another type.
+    ///
+    /// # Panics
+    ///
+    /// If this program has made it from another type, or asked for it as one.
+    #[track_caller]
     pub fn get<T: DeserializeOwned + Send + Sync + 'static>(&self) -> Option<&T> {
-        let read = || decode::<T>(&self.0.bytes).map(|value| Box::new(value) as _);
-        self.0.value.get_or_init(read).as_ref()?.downcast_ref()
+        let decoded = self.0.decoded.get_or_init(|| Decoded::new::<T>(&self.0.bytes));
+        assert!(
+            decoded.type_id == TypeId::of::<T>(),
+            "a level is used both as `{}` and as `{}`; ask only for the type that it was made from",
+            decoded.type_name,
+            type_name::<T>()
+        );
+        decoded.value.as_ref()?.downcast_ref()
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> Self {
         let digest = Sha256::digest(bytes).into();
-        Self(Arc::new(Contents { bytes: bytes.into(), digest, value: OnceLock::new() }))
+        Self(Arc::new(Contents { bytes: bytes.into(), digest, decoded: OnceLock::new() }))
     }
 
     pub(super) fn bytes(&self) -> &Arc<[u8]> {
@@ -74,7 +103,7 @@ impl Level {
 
     /// Whether the game has asked for a type that the bytes do not hold.
     pub(super) fn is_unreadable(&self) -> bool {
-        matches!(self.0.value.get(), Some(None))
+        self.0.decoded.get().is_some_and(|decoded| decoded.value.is_none())
     }
 
     /// Tells this copy of the level from others, and whether it is still in memory.

@@ -62,7 +62,8 @@ impl<G: Game> Simulation<G> {
 
     /// A player joins in the next step, if [`Game::admit`] takes it with this payload.
     pub fn join(&mut self, player: MemberId, payload: &[u8]) -> Result<(), Reason> {
-        self.referee.join(None, player, payload)?;
+        self.referee.admit(None, player, payload)?;
+        self.referee.join(player);
         self.players.insert(player);
         Ok(())
     }

@@ -12,6 +12,9 @@ use super::random::mix;
 use super::wire::{LAST_STEP, decode, put, take};
 use super::{Components, Fault, Game, Level, MemberId, Object, ObjectId, Random, Settings, Step};
 
+/// Each step of the window keeps its events, so rules that run away must end in an error before they use up memory.
+const MOST_EVENTS_IN_STEP: usize = 100_000;
+
 /// Who is told of an event.
 #[derive(Clone, Copy)]
 pub(super) enum Audience {
@@ -80,8 +83,12 @@ impl<G: Game> World<G> {
         &self.settings
     }
 
-    /// The room's [`Settings::level`], if it has one. Ask only for the type that it was made from, since any other
-    /// closes a client. For several kinds of level, use an enum.
+    /// The room's [`Settings::level`], if it has one. For several kinds of level, use an enum.
+    ///
+    /// # Panics
+    ///
+    /// If `T` is not the type that it was made from, as [`Level::get`] does.
+    #[track_caller]
     pub fn level<T: DeserializeOwned + Send + Sync + 'static>(&self) -> Option<&T> {
         self.settings.level.as_ref()?.get()
     }
@@ -163,29 +170,39 @@ impl<G: Game> World<G> {
 
     /// Reports an event to the server's code and to every client.
     pub fn emit(&mut self, event: G::Event) {
-        self.events.push((Audience::All, event));
+        self.emit_for(Audience::All, event);
     }
 
     /// As [`emit`](Self::emit), but in state mode only clients that can see this point are told.
     pub fn emit_near(&mut self, point: DVec3, event: G::Event) {
-        self.events.push((Audience::Near(point), event));
+        self.emit_for(Audience::Near(point), event);
     }
 
     /// As [`emit`](Self::emit), but only this client is told.
     pub fn emit_to(&mut self, player: MemberId, event: G::Event) {
-        self.events.push((Audience::Only(player), event));
+        self.emit_for(Audience::Only(player), event);
+    }
+
+    fn emit_for(&mut self, audience: Audience, event: G::Event) {
+        if self.events.len() < MOST_EVENTS_IN_STEP {
+            self.events.push((audience, event));
+        } else {
+            self.fault.get_or_insert(Fault::TooManyEvents { step: self.step });
+        }
     }
 
     /// Where `shooter`'s owner saw `target` when it last acted, to the nearest step and at most a window
-    /// ago. Without [`Settings::lag_compensation`], that is where it is now.
+    /// ago. Without [`Settings::lag_compensation`], that is where it is now. So it is for the player's own objects,
+    /// which it sees without delay.
     pub fn seen_by(&self, shooter: ObjectId, target: ObjectId) -> Option<DVec3> {
-        match usize::from(self.get(shooter)?.lag).min(self.trail.len()).checked_sub(1) {
-            None => self.get(target)?.position(),
-            Some(age) => {
-                let then = &self.trail[age];
-                then.binary_search_by_key(&target, |&(id, _)| id).ok().map(|place| then[place].1)
-            }
+        let (shooter, target_now) = (self.get(shooter)?, self.get(target));
+        let is_own = shooter.owner.is_some() && target_now.is_some_and(|it| it.owner == shooter.owner);
+        let lag = usize::from(shooter.lag).min(self.trail.len());
+        if lag == 0 || is_own {
+            return target_now?.position();
         }
+        let then = &self.trail[lag - 1];
+        then.binary_search_by_key(&target, |&(id, _)| id).ok().map(|index| then[index].1)
     }
 
     /// A digest of every bit of it. It finds accidents, not forgeries.

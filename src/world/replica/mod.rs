@@ -224,20 +224,26 @@ impl<G: Game> Replica<G> {
         match (message.channel(), &mut self.predictor) {
             (MESSAGES, _) => report.notices.push_back(Notice::Message(wire::decode_message(bytes)?)),
             (STREAM, Some(predictor)) => predictor.receive_update(bytes, report)?,
-            (CONTROL, Some(predictor)) => match wire::take(&mut bytes)? {
+            (CONTROL, _) => match wire::take(&mut bytes)? {
                 Down::Piece { is_last } => {
                     (self.pieces.len() + bytes.len() <= LONGEST_DOWN).then(|| self.pieces.extend(bytes))?;
                     if is_last {
                         let mut whole = &std::mem::take(&mut self.pieces)[..];
-                        predictor.receive(wire::take(&mut whole)?, whole, &mut self.controls, report)?;
+                        self.receive_control(link, wire::take(&mut whole)?, whole)?;
                     }
                 }
-                message => predictor.receive(message, bytes, &mut self.controls, report)?,
+                message => self.receive_control(link, message, bytes)?,
             },
-            (CONTROL, None) => self.receive_first(link, wire::take(&mut bytes)?, bytes)?,
             _ => {}
         }
         Some(())
+    }
+
+    fn receive_control(&mut self, link: &mut ClientEnd, message: Down, rest: &[u8]) -> Option<()> {
+        match &mut self.predictor {
+            Some(predictor) => predictor.receive(message, rest, &mut self.controls, &mut self.report),
+            None => self.receive_first(link, message, rest),
+        }
     }
 
     /// Takes the welcome, or what comes before it.

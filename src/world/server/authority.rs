@@ -16,8 +16,10 @@ pub struct Release<A> {
     pub held: Vec<Act<A>>,
 }
 
-/// What `admit` has asked for so far, which counts only if it takes the player.
-pub struct Admission<G: Game> {
+/// A player's join before it is stamped, which waits for `admit` to take the player, and then for the player to have
+/// the level. The inputs that its hooks give meanwhile may be about its objects, so they wait too.
+pub struct PendingJoin<G: Game> {
+    pub is_admitted: bool,
     pub passed_to_join: Option<Arc<[u8]>>,
     pub after_join: Vec<Input<G>>,
 }
@@ -25,11 +27,12 @@ pub struct Admission<G: Game> {
 pub struct Authority<G: Game> {
     pub timeline: Timeline<G>,
     pub fresh: Vec<(Step, Input<G>)>,
-    pub admission: Option<Admission<G>>,
+    /// That of the player whose hook is running, if it has yet to join.
+    pub pending_join: Option<PendingJoin<G>>,
     pub recorder: Option<Recorder<G>>,
     /// What the game has sent, when there is no room to send it in.
     pub outbox: Vec<(Option<MemberId>, G::Message)>,
-    /// From a command that clients could not decode. The next step reports it.
+    /// From a hook's commands. The next step reports it.
     pub fault: Option<Fault>,
 }
 
@@ -38,7 +41,7 @@ impl<G: Game> Authority<G> {
         Self {
             timeline: Timeline::new(world),
             fresh: Vec::new(),
-            admission: None,
+            pending_join: None,
             recorder: None,
             outbox: Vec::new(),
             fault: None,
@@ -103,8 +106,8 @@ impl<G: Game> Authority<G> {
     }
 
     pub fn stamp_next(&mut self, input: Input<G>) {
-        match &mut self.admission {
-            Some(admission) => admission.after_join.push(input),
+        match &mut self.pending_join {
+            Some(join) => join.after_join.push(input),
             None => self.stamp(self.timeline.present().step_number() + 1, input),
         }
     }

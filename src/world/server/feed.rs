@@ -87,7 +87,7 @@ impl<G: Game> Feed<G> {
     pub fn tick(
         &mut self,
         room: &mut Context,
-        Referee { game, authority }: &mut Referee<G>,
+        Referee { game, authority, .. }: &mut Referee<G>,
         seats: &mut Seats,
         origin: Duration,
     ) -> Result<(), Fault> {

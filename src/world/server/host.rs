@@ -9,17 +9,37 @@ use super::authority::Authority;
 use crate::link::{Busy, Context, Delivery, Reason, SendError, Task};
 use crate::world::input::{Act, Input};
 use crate::world::wire::{MESSAGES, encode_checked, encode_message};
-use crate::world::{Actions, Game, MemberId, ObjectId, World};
+use crate::world::{Actions, Fault, Game, MemberId, ObjectId, World};
 
-/// A game's hold on its room. It changes the world only through stamped inputs, so that a rollback repeats them.
+/// Inputs are kept for the whole window, so a hook that runs away must end in an error before it uses up memory.
+const MOST_INPUTS_FROM_HOOK: usize = 100_000;
+
+/// What a game's hooks can do on the server. It changes the world only through inputs, so that a rollback repeats them.
 pub struct Host<'a, 'room, G: Game> {
     room: Option<&'a mut Context<'room>>,
     authority: &'a mut Authority<G>,
+    inputs_given: usize,
 }
 
 impl<'a, 'room, G: Game> Host<'a, 'room, G> {
     pub(super) fn new(room: Option<&'a mut Context<'room>>, authority: &'a mut Authority<G>) -> Self {
-        Self { room, authority }
+        Self { room, authority, inputs_given: 0 }
+    }
+
+    /// How many commands and acts the hook has given.
+    pub(super) fn inputs_given(&self) -> usize {
+        self.inputs_given
+    }
+
+    /// Says whether there is room for one more.
+    fn count_input(&mut self) -> bool {
+        self.inputs_given += 1;
+        let fits = self.inputs_given <= MOST_INPUTS_FROM_HOOK;
+        if !fits {
+            let step = self.world().step_number() + 1;
+            self.authority.fault.get_or_insert(Fault::TooManyCommands { step });
+        }
+        fits
     }
 
     /// The present, which a late action may yet change.
@@ -34,16 +54,22 @@ impl<'a, 'room, G: Game> Host<'a, 'room, G> {
 
     /// Sets an object's controls from the next step, as a computer's player would.
     ///
-    /// It is for objects that no player steers, or whose player is [away](Game::away), since a client goes on predicting its own controls. To stop a
-    /// player, [`command`](Self::command) a component that the rules obey.
+    /// It is for objects that no player steers, or whose player is [away](Game::away), since a client goes on
+    /// predicting its own controls. To stop a player, [`command`](Self::command) a component that the rules obey.
     pub fn act(&mut self, object: ObjectId, actions: Actions<G::Action>) {
-        self.authority.stamp_next(Input::Act(Act { object, author: None, actions, lag: 0 }));
+        if self.count_input() {
+            self.authority.stamp_next(Input::Act(Act { object, author: None, actions, lag: 0 }));
+        }
     }
 
     /// Has [`Game::command`] carry this out in the next step. Clients in action mode see it, and so
-    /// does a recording, so there one that cannot be decoded is a [`Fault`](crate::world::Fault).
+    /// does a recording, so there one that cannot be decoded is a [`Fault`].
+    ///
+    /// From a hook about a player who is still loading the level, it waits for that player's [`Game::join`].
     pub fn command(&mut self, command: G::Command) {
-        self.authority.command(command);
+        if self.count_input() {
+            self.authority.command(command);
+        }
     }
 
     /// In [`Game::admit`], hands the player's [`Game::join`] what has been accepted, such as a name or a team.
@@ -52,8 +78,9 @@ impl<'a, 'room, G: Game> Host<'a, 'room, G> {
     /// It fails in any other hook, and for a value that cannot be decoded.
     pub fn pass_to_join<T: Serialize + DeserializeOwned>(&mut self, value: &T) -> Result<(), Reason> {
         let refuse = |cause| Reason::Refused(format!("the game cannot pass a value to join: {cause}"));
-        let admission = self.authority.admission.as_mut().ok_or_else(|| refuse("only admit can"))?;
-        admission.passed_to_join = Some(encode_checked(value).map_err(refuse)?.into());
+        let join = self.authority.pending_join.as_mut().filter(|join| !join.is_admitted);
+        let join = join.ok_or_else(|| refuse("only admit can"))?;
+        join.passed_to_join = Some(encode_checked(value).map_err(refuse)?.into());
         Ok(())
     }
 

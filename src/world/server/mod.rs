@@ -3,6 +3,7 @@
 mod absences;
 mod authority;
 mod catalog;
+mod command_limit;
 mod feed;
 mod holders;
 mod host;
@@ -19,7 +20,7 @@ mod viewer;
 #[cfg(test)]
 pub mod watch;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,6 +33,7 @@ pub use self::offer::add_game;
 pub(super) use self::referee::Referee;
 
 use self::absences::Absences;
+use self::command_limit::CommandLimit;
 use self::feed::Feed;
 use self::holders::{Claim, Holders};
 use self::measure::Measure;
@@ -57,6 +59,8 @@ struct WorldRoom<G: Game> {
     referee: Referee<G>,
     schedule: Schedule,
     seats: Seats,
+    /// The players whose messages wait, since they are past their [`CommandLimit`].
+    paused: BTreeSet<MemberId>,
     absences: Absences<G>,
     holders: Holders,
     feed: Feed<G>,
@@ -83,6 +87,7 @@ impl<G: Game> WorldRoom<G> {
             referee,
             schedule: Schedule::default(),
             seats: Seats::new(),
+            paused: BTreeSet::new(),
             absences: Absences::new(),
             holders: Holders::default(),
             feed,
@@ -147,8 +152,8 @@ impl<G: Game> WorldRoom<G> {
         Ok(())
     }
 
-    /// Keeps a newcomer from inheriting the acts, objects or private events of its id's last holder. Gives the
-    /// first step whose private events are its own.
+    /// Keeps a newcomer from inheriting the acts, objects or private events of its id's last holder. Gives its
+    /// [`Seat::first_step`].
     fn claim_id(&mut self, room: &Context, member: MemberId) -> Result<Step, Reason> {
         let authority = &self.referee.authority;
         match self.holders.claim(room, member) {
@@ -157,9 +162,54 @@ impl<G: Game> WorldRoom<G> {
             Claim::Unknown if authority.has_traces_of(member) => Err(Reason::IdTaken),
             Claim::Unknown => {
                 self.feed.drop_events_for(member);
-                Ok(authority.timeline.present().step_number() + 1)
+                Ok(Step::MAX)
             }
         }
+    }
+
+    /// Puts an admitted player in the world, unless it is there already.
+    fn join_world(&mut self, member: MemberId) {
+        self.referee.join(member);
+        if let Some(seat) = self.seats.get_mut(&member) {
+            let next_step = self.referee.authority.timeline.present().step_number() + 1;
+            seat.first_step = seat.first_step.min(next_step);
+        }
+    }
+
+    /// Sends a client more of the level. Its player joins once it has all, so that nobody is shot while loading.
+    fn continue_upload(&mut self, room: &mut Context, member: MemberId, received: usize) -> Option<()> {
+        let loading = self.seats.values().filter(|seat| seat.upload.is_some()).count();
+        let upload = self.seats.get_mut(&member)?.upload.as_mut()?;
+        upload.resume(room, member, received, loading)?;
+        if upload.is_complete() {
+            self.join_world(member);
+        }
+        Some(())
+    }
+
+    fn receive_game_message(&mut self, room: &mut Context, from: MemberId, bytes: &[u8]) -> Option<()> {
+        self.tenancy.note_play(room);
+        let commands = self.referee.message(Some(room), from, wire::decode_message(bytes)?);
+        if commands == 0 {
+            return Some(());
+        }
+        let limit = &mut self.seats.get_mut(&from)?.command_limit;
+        limit.charge(room.now(), commands, bytes.len());
+        if limit.is_exceeded(room.now()) {
+            room.set_paused(from, true);
+            self.paused.insert(from);
+        }
+        // Commands wait for their player's join, and a client that never loads must not pile them up.
+        if limit.has_spent_a_burst() {
+            self.join_world(from);
+        }
+        Some(())
+    }
+
+    fn resume_paused(&mut self, room: &mut Context) {
+        let now = room.now();
+        let may_resume = |member: &MemberId| !self.seats[member].command_limit.is_exceeded(now);
+        self.paused.extract_if(.., may_resume).for_each(|member| room.set_paused(member, false));
     }
 
     /// Gives `None` for a message that makes no sense.
@@ -179,20 +229,9 @@ impl<G: Game> WorldRoom<G> {
             CONTROL => match wire::decode(message.bytes())? {
                 Up::Ready => seat.is_ready = true,
                 Up::Diverged => seat.has_diverged = true,
-                Up::HasLevel { bytes } => {
-                    let loading = self.seats.values().filter(|seat| seat.upload.is_some()).count();
-                    self.seats.get_mut(&from)?.upload.as_mut()?.resume(
-                        room,
-                        from,
-                        bytes as usize,
-                        loading,
-                    )?;
-                }
+                Up::HasLevel { bytes } => self.continue_upload(room, from, bytes as usize)?,
             },
-            MESSAGES => {
-                self.tenancy.note_play(room);
-                self.referee.message(Some(room), from, wire::decode_message(message.bytes())?);
-            }
+            MESSAGES => self.receive_game_message(room, from, message.bytes())?,
             _ => return None,
         }
         Some(())
@@ -202,9 +241,13 @@ impl<G: Game> WorldRoom<G> {
 impl<G: Game> Room for WorldRoom<G> {
     fn join(&mut self, room: &mut Context, member: MemberId, payload: &[u8]) -> Result<(), Reason> {
         let first_step = self.claim_id(room, member)?;
-        self.referee.join(Some(room), member, payload)?;
+        self.referee.admit(Some(room), member, payload)?;
         self.holders.record(room, member);
-        self.seats.insert(member, Seat::new(member, first_step, &self.settings));
+        self.seats
+            .insert(member, Seat::new(member, first_step, CommandLimit::new(room.now()), &self.settings));
+        if self.settings.level.is_none() {
+            self.join_world(member);
+        }
         self.tenancy.note_arrival(room, self.present());
         Ok(())
     }
@@ -216,6 +259,7 @@ impl<G: Game> Room for WorldRoom<G> {
     }
 
     fn tick(&mut self, room: &mut Context) {
+        self.resume_paused(room);
         if let Err(reason) = self.tenancy.review(room, self.present()) {
             self.end(room, reason);
         } else if let Err(fault) = self.run_due_steps(room) {
@@ -253,6 +297,7 @@ impl<G: Game> Room for WorldRoom<G> {
     fn leave(&mut self, room: &mut Context, member: MemberId, reason: &Reason) {
         self.referee.leave(Some(room), member, reason);
         self.seats.remove(&member);
+        self.paused.remove(&member);
         self.absences.forget(member);
         self.feed.forget(member);
     }

@@ -1,9 +1,10 @@
 //! A game's server-only hooks, called in one order for a room and for a `Simulation`, which has no `room`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Host;
-use super::authority::{Admission, Authority, Release};
+use super::authority::{Authority, PendingJoin, Release};
 use crate::link::{Context, Continuity, Reason};
 use crate::world::input::Input;
 use crate::world::recording::Recorder;
@@ -21,6 +22,8 @@ pub struct FinalEvent<G: Game> {
 pub struct Referee<G: Game> {
     pub game: G,
     pub authority: Authority<G>,
+    /// The players who have been admitted, and are not yet in the world.
+    pending_joins: BTreeMap<MemberId, PendingJoin<G>>,
 }
 
 impl<G: Game> Referee<G> {
@@ -28,25 +31,37 @@ impl<G: Game> Referee<G> {
         let mut world = World::new(settings.clone(), seed);
         game.start(&mut world);
         let recorder = settings.record_to.as_ref().map(|folder| Recorder::new(folder, room, seed, &world));
-        Self { game, authority: Authority { recorder, ..Authority::new(world) } }
+        let authority = Authority { recorder, ..Authority::new(world) };
+        Self { game, authority, pending_joins: BTreeMap::new() }
     }
 
-    pub fn join(
+    /// Asks the game whether it takes a player. If so, [`join`](Self::join) puts that player in the world.
+    pub fn admit(
         &mut self,
         room: Option<&mut Context>,
         player: MemberId,
         payload: &[u8],
     ) -> Result<(), Reason> {
-        self.authority.admission = Some(Admission { passed_to_join: None, after_join: Vec::new() });
+        let join = PendingJoin { is_admitted: false, passed_to_join: None, after_join: Vec::new() };
+        self.authority.pending_join = Some(join);
         let outcome = self.game.admit(&mut Host::new(room, &mut self.authority), player, payload);
-        let admission = self.authority.admission.take().expect("it was just begun");
+        let join = self.authority.pending_join.take().expect("it was just set");
         outcome?;
-        self.authority.stamp_next(Input::Join(player, admission.passed_to_join));
-        admission.after_join.into_iter().for_each(|input| self.authority.stamp_next(input));
+        self.pending_joins.insert(player, PendingJoin { is_admitted: true, ..join });
         Ok(())
     }
 
+    /// The player joins in the next step, unless it has already.
+    pub fn join(&mut self, player: MemberId) {
+        if let Some(join) = self.pending_joins.remove(&player) {
+            self.authority.stamp_next(Input::Join(player, join.passed_to_join));
+            join.after_join.into_iter().for_each(|input| self.authority.stamp_next(input));
+        }
+    }
+
+    /// One that was still loading joins and leaves in one step, so that no command of its hooks is lost.
     pub fn leave(&mut self, room: Option<&mut Context>, player: MemberId, reason: &Reason) {
+        self.join(player);
         self.game.dismiss(&mut Host::new(room, &mut self.authority), player, reason);
         self.authority.stamp_next(Input::Leave(player));
     }
@@ -54,20 +69,36 @@ impl<G: Game> Referee<G> {
     /// The release comes first, so that the game can fly what the player has let go of.
     pub fn away(&mut self, room: Option<&mut Context>, player: MemberId) -> Release<G::Action> {
         let release = self.authority.release(player);
-        self.game.away(&mut Host::new(room, &mut self.authority), player);
+        self.call_hook_about(player, room, |game, host| game.away(host, player));
         release
     }
 
     pub fn back(&mut self, room: Option<&mut Context>, player: MemberId, continuity: Continuity) {
-        self.game.back(&mut Host::new(room, &mut self.authority), player, continuity);
+        self.call_hook_about(player, room, |game, host| game.back(host, player, continuity));
     }
 
     pub fn retiring(&mut self, room: &mut Context, left: Option<std::time::Duration>) {
         self.game.retiring(&mut Host::new(Some(room), &mut self.authority), left);
     }
 
-    pub fn message(&mut self, room: Option<&mut Context>, from: MemberId, message: G::Message) {
-        self.game.message(&mut Host::new(room, &mut self.authority), from, message);
+    /// Gives the number of commands and acts that the message led to.
+    pub fn message(&mut self, room: Option<&mut Context>, from: MemberId, message: G::Message) -> usize {
+        self.call_hook_about(from, room, |game, host| game.message(host, from, message))
+    }
+
+    /// Gives the number of the hook's inputs. If the player has yet to join, they wait for that.
+    fn call_hook_about(
+        &mut self,
+        player: MemberId,
+        room: Option<&mut Context>,
+        hook: impl FnOnce(&mut G, &mut Host<G>),
+    ) -> usize {
+        self.authority.pending_join = self.pending_joins.remove(&player);
+        let mut host = Host::new(room, &mut self.authority);
+        hook(&mut self.game, &mut host);
+        let inputs = host.inputs_given();
+        self.pending_joins.extend(self.authority.pending_join.take().map(|join| (player, join)));
+        inputs
     }
 
     /// Follows each new step. It makes final the one that has left the window, and gives the events that now are.

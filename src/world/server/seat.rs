@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::authority::Authority;
+use super::command_limit::CommandLimit;
 use super::measure::Measure;
 use super::upload::Upload;
 use super::viewer::Viewer;
@@ -30,7 +31,7 @@ struct Taken {
 
 pub struct Seat {
     pub member: MemberId,
-    /// Private events of earlier steps were for whoever had its id before.
+    /// Private events of earlier steps were for whoever had its id before. `Step::MAX` stands for its own join's.
     pub first_step: Step,
     /// The room's level, until the first tick after the client has all of it. The welcome waits for that.
     pub upload: Option<Upload>,
@@ -41,6 +42,7 @@ pub struct Seat {
     pub has_diverged: bool,
     pub last_resync: Option<Instant>,
     pub viewer: Viewer,
+    pub command_limit: CommandLimit,
     /// How many of its acts have been judged: in all, by the last tick, and as far as it has been told.
     judged: u64,
     pub judged_by_tick: u64,
@@ -56,7 +58,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    pub fn new(member: MemberId, first_step: Step, settings: &Settings) -> Self {
+    pub fn new(member: MemberId, first_step: Step, command_limit: CommandLimit, settings: &Settings) -> Self {
         Self {
             member,
             first_step,
@@ -67,6 +69,7 @@ impl Seat {
             has_diverged: false,
             last_resync: None,
             viewer: Viewer::default(),
+            command_limit,
             judged: 0,
             judged_by_tick: 0,
             told: 0,
@@ -80,7 +83,8 @@ impl Seat {
 
     /// Forgets all that its last connection said and was told. Its limits carry on.
     pub fn start_afresh(&mut self, settings: &Settings) {
-        let old = std::mem::replace(self, Self::new(self.member, self.first_step, settings));
+        let old =
+            std::mem::replace(self, Self::new(self.member, self.first_step, self.command_limit, settings));
         self.allowance = old.allowance;
         self.first_open_step = old.first_open_step;
     }

@@ -30,8 +30,9 @@ impl Game for Maze {
     type Components = Visitor;
     type Action = Key;
     type Event = String;
-    type Message = ();
-    type Command = ();
+    /// Each gives its sender a new name.
+    type Message = String;
+    type Command = (MemberId, String);
 
     const NAME: &str = "maze";
     const VERSION: &str = "1";
@@ -53,6 +54,16 @@ impl Game for Maze {
     fn join(world: &mut World<Self>, player: MemberId) {
         let name = world.admitted();
         world.spawn(ObjectId::of(player), Some(player), Visitor { name, last_wall: None });
+    }
+
+    fn message(&mut self, host: &mut Host<Self>, from: MemberId, name: String) {
+        assert!(host.pass_to_join(&name).is_err());
+        host.command((from, name));
+    }
+
+    fn command(world: &mut World<Self>, (player, name): &Self::Command) {
+        world.get_mut(ObjectId::of(*player)).expect("it has joined").name = Some(name.clone());
+        world.emit(name.clone());
     }
 
     fn step(world: &mut World<Self>) {
@@ -136,13 +147,107 @@ fn a_fresh_start_does_not_send_the_level_again() {
 }
 
 #[test]
-fn a_level_that_is_too_large_is_an_error_and_one_of_another_type_closes_its_client() {
+fn a_level_that_is_too_large_is_an_error() {
     assert!(matches!(Level::new(&"x".repeat(16 << 20)), Err(LevelError::TooLarge(_))));
+}
 
-    let mut table = maze(Mode::State, Some(Level::new(&200u8).unwrap()));
+#[test]
+#[should_panic = "a level is used both as `u8` and as `i8`"]
+fn asking_for_a_level_as_another_type_names_both() {
+    Level::new(&1u8).unwrap().get::<i8>();
+}
+
+#[test]
+fn a_client_closes_if_its_server_has_a_level_of_another_type() {
+    let level = Level::new(&200u8).unwrap();
+    let settings = settings(Mode::State, |it| it.level = Some(level));
+    let server =
+        add_game(Games::new(), move || Probe::<false>(settings.clone(), History::default())).unwrap();
+    let sim = Sim::new(1, link::Settings::new(server));
+    let mut table = Table::<Probe> { sim, players: Vec::new(), history: History::default() };
     table.join(Conditions::default());
     table.run(1000);
-    assert!(table.players[0].notices.iter().any(|it| matches!(it, Notice::Closed(Reason::WrongGameVersion))));
+    assert_eq!(table.view(0).level::<Walls>(), None);
+    table.run(10);
+    assert!(matches!(table.players[0].notices.last(), Some(Notice::Closed(Reason::WrongGameVersion))));
+}
+
+/// Ada is in the room, and Bob is a second into a download that takes several.
+fn bob_is_loading(mode: Mode) -> Table<Maze> {
+    let level = walls(20_000);
+    let mut table = maze(mode, Some(level.clone()));
+    table.join(Conditions::round_trip(40 * MS));
+    table.players[0].replica = Replica::new().with_level(level);
+    table.run(500);
+    table.join(Conditions::round_trip(400 * MS));
+    table.run(1500);
+    assert!(table.players[1].replica.level_progress().is_some());
+    table
+}
+
+impl Table<Maze> {
+    fn rename(&mut self, player: usize, name: &str) {
+        let Player { id, replica, .. } = &mut self.players[player];
+        replica.send(self.sim.client(*id), &name.into()).unwrap();
+    }
+
+    fn has_heard(&self, player: usize, name: &str) -> bool {
+        self.players[player].notices.iter().any(|it| matches!(it, Notice::Event(text) if text == name))
+    }
+
+    fn finish_loading(&mut self, player: usize) {
+        while self.players[player].replica.world().is_none() {
+            assert!(self.sim.server_time().as_secs() < 60, "{:?}", self.players[player].notices.last());
+            self.run(100);
+        }
+    }
+}
+
+#[test]
+fn a_player_joins_once_it_has_the_level_and_what_its_messages_command_follows() {
+    for mode in BOTH {
+        let mut table = bob_is_loading(mode);
+        table.rename(1, "Robert");
+        while table.players[1].replica.level_progress().is_some() {
+            assert!(table.history.lock().unwrap().last().unwrap().0.get(BOB).is_none());
+            table.run(10);
+        }
+        table.finish_loading(1);
+        table.run(1500);
+        for world in [&table.truth(), table.view(0), table.view(1)] {
+            assert_eq!(world.get(BOB).unwrap().name.as_deref(), Some("Robert"));
+        }
+        assert_eq!(table.count(|it| &it.resyncs), 0);
+    }
+}
+
+#[test]
+fn a_player_that_leaves_while_loading_loses_no_command_and_is_never_seen() {
+    let mut table = bob_is_loading(Mode::State);
+    table.rename(1, "Robert");
+    table.run(300);
+    let bob = table.players.remove(1).id;
+    table.sim.client(bob).hang_up();
+    table.run(2000);
+    assert!(table.has_heard(0, "Robert"));
+    assert!(table.history.lock().unwrap().iter().all(|(world, _)| world.get(BOB).is_none()));
+}
+
+#[test]
+fn a_client_that_never_loads_cannot_pile_up_commands() {
+    let mut table = bob_is_loading(Mode::State);
+    let Player { id, mut replica, .. } = table.players.remove(1);
+    (0..1000).for_each(|_| replica.send(table.sim.client(id), &"Robert".into()).unwrap());
+    table.run(3000);
+    assert!(table.truth().get(BOB).is_some());
+}
+
+#[test]
+fn an_event_too_long_for_one_message_reaches_a_client_that_is_loading() {
+    let (mut table, name) = (bob_is_loading(Mode::Actions), "x".repeat(wire::PIECE));
+    table.rename(0, &name);
+    table.finish_loading(1);
+    assert!(table.has_heard(1, &name));
 }
 
 #[test]

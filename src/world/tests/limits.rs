@@ -83,3 +83,32 @@ fn a_client_whose_path_drops_the_large_updates_of_state_mode_is_told_so() {
     let reasons = [0, 1].map(|player| table.sim.client(table.players[player].id).close_reason().cloned());
     assert!(matches!(reasons, [None, Some(link::Reason::PathMtu(_))]), "{reasons:?}");
 }
+
+#[test]
+fn over_100_000_commands_from_a_hook_or_events_in_a_step_are_a_fault() {
+    let fault = |messages: &[usize]| {
+        let mut simulation = Simulation::new(Echo(Mode::State), 1).unwrap();
+        messages.iter().for_each(|&count| simulation.message(MemberId::FIRST, (count, 0)));
+        simulation.step().err()
+    };
+    assert_eq!(fault(&[100_000]), None);
+    assert_eq!(fault(&[100_001]), Some(Fault::TooManyCommands { step: 1 }));
+    assert_eq!(fault(&[100_000, 1]), Some(Fault::TooManyEvents { step: 1 }));
+}
+
+#[test]
+fn a_flood_of_messages_that_command_is_slowed_and_none_is_lost() {
+    let mut table = Table::new(1, |_| Echo(Mode::Actions));
+    table.join(Conditions::round_trip(10 * MS));
+    table.players[0].replica = Replica::new();
+    table.run(200);
+    (0..300).for_each(|_| table.say((10, 0)));
+    let mut events_after = |millis| {
+        table.run(millis);
+        table.players[0].notices.iter().filter(|it| matches!(it, Notice::Event(_))).count()
+    };
+    // A second's worth goes at once, and an event is told a window after its command.
+    let early = events_after(1000);
+    assert!((1500..=1700).contains(&early), "{early}");
+    assert_eq!(events_after(2000), 3000);
+}

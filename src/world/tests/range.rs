@@ -250,3 +250,14 @@ fn a_pickup_goes_as_it_is_taken_and_comes_as_it_is_put_back() {
         }
     }
 }
+
+#[test]
+fn a_shooter_sees_its_own_objects_where_they_are_and_others_where_they_were() {
+    let settings = settings(Mode::State, |it| it.lag_compensation = true);
+    let mut table = range(0, settings, Conditions::round_trip(100 * MS));
+    (0..2).for_each(|player| table.set(player, Hand::Right, true));
+    table.run(2000);
+    let truth = table.truth();
+    let behind = |id| truth.get(id).unwrap().position().unwrap().x - truth.seen_by(ADA, id).unwrap().x;
+    assert!(behind(ADA) == 0.0 && behind(BOB) > 2.0, "{} {}", behind(ADA), behind(BOB));
+}
