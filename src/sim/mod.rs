@@ -36,7 +36,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 pub use crate::impairment::Conditions;
 
-use self::network::{Clock, Network, Station};
+use self::network::{Clock, Network, SimClient};
 use self::server::Server;
 use crate::impairment::Line;
 use crate::link::{ClientEnd, Join, JoinError, PublicKey, Settings};
@@ -72,11 +72,11 @@ impl Sim {
     /// Adds a client at an address of its own, with these conditions both ways.
     pub fn connect(&mut self, join: Join, conditions: Conditions) -> Result<ClientId, JoinError> {
         let end = ClientEnd::with_random(self.now, join, &mut self.random)?;
-        let (index, address) = (self.network.stations.len(), self.network.issue_address());
+        let (index, address) = (self.network.clients.len(), self.network.issue_address());
         let (up, down) =
             (Line::new(self.random.number(), conditions), Line::new(self.random.number(), conditions));
         let clock = Clock { since: (self.now, self.now), speed: 1.0 };
-        self.network.stations.push(Station {
+        self.network.clients.push(SimClient {
             end,
             address,
             up,
@@ -87,42 +87,42 @@ impl Sim {
             socket: Vec::new(),
         });
         self.network.by_address.insert(address, index);
-        self.network.attend_by(index, self.now);
+        self.network.wake_by(index, self.now);
         Ok(ClientId(index))
     }
 
     /// A client, to send with and to take events from.
     pub fn client(&mut self, id: ClientId) -> &mut ClientEnd {
-        self.network.attend_by(id.0, self.now);
-        &mut self.network.stations[id.0].end
+        self.network.wake_by(id.0, self.now);
+        &mut self.network.clients[id.0].end
     }
 
     /// Changes what the network does to a client's datagrams, on their way up to the server and down from it.
     pub fn set_conditions(&mut self, id: ClientId, up: Conditions, down: Conditions) {
-        let station = &mut self.network.stations[id.0];
-        (station.up.conditions, station.down.conditions) = (up, down);
+        let client = &mut self.network.clients[id.0];
+        (client.up.conditions, client.down.conditions) = (up, down);
     }
 
     /// Freezes a client, as a debugger or a phone's background does, or lets it go on. What arrives meanwhile waits in
     /// its socket. One that is never let go is a game that was killed.
     pub fn set_stopped(&mut self, id: ClientId, is_stopped: bool) {
-        self.network.stations[id.0].is_stopped = is_stopped;
-        self.network.attend_by(id.0, self.now);
+        self.network.clients[id.0].is_stopped = is_stopped;
+        self.network.wake_by(id.0, self.now);
     }
 
     /// From now on a client's lines draw as new [`Line`]s with these seeds would, so that another protocol
     /// can be given the same luck.
     #[doc(hidden)]
     pub fn set_seeds(&mut self, id: ClientId, up: u64, down: u64) {
-        let station = &mut self.network.stations[id.0];
-        station.up.reseed(up);
-        station.down.reseed(down);
+        let client = &mut self.network.clients[id.0];
+        client.up.reseed(up);
+        client.down.reseed(down);
     }
 
     /// Makes a client's clock run fast, or slow if negative, by so many parts in a million.
     pub fn set_drift(&mut self, id: ClientId, parts_per_million: i32) {
         let speed = (1.0 + f64::from(parts_per_million) / 1e6).max(0.001);
-        self.network.stations[id.0].clock = Clock { since: (self.now, self.client_now(id)), speed };
+        self.network.clients[id.0].clock = Clock { since: (self.now, self.client_now(id)), speed };
     }
 
     /// Gives a client another address, as a NAT or a change of network does. Nothing reaches its old one.
@@ -133,7 +133,7 @@ impl Sim {
 
     /// As [`move_client`](Self::move_client), to an address of your choosing.
     pub fn set_address(&mut self, id: ClientId, address: SocketAddr) {
-        let old = std::mem::replace(&mut self.network.stations[id.0].address, address);
+        let old = std::mem::replace(&mut self.network.clients[id.0].address, address);
         self.network.by_address.remove(&old);
         self.network.by_address.insert(address, id.0);
     }
@@ -173,7 +173,7 @@ impl Sim {
 
     /// The time, as a client has it.
     pub fn client_now(&self, id: ClientId) -> Instant {
-        self.network.stations[id.0].clock.local(self.now)
+        self.network.clients[id.0].clock.local(self.now)
     }
 
     /// What the server's clock truly reads.
@@ -216,7 +216,7 @@ impl Sim {
         let Self { now, server, network, .. } = self;
         while let Some(index) = network.pop_due(*now) {
             network.run_client(*now, index);
-            while let Some((from, datagram)) = network.stations[index].up.receive(*now) {
+            while let Some((from, datagram)) = network.clients[index].up.receive(*now) {
                 server.receive(*now, from, &datagram, |to, reply| network.send_down(*now, to, reply));
             }
             network.reschedule(index);

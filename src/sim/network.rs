@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::impairment::Line;
 use crate::link::{ClientEnd, MAX_DATAGRAM};
 
-pub struct Station {
+pub struct SimClient {
     pub end: ClientEnd,
     pub address: SocketAddr,
     /// Tagged with the sender's address.
@@ -57,9 +57,9 @@ pub struct Tapped {
 
 #[derive(Default)]
 pub struct Network {
-    pub stations: Vec<Station>,
+    pub clients: Vec<SimClient>,
     pub by_address: HashMap<SocketAddr, usize>,
-    agenda: BTreeSet<(Instant, usize)>,
+    due_times: BTreeSet<(Instant, usize)>,
     addresses_issued: u32,
     #[cfg(test)]
     pub tap: Option<Vec<Tapped>>,
@@ -72,29 +72,29 @@ impl Network {
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        self.agenda.first().map(|&(due, _)| due)
+        self.due_times.first().map(|&(due, _)| due)
     }
 
     pub fn pop_due(&mut self, now: Instant) -> Option<usize> {
         self.next_due().filter(|&due| due <= now)?;
-        let (_, index) = self.agenda.pop_first()?;
-        self.stations[index].due = None;
+        let (_, index) = self.due_times.pop_first()?;
+        self.clients[index].due = None;
         Some(index)
     }
 
-    pub fn attend_by(&mut self, index: usize, time: Instant) {
-        let due = &mut self.stations[index].due;
+    pub fn wake_by(&mut self, index: usize, time: Instant) {
+        let due = &mut self.clients[index].due;
         if due.is_none_or(|due| time < due) {
             if let Some(later) = due.replace(time) {
-                self.agenda.remove(&(later, index));
+                self.due_times.remove(&(later, index));
             }
-            self.agenda.insert((time, index));
+            self.due_times.insert((time, index));
         }
     }
 
     /// Lets a client receive and send.
     pub fn run_client(&mut self, now: Instant, index: usize) {
-        let Station { end, address, up, down, clock, is_stopped, socket, .. } = &mut self.stations[index];
+        let SimClient { end, address, up, down, clock, is_stopped, socket, .. } = &mut self.clients[index];
         if *is_stopped {
             socket.extend(std::iter::from_fn(|| down.receive(now)).map(|((), datagram)| datagram));
             return socket.truncate(SOCKET_CAPACITY);
@@ -114,14 +114,14 @@ impl Network {
     }
 
     pub fn reschedule(&mut self, index: usize) {
-        let Station { end, up, down, clock, is_stopped, .. } = &self.stations[index];
+        let SimClient { end, up, down, clock, is_stopped, .. } = &self.clients[index];
         let times = [
             end.deadline().filter(|_| !is_stopped).map(|due| clock.global(due)),
             up.next_arrival(),
             down.next_arrival(),
         ];
         if let Some(due) = times.into_iter().flatten().min() {
-            self.attend_by(index, due);
+            self.wake_by(index, due);
         }
     }
 
@@ -131,9 +131,9 @@ impl Network {
             tap.push(Tapped { client: to, is_from_server: true, bytes: datagram.into() });
         }
         let Some(&index) = self.by_address.get(&to) else { return };
-        self.stations[index].down.send(now, (), datagram);
-        if let Some(arrival) = self.stations[index].down.next_arrival() {
-            self.attend_by(index, arrival);
+        self.clients[index].down.send(now, (), datagram);
+        if let Some(arrival) = self.clients[index].down.next_arrival() {
+            self.wake_by(index, arrival);
         }
     }
 }

@@ -30,7 +30,7 @@ impl Sim {
     }
 
     pub(crate) fn address(&self, id: ClientId) -> SocketAddr {
-        self.network.stations[id.0].address
+        self.network.clients[id.0].address
     }
 
     pub(crate) fn shared(&self) -> &Shared {

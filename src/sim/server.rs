@@ -1,4 +1,4 @@
-//! A simulated server: real endpoints, with the kernel's steering and the host's services played by us.
+//! A simulated server: real endpoints, with the kernel's steering, the date and threads simulated.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::SocketAddr;

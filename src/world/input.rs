@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Actions, Game, MemberId, ObjectId};
 
-/// A new position of one object's controls.
+/// One change of one object's controls, which gives the new position of them all.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Act<A> {
     pub object: ObjectId,
@@ -15,6 +15,7 @@ pub struct Act<A> {
     pub lag: u16,
 }
 
+/// A step applies joins, leaves and commands in the order that they came, and then acts in id order.
 pub enum Input<G: Game> {
     /// With what `admit` passed to it, encoded.
     Join(MemberId, Option<Arc<[u8]>>),
@@ -24,7 +25,6 @@ pub enum Input<G: Game> {
 }
 
 impl<G: Game> Input<G> {
-    /// A step applies what the server stamped itself in the order that it came, and then acts in id order.
     pub fn act(&self) -> Option<&Act<G::Action>> {
         match self {
             Self::Act(act) => Some(act),

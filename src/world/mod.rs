@@ -7,8 +7,8 @@
 
 // Imports `link`; no I/O but a recording's file.
 
+mod action_limit;
 mod actions;
-mod allowance;
 mod components;
 mod fault;
 mod game;

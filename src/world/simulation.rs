@@ -6,14 +6,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::input::{Act, Input};
-use super::server::Referee;
+use super::server::GameRunner;
 use super::{Actions, Fault, Game, MemberId, ObjectId, Opening, Settings, SettingsError, Step, World};
 use crate::link::{Continuity, Reason};
 
 /// Runs a game by hand, and calls its hooks as a room would.
 pub struct Simulation<G: Game> {
     settings: Arc<Settings>,
-    referee: Referee<G>,
+    runner: GameRunner<G>,
     checks_rewinds: bool,
     players: BTreeSet<MemberId>,
     /// The objects whose controls have been set by hand, each with the last step for which they were.
@@ -35,8 +35,8 @@ impl<G: Game> Simulation<G> {
     }
 
     fn start(game: G, settings: Arc<Settings>, room: &str, seed: u64) -> Self {
-        let referee = Referee::start(game, settings.clone(), room, seed);
-        Self { settings, referee, checks_rewinds: false, players: BTreeSet::new(), steered: BTreeMap::new() }
+        let runner = GameRunner::start(game, settings.clone(), room, seed);
+        Self { settings, runner, checks_rewinds: false, players: BTreeSet::new(), steered: BTreeMap::new() }
     }
 
     /// Rolls back the whole window on every step, from memory and from a serialised snapshot, and fails a step
@@ -47,23 +47,23 @@ impl<G: Game> Simulation<G> {
 
     /// The present.
     pub fn world(&self) -> &World<G> {
-        self.referee.authority.timeline.present()
+        self.runner.authority.timeline.present()
     }
 
     /// The game's server-only state.
     pub fn game(&self) -> &G {
-        &self.referee.game
+        &self.runner.game
     }
 
     /// The file that the match is recorded in, with [`Settings::record_to`].
     pub fn recording(&self) -> Option<&Path> {
-        self.referee.authority.recording()
+        self.runner.authority.recording()
     }
 
     /// A player joins in the next step, if [`Game::admit`] takes it with this payload.
     pub fn join(&mut self, player: MemberId, payload: &[u8]) -> Result<(), Reason> {
-        self.referee.admit(None, player, payload)?;
-        self.referee.join(player);
+        self.runner.admit(None, player, payload)?;
+        self.runner.join(player);
         self.players.insert(player);
         Ok(())
     }
@@ -74,44 +74,44 @@ impl<G: Game> Simulation<G> {
         for (&object, &step) in &self.steered {
             // In the player's name, it passes over the objects that are another's.
             let rest = Act { object, author: Some(player), actions: Actions::default(), lag: 0 };
-            self.referee.authority.timeline.insert(step.max(next), Input::Act(rest));
+            self.runner.authority.timeline.insert(step.max(next), Input::Act(rest));
         }
-        self.referee.away(None, player);
+        self.runner.away(None, player);
     }
 
     /// A player is back. [`act`](Self::act) again for the keys that it still holds, as its client would.
     pub fn back(&mut self, player: MemberId, continuity: Continuity) {
-        self.referee.back(None, player, continuity);
+        self.runner.back(None, player, continuity);
     }
 
     /// A player leaves in the next step.
     pub fn leave(&mut self, player: MemberId, reason: &Reason) {
         self.players.remove(&player);
-        self.referee.leave(None, player, reason);
+        self.runner.leave(None, player, reason);
     }
 
     /// Dismisses the players that remain, makes every step final, and calls [`Game::closing`].
     /// Gives the events that have become final.
     pub fn close(&mut self, reason: &Reason) -> Result<Vec<G::Event>, Fault> {
         for player in std::mem::take(&mut self.players) {
-            self.referee.leave(None, player, reason);
+            self.runner.leave(None, player, reason);
         }
-        self.referee.close(None, reason)
+        self.runner.close(None, reason)
     }
 
     /// Gives the game a player's message.
     pub fn message(&mut self, from: MemberId, message: G::Message) {
-        self.referee.message(None, from, message);
+        self.runner.message(None, from, message);
     }
 
     /// The messages that the game has sent since the last call, each to one player, or with `None` to all.
     pub fn take_messages(&mut self) -> Vec<(Option<MemberId>, G::Message)> {
-        std::mem::take(&mut self.referee.authority.outbox)
+        std::mem::take(&mut self.runner.authority.outbox)
     }
 
     /// Carries out a command in the next step.
     pub fn command(&mut self, command: G::Command) {
-        self.referee.authority.command(command);
+        self.runner.authority.command(command);
     }
 
     /// Sets an object's controls from the next step, whoever owns it.
@@ -121,9 +121,9 @@ impl<G: Game> Simulation<G> {
 
     /// Sets them from any step, or from the window's edge if that one is final. A past step causes a rollback.
     pub fn act_at(&mut self, step: Step, object: ObjectId, actions: Actions<G::Action>) {
-        let step = step.max(self.referee.authority.timeline.last_final().step_number() + 1);
+        let step = step.max(self.runner.authority.timeline.last_final().step_number() + 1);
         self.steered.entry(object).and_modify(|last| *last = step.max(*last)).or_insert(step);
-        self.referee
+        self.runner
             .authority
             .timeline
             .insert(step, Input::Act(Act { object, author: None, actions, lag: 0 }));
@@ -132,28 +132,28 @@ impl<G: Game> Simulation<G> {
     /// Rolls back now if an action was late, as `step` would, and gives the number of steps taken again.
     #[doc(hidden)]
     pub fn replay(&mut self) -> Step {
-        self.referee.authority.timeline.roll_back()
+        self.runner.authority.timeline.roll_back()
     }
 
     /// Takes a step, and gives the events that have become final.
     pub fn step(&mut self) -> Result<Vec<G::Event>, Fault> {
-        self.referee.authority.timeline.roll_back();
-        self.referee.authority.timeline.step();
+        self.runner.authority.timeline.roll_back();
+        self.runner.authority.timeline.step();
         if let Some(fault) = &self.world().fault {
             return Err(fault.clone());
         }
         if self.checks_rewinds {
             self.check_rewind()?;
         }
-        self.referee.authority.fresh.clear();
-        Ok(self.referee.conclude_step(None)?.into_iter().map(|it| it.event).collect())
+        self.runner.authority.unsent.clear();
+        Ok(self.runner.conclude_step(None)?.into_iter().map(|it| it.event).collect())
     }
 
     fn check_rewind(&self) -> Result<(), Fault> {
         let (present, start, step) =
-            (self.world(), self.referee.authority.timeline.last_final(), self.world().step_number());
+            (self.world(), self.runner.authority.timeline.last_final(), self.world().step_number());
         let leads_here = |start| {
-            let again = self.referee.authority.timeline.rerun(start);
+            let again = self.runner.authority.timeline.rerun(start);
             let events =
                 |world: &World<G>| Vec::from_iter(world.events.iter().map(|(_, event)| event.clone()));
             again.checksum() == present.checksum() && events(&again) == events(present)

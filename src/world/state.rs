@@ -33,8 +33,8 @@ pub struct World<G: Game> {
     step: Step,
     random: Random,
     is_partial: bool,
-    /// For lag compensation, newest first.
-    trail: VecDeque<Positions>,
+    /// Every object's position in each step of the window, for lag compensation. The newest is first.
+    position_history: VecDeque<Positions>,
     /// What `admit` passed on, during its player's `join`.
     admitted: Option<Arc<[u8]>>,
     /// In id order.
@@ -53,7 +53,7 @@ impl<G: Game> World<G> {
             step: 0,
             random: Random::new(seed),
             is_partial: false,
-            trail: VecDeque::new(),
+            position_history: VecDeque::new(),
             admitted: None,
             objects: Vec::new(),
             events: Vec::new(),
@@ -122,12 +122,12 @@ impl<G: Game> World<G> {
 
     /// One object, if it exists.
     pub fn get(&self, id: ObjectId) -> Option<&Object<G>> {
-        self.place(id).ok().map(|place| &self.objects[place])
+        self.index_of(id).ok().map(|index| &self.objects[index])
     }
 
     /// One object, if it exists.
     pub fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object<G>> {
-        self.place(id).ok().map(|place| &mut self.objects[place])
+        self.index_of(id).ok().map(|index| &mut self.objects[index])
     }
 
     /// Adds an object, in place of any that has this id.
@@ -143,24 +143,25 @@ impl<G: Game> World<G> {
         let mut new = BTreeMap::new();
         for (id, owner, components) in objects {
             let object = Object::new(id, self.step, owner, components);
-            match self.place(id) {
-                Ok(place) => self.objects[place] = object,
-                Err(place) => _ = new.insert(id, (place, object)),
+            match self.index_of(id) {
+                Ok(index) => self.objects[index] = object,
+                Err(index) => _ = new.insert(id, (index, object)),
             }
         }
-        let (places, new): (Vec<_>, Vec<_>) = new.into_values().unzip();
+        let (indices, new): (Vec<_>, Vec<_>) = new.into_values().unzip();
         self.objects.extend(new);
-        // The newcomers travel down together and drop off their last, so each other object moves once.
+        // A merge from the back: the block of new objects is rotated down to where its last one belongs, and leaves
+        // that one there. So each old object moves once.
         let mut end = self.objects.len();
-        for (earlier, &place) in places.iter().enumerate().rev() {
-            self.objects[place..end].rotate_right(earlier + 1);
-            end = place + earlier;
+        for (earlier, &index) in indices.iter().enumerate().rev() {
+            self.objects[index..end].rotate_right(earlier + 1);
+            end = index + earlier;
         }
     }
 
     /// Takes an object out, if it exists.
     pub fn remove(&mut self, id: ObjectId) -> Option<Object<G>> {
-        self.place(id).ok().map(|place| self.objects.remove(place))
+        self.index_of(id).ok().map(|index| self.objects.remove(index))
     }
 
     /// Removes the objects that do not pass.
@@ -197,11 +198,11 @@ impl<G: Game> World<G> {
     pub fn seen_by(&self, shooter: ObjectId, target: ObjectId) -> Option<DVec3> {
         let (shooter, target_now) = (self.get(shooter)?, self.get(target));
         let is_own = shooter.owner.is_some() && target_now.is_some_and(|it| it.owner == shooter.owner);
-        let lag = usize::from(shooter.lag).min(self.trail.len());
+        let lag = usize::from(shooter.lag).min(self.position_history.len());
         if lag == 0 || is_own {
             return target_now?.position();
         }
-        let then = &self.trail[lag - 1];
+        let then = &self.position_history[lag - 1];
         then.binary_search_by_key(&target, |&(id, _)| id).ok().map(|index| then[index].1)
     }
 
@@ -229,26 +230,26 @@ impl<G: Game> World<G> {
     }
 
     /// Gives a partial world the earlier positions that `seen_by` needs, from the objects at each earlier step.
-    pub(super) fn restore_trail(&mut self, objects_at: impl Fn(Step) -> Option<Vec<Object<G>>>) {
+    pub(super) fn restore_position_history(&mut self, objects_at: impl Fn(Step) -> Option<Vec<Object<G>>>) {
         let steps = (0..self.step).rev().take(self.settings.window_steps() as usize);
-        self.trail = steps.map_while(objects_at).map(|objects| positions(&objects)).collect();
+        self.position_history = steps.map_while(objects_at).map(|objects| positions(&objects)).collect();
     }
 
-    fn place(&self, id: ObjectId) -> Result<usize, usize> {
+    fn index_of(&self, id: ObjectId) -> Result<usize, usize> {
         self.objects.binary_search_by_key(&id, |object| object.id)
     }
 
     pub(super) fn insert(&mut self, object: Object<G>) {
-        match self.place(object.id) {
-            Ok(place) => self.objects[place] = object,
-            Err(place) => self.objects.insert(place, object),
+        match self.index_of(object.id) {
+            Ok(index) => self.objects[index] = object,
+            Err(index) => self.objects.insert(index, object),
         }
     }
 
     pub(super) fn advance<'a>(
         &mut self,
         inputs: &[Input<G>],
-        guesses: impl Iterator<Item = &'a Act<G::Action>>,
+        predicted_acts: impl Iterator<Item = &'a Act<G::Action>>,
     ) {
         let before = self.settings.lag_compensation.then(|| positions(&self.objects));
         self.step += 1;
@@ -262,12 +263,12 @@ impl<G: Game> World<G> {
                 Input::Act(act) => self.apply(act),
             }
         }
-        guesses.for_each(|act| self.apply(act));
+        predicted_acts.for_each(|act| self.apply(act));
         G::step(self);
         self.integrate();
         if let Some(before) = before {
-            self.trail.push_front(before);
-            self.trail.truncate(self.settings.window_steps() as usize);
+            self.position_history.push_front(before);
+            self.position_history.truncate(self.settings.window_steps() as usize);
         }
     }
 
@@ -309,21 +310,22 @@ impl<G: Game> World<G> {
     }
 
     pub(super) fn save(&self, out: &mut Vec<u8>) {
-        let trail: Vec<&[_]> = self.trail.iter().map(|positions| &**positions).collect();
-        put(out, &(self.step, &self.random, trail, self.objects.len() as u64));
+        let position_history: Vec<&[_]> =
+            self.position_history.iter().map(|positions| &**positions).collect();
+        put(out, &(self.step, &self.random, position_history, self.objects.len() as u64));
         self.objects.iter().for_each(|object| object.save(out));
     }
 
     pub(super) fn load(settings: Arc<Settings>, bytes: &mut &[u8]) -> Option<Self> {
-        let (step, random, trail, count): (_, _, Vec<Vec<_>>, u64) = take(bytes)?;
+        let (step, random, position_history, count): (_, _, Vec<Vec<_>>, u64) = take(bytes)?;
         let objects: Vec<_> = (0..count).map(|_| Object::load(bytes)).collect::<Option<_>>()?;
-        let trail: VecDeque<_> = trail.into_iter().map(Positions::from).collect();
+        let position_history: VecDeque<_> = position_history.into_iter().map(Positions::from).collect();
         let is_in_order = objects.is_sorted_by(|a, b| a.id < b.id)
-            && trail.iter().all(|positions| positions.is_sorted_by(|(a, _), (b, _)| a < b));
+            && position_history.iter().all(|positions| positions.is_sorted_by(|(a, _), (b, _)| a < b));
         (step <= LAST_STEP && is_in_order).then(|| Self {
             step,
             random,
-            trail,
+            position_history,
             objects,
             ..Self::new(settings, 0)
         })
@@ -333,7 +335,7 @@ impl<G: Game> World<G> {
     pub(super) fn copy(&mut self, other: &Self) {
         (self.step, self.is_partial) = (other.step, other.is_partial);
         self.random.clone_from(&other.random);
-        self.trail.clone_from(&other.trail);
+        self.position_history.clone_from(&other.position_history);
         self.objects.clone_from(&other.objects);
         self.events.clone_from(&other.events);
         self.ignored.clone_from(&other.ignored);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::input::{Act, Input};
 use super::{Game, MemberId, Step, World};
 
-/// More than a tick's steps at the usual rates.
+/// The most spare worlds, which is more than a tick's steps at the usual rates.
 const MOST_SPARES: usize = 16;
 
 pub struct Timeline<G: Game> {
@@ -15,15 +15,20 @@ pub struct Timeline<G: Game> {
     spares: Vec<World<G>>,
     inputs: BTreeMap<Step, Vec<Input<G>>>,
     /// A client's own acts, which the server has yet to confirm.
-    guesses: Vec<(Step, Act<G::Action>)>,
+    predicted_acts: Vec<(Step, Act<G::Action>)>,
     /// The first step that was taken with other inputs than it now has.
     stale_from: Option<Step>,
 }
 
 impl<G: Game> Timeline<G> {
     pub fn new(world: World<G>) -> Self {
-        let (inputs, guesses) = Default::default();
-        Self { worlds: [world].into(), spares: Vec::new(), inputs, guesses, stale_from: None }
+        Self {
+            worlds: [world].into(),
+            spares: Vec::new(),
+            inputs: BTreeMap::new(),
+            predicted_acts: Vec::new(),
+            stale_from: None,
+        }
     }
 
     pub fn last_final(&self) -> &World<G> {
@@ -57,27 +62,28 @@ impl<G: Game> Timeline<G> {
     /// Acts are kept in id order, so the order in which they arrived makes no difference.
     pub fn insert(&mut self, step: Step, input: Input<G>) {
         debug_assert!(step > self.last_final().step_number());
-        if !input.act().is_some_and(|act| self.guesses.contains(&(step, *act))) {
-            self.spoil(step);
+        if !input.act().is_some_and(|act| self.predicted_acts.contains(&(step, *act))) {
+            self.mark_stale(step);
         }
         let order = |input: &Input<G>| input.act().map(|act| act.object);
         let inputs = self.inputs.entry(step).or_default();
         inputs.insert(inputs.partition_point(|other| order(other) <= order(&input)), input);
     }
 
-    pub fn set_guesses(&mut self, guesses: Vec<(Step, Act<G::Action>)>) {
+    pub fn set_predicted_acts(&mut self, predicted_acts: Vec<(Step, Act<G::Action>)>) {
         let is_confirmed = |(step, act): &(Step, _)| {
             self.inputs.get(step).is_some_and(|inputs| inputs.iter().any(|input| input.act() == Some(act)))
         };
-        let dropped = self.guesses.iter().filter(|old| !guesses.contains(old) && !is_confirmed(old));
-        let added = guesses.iter().filter(|new| !self.guesses.contains(new));
+        let dropped =
+            self.predicted_acts.iter().filter(|old| !predicted_acts.contains(old) && !is_confirmed(old));
+        let added = predicted_acts.iter().filter(|new| !self.predicted_acts.contains(new));
         if let Some(first) = dropped.chain(added).map(|&(step, _)| step).min() {
-            self.spoil(first);
+            self.mark_stale(first);
         }
-        self.guesses = guesses;
+        self.predicted_acts = predicted_acts;
     }
 
-    fn spoil(&mut self, step: Step) {
+    fn mark_stale(&mut self, step: Step) {
         let step = step.max(self.last_final().step_number() + 1);
         if step <= self.present().step_number() {
             self.stale_from = Some(self.stale_from.map_or(step, |earlier| earlier.min(step)));
@@ -91,11 +97,11 @@ impl<G: Game> Timeline<G> {
     /// Rolls back once for all the inputs that came late, and gives the number of steps that it took again.
     pub fn roll_back(&mut self) -> Step {
         let Some(first) = self.stale_from.take() else { return 0 };
-        let (start, worlds) =
-            ((first - self.last_final().step_number()) as usize, self.worlds.make_contiguous());
+        let start = (first - self.last_final().step_number()) as usize;
+        let worlds = self.worlds.make_contiguous();
         for index in start..worlds.len() {
             let (earlier, later) = worlds.split_at_mut(index);
-            follow(&mut later[0], &earlier[index - 1], &self.inputs, &self.guesses);
+            follow(&mut later[0], &earlier[index - 1], &self.inputs, &self.predicted_acts);
         }
         (worlds.len() - start) as Step
     }
@@ -103,7 +109,7 @@ impl<G: Game> Timeline<G> {
     pub fn step(&mut self) {
         debug_assert!(!self.is_stale());
         let mut next = self.spares.pop().unwrap_or_else(|| self.present().clone());
-        follow(&mut next, self.present(), &self.inputs, &self.guesses);
+        follow(&mut next, self.present(), &self.inputs, &self.predicted_acts);
         self.worlds.push_back(next);
     }
 
@@ -139,14 +145,15 @@ impl<G: Game> Timeline<G> {
     }
 }
 
+/// Makes `next` the world one step after `previous`.
 fn follow<G: Game>(
     next: &mut World<G>,
     previous: &World<G>,
     inputs: &BTreeMap<Step, Vec<Input<G>>>,
-    guesses: &[(Step, Act<G::Action>)],
+    predicted_acts: &[(Step, Act<G::Action>)],
 ) {
     let step = previous.step_number() + 1;
     next.copy(previous);
-    let guesses = guesses.iter().filter(|&&(at, _)| at == step).map(|(_, act)| act);
-    next.advance(inputs.get(&step).map_or(&[], Vec::as_slice), guesses);
+    let predicted_acts = predicted_acts.iter().filter(|&&(at, _)| at == step).map(|(_, act)| act);
+    next.advance(inputs.get(&step).map_or(&[], Vec::as_slice), predicted_acts);
 }

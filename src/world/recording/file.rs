@@ -19,14 +19,14 @@ pub fn name(game: &str, room: &str) -> String {
     format!("{}-{}-{seconds}-{unique:08x}.{EXTENSION}", plain(game), plain(room))
 }
 
-pub struct Sink {
+pub struct FileWriter {
     path: PathBuf,
     file: Option<File>,
     /// It is dropped when a write fails, which tells the recorder.
     blocks: Option<Receiver<Arc<[u8]>>>,
 }
 
-impl Sink {
+impl FileWriter {
     pub fn new(path: PathBuf, blocks: Receiver<Arc<[u8]>>) -> Self {
         Self { path, file: None, blocks: Some(blocks) }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tracing::error;
 
-use super::file::{self, Sink};
+use super::file::{self, FileWriter};
 use super::format::{Block, Header, LARGEST_FILE, read_first_world, write_first_world};
 use super::steps::StepCodec;
 use crate::link::{Context, Task};
@@ -23,7 +23,7 @@ pub struct Recorder<G: Game> {
     /// `None` once the recording has stopped.
     queue: Option<SyncSender<Arc<[u8]>>>,
     /// Only tasks lock it.
-    sink: Arc<Mutex<Sink>>,
+    file_writer: Arc<Mutex<FileWriter>>,
     /// It answers whether the write succeeded. The lock is never taken, and only keeps a `Simulation` `Sync`.
     writing: Mutex<Option<Task<bool>>>,
     has_unwritten: bool,
@@ -42,7 +42,7 @@ impl<G: Game> Recorder<G> {
         let path = folder.join(file::name(G::NAME, room));
         let (queue, blocks) = mpsc::sync_channel(MOST_QUEUED);
         let mut recorder = Self {
-            sink: Arc::new(Mutex::new(Sink::new(path.clone(), blocks))),
+            file_writer: Arc::new(Mutex::new(FileWriter::new(path.clone(), blocks))),
             path,
             queue: Some(queue),
             writing: Mutex::default(),
@@ -159,12 +159,12 @@ impl<G: Game> Recorder<G> {
 
     /// Without a room, as in a `Simulation`, it writes at once.
     fn spawn_writer(&self, room: Option<&mut Context>, is_last: bool) -> Option<Task<bool>> {
-        let sink = self.sink.clone();
+        let file_writer = self.file_writer.clone();
         let write = move || {
-            let mut sink = sink.lock().expect("nothing panics with this lock");
-            let outcome = sink.drain(is_last);
+            let mut file_writer = file_writer.lock().expect("nothing panics with this lock");
+            let outcome = file_writer.drain(is_last);
             if let Err(error) = &outcome {
-                error!(game = G::NAME, path = ?sink.path(), %error, "cannot write a recording; check its folder");
+                error!(game = G::NAME, path = ?file_writer.path(), %error, "cannot write a recording; check its folder");
             }
             outcome.is_ok()
         };

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::format::MOST_INPUTS_IN_BLOCK;
 use crate::world::input::{Act, Input};
 use crate::world::wire::bits::{Reader, Writer, unzigzag, zigzag};
-use crate::world::wire::inputs::{read_author, read_order, write_author, write_order};
+use crate::world::wire::inputs::{read_author, read_server_input, write_author, write_server_input};
 use crate::world::{Action, Actions, Game, ObjectId};
 
 /// For one block.
@@ -30,9 +30,9 @@ impl<A: Action> StepCodec<A> {
     /// The inputs are in a timeline's order, with acts last and by id. It gives `None` if they are too many.
     pub fn write<G: Game<Action = A>>(&mut self, bits: &mut Writer, inputs: &[Input<G>]) -> Option<()> {
         self.reserve(inputs.len() as u64)?;
-        let (orders, acts) = inputs.split_at(inputs.partition_point(|input| input.act().is_none()));
-        bits.small(orders.len() as u64, 0);
-        orders.iter().for_each(|order| write_order(bits, order));
+        let (server_inputs, acts) = inputs.split_at(inputs.partition_point(|input| input.act().is_none()));
+        bits.small(server_inputs.len() as u64, 0);
+        server_inputs.iter().for_each(|input| write_server_input(bits, input));
         bits.small(acts.len() as u64, 0);
         let mut previous = 0;
         for act in acts.iter().filter_map(Input::act) {
@@ -54,7 +54,7 @@ impl<A: Action> StepCodec<A> {
 
     pub fn read<G: Game<Action = A>>(&mut self, bits: &mut Reader) -> Option<Vec<Input<G>>> {
         let count = self.reserve(bits.small(0)?)?;
-        let mut inputs: Vec<_> = (0..count).map(|_| read_order(bits)).collect::<Option<_>>()?;
+        let mut inputs: Vec<_> = (0..count).map(|_| read_server_input(bits)).collect::<Option<_>>()?;
         let mut id = 0u64;
         for _ in 0..self.reserve(bits.small(0)?)? {
             id = id.checked_add(bits.wide()?)?;

@@ -12,7 +12,7 @@ const SLEW: f64 = 0.05;
 const FAR: f64 = 0.1;
 
 /// Further ahead than this, as after the server has stalled, it jumps back: waiting would take too long.
-const ASTRAY: f64 = 0.5;
+const TOO_FAR_AHEAD: f64 = 0.5;
 
 pub struct Clock {
     /// When step 0 was, on the server's clock.
@@ -38,7 +38,7 @@ impl Clock {
         let steps = self.reading.map_or(target, |(_, before)| {
             let free = self.at(now, settings);
             match (target - free, free - before) {
-                (error, _) if error > FAR * hertz || error < -ASTRAY * hertz => target,
+                (error, _) if error > FAR * hertz || error < -TOO_FAR_AHEAD * hertz => target,
                 (error, passed) if error < -FAR * hertz => before + passed / 2.0,
                 (error, passed) => free + error.clamp(-SLEW * passed, SLEW * passed),
             }

@@ -4,14 +4,14 @@ mod clock;
 mod controls;
 mod download;
 mod easing;
-mod follower;
+mod event_tracker;
 mod interpolation;
-mod ledger;
-mod mirror;
+mod interpolation_buffer;
+mod log_receiver;
 mod notice;
-mod past;
 mod predictor;
 mod sampling;
+mod state_receiver;
 mod view_delay;
 
 use std::collections::VecDeque;

@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 use super::clock::Clock;
 use super::controls::Controls;
 use super::easing::Easing;
-use super::follower::Follower;
-use super::ledger::Ledger;
-use super::mirror::Mirror;
-use super::past::Past;
+use super::event_tracker::EventTracker;
+use super::interpolation_buffer::InterpolationBuffer;
+use super::log_receiver::LogReceiver;
 use super::sampling::sample;
+use super::state_receiver::StateReceiver;
 use super::view_delay::{self, AutomaticDelay};
 use super::{Notice, Report, tell};
 use crate::link::ClientEnd;
-use crate::world::allowance::Allowance;
+use crate::world::action_limit::ActionLimit;
 use crate::world::timeline::Timeline;
-use crate::world::wire::{self, Down, Exception, MOST_EVENTS, Up, Welcome};
+use crate::world::wire::{self, ActOutcome, Down, MOST_EVENTS, Up, Welcome};
 use crate::world::{Game, MemberId, Mode, Object, ObjectId, Settings, Step, World};
 
 /// Without word from the server, prediction stops this far past the window, a tick and the margin.
@@ -26,8 +26,8 @@ const LONGEST_PREDICTION: Duration = Duration::from_millis(1500);
 const LONGEST_CATCH_UP: Duration = Duration::from_secs(2);
 
 enum Source<G: Game> {
-    Actions(Follower),
-    State(Mirror<G>),
+    Actions(LogReceiver),
+    State(StateReceiver<G>),
 }
 
 pub struct Predictor<G: Game> {
@@ -38,16 +38,16 @@ pub struct Predictor<G: Game> {
     restored: Option<Timeline<G>>,
     source: Source<G>,
     clock: Clock,
-    allowance: Allowance,
+    action_limit: ActionLimit,
     /// The time of the last update, and the last step that was given acts.
     time: f64,
     stamped: Step,
-    past: Past<G>,
+    buffer: InterpolationBuffer<G>,
     automatic_delay: AutomaticDelay,
     /// The view delay that the application was last told is too long.
     refused_delay: Option<Duration>,
     easing: Easing,
-    ledger: Ledger<G>,
+    event_tracker: EventTracker<G>,
 }
 
 impl<G: Game> Predictor<G> {
@@ -55,27 +55,27 @@ impl<G: Game> Predictor<G> {
         Self {
             member,
             source: match settings.mode {
-                Mode::Actions => Source::Actions(Follower::default()),
-                Mode::State => Source::State(Mirror::new()),
+                Mode::Actions => Source::Actions(LogReceiver::default()),
+                Mode::State => Source::State(StateReceiver::new()),
             },
-            allowance: Allowance::paced(&settings),
+            action_limit: ActionLimit::paced(&settings),
             settings: Arc::new(settings),
             timeline: None,
             restored: None,
             clock: Clock::new(origin),
             time: 0.0,
             stamped: 0,
-            past: Past::new(),
+            buffer: InterpolationBuffer::new(),
             automatic_delay: AutomaticDelay::default(),
             refused_delay: None,
             easing: Easing::default(),
-            ledger: Ledger::new(member),
+            event_tracker: EventTracker::new(member),
         }
     }
 
     pub fn confirmed(&self) -> Option<&World<G>> {
         match &self.source {
-            Source::State(Mirror { overridden: Some(world), .. }) => Some(world),
+            Source::State(StateReceiver { overridden: Some(world), .. }) => Some(world),
             _ => self.timeline.as_ref().map(Timeline::last_final),
         }
     }
@@ -86,13 +86,13 @@ impl<G: Game> Predictor<G> {
 
     /// Its connection has been lost. It can still be drawn.
     pub fn abandon(&mut self, report: &mut Report<G>) {
-        self.ledger.cancel_all(report);
+        self.event_tracker.cancel_all(report);
     }
 
     pub fn receive_update(&mut self, bytes: &[u8], report: &mut Report<G>) -> Option<()> {
-        let Source::State(mirror) = &mut self.source else { return None };
-        mirror.receive(bytes, &self.settings, report.wants_world)?;
-        count_tick(mirror.header.step, report);
+        let Source::State(receiver) = &mut self.source else { return None };
+        receiver.receive(bytes, &self.settings, report.wants_world)?;
+        count_tick(receiver.header.step, report);
         Some(())
     }
 
@@ -106,17 +106,17 @@ impl<G: Game> Predictor<G> {
         match (message, &mut self.source) {
             (Down::Clock { origin }, _) => self.clock.origin = origin,
             (Down::Released { through }, _) => controls.note_release(through),
-            (Down::Judged { through, exceptions }, source) => {
-                if let Source::Actions(follower) = source {
-                    follower.judged = through;
+            (Down::Judged { through, outcomes }, source) => {
+                if let Source::Actions(receiver) = source {
+                    receiver.judged = through;
                 }
-                for (number, object, exception) in exceptions {
-                    controls.accept(number, exception);
-                    let (count, notice) = match exception {
-                        Exception::Moved { from, to } => {
+                for (number, object, outcome) in outcomes {
+                    controls.accept(number, outcome);
+                    let (count, notice) = match outcome {
+                        ActOutcome::Moved { from, to } => {
                             (&mut report.stats.moved, Notice::Moved { object, from, to })
                         }
-                        Exception::Refused(reason) => {
+                        ActOutcome::Refused(reason) => {
                             (&mut report.stats.refused, Notice::Refused { object, reason })
                         }
                     };
@@ -124,35 +124,35 @@ impl<G: Game> Predictor<G> {
                     report.notices.push_back(notice);
                 }
             }
-            (Down::Tick { step, checksum }, Source::Actions(follower)) => {
+            (Down::Tick { step, checksum }, Source::Actions(receiver)) => {
                 count_tick(step, report);
                 if report.wants_world {
                     let timeline = self.restored.as_mut().or(self.timeline.as_mut())?;
-                    follower.receive_tick(step, checksum, rest, timeline)?;
-                    controls.guesses.retain(|&(number, _)| number >= follower.judged);
+                    receiver.receive_tick(step, checksum, rest, timeline)?;
+                    controls.predicted_acts.retain(|&(number, _)| number >= receiver.judged);
                 }
             }
             (Down::Snapshot | Down::Events { .. }, _) if !report.wants_world => {}
-            (Down::Snapshot, Source::Actions(follower)) => {
+            (Down::Snapshot, Source::Actions(receiver)) => {
                 let reached = self.restored.as_mut().or(self.timeline.as_mut()).map(|old| {
-                    follower.catch_up(old, &mut self.ledger, &mut self.past, report);
+                    receiver.catch_up(old, &mut self.event_tracker, &mut self.buffer, report);
                     old.last_final().step_number()
                 });
-                self.ledger.note_join(self.restored.insert(follower.restore(rest, &self.settings)?));
+                self.event_tracker.note_join(self.restored.insert(receiver.restore(rest, &self.settings)?));
                 if let Some(reached) = reached {
                     report.stats.resyncs += 1;
-                    report
-                        .notices
-                        .push_back(Notice::Resynced { missed_steps: follower.edge.saturating_sub(reached) });
+                    report.notices.push_back(Notice::Resynced {
+                        missed_steps: receiver.final_step.saturating_sub(reached),
+                    });
                 }
             }
             (Down::Events { count }, source) => {
-                if let Source::State(mirror) = source {
-                    mirror.event_messages += 1;
+                if let Source::State(receiver) = source {
+                    receiver.event_messages += 1;
                 }
                 (count as usize <= MOST_EVENTS).then_some(())?;
                 for _ in 0..count {
-                    self.ledger.finalise_ahead(wire::take(&mut rest)?, report);
+                    self.event_tracker.finalise_ahead(wire::take(&mut rest)?, report);
                 }
             }
             _ => return None,
@@ -181,14 +181,14 @@ impl<G: Game> Predictor<G> {
             self.advance_view(time, link, report);
         } else if goal != self.stamped && report.stats.ticks > 0 {
             self.stamped = goal;
-            let allows = || self.allowance.take(now);
-            controls.stamp(self.member, goal, |_| 0, |_, wished, stamped| stamped != Some(wished), allows);
-            controls.guesses.clear();
+            let allows = || self.action_limit.take(now);
+            controls.stamp(self.member, goal, |_| 0, |_, wanted, stamped| stamped != Some(wanted), allows);
+            controls.predicted_acts.clear();
         }
         self.time = time;
         controls.flush(now, link, self.settings.tick_period() / 2);
-        if let Source::Actions(follower) = &mut self.source
-            && follower.should_complain()
+        if let Source::Actions(receiver) = &mut self.source
+            && receiver.should_report_divergence()
         {
             tell(link, &Up::Diverged);
         }
@@ -208,7 +208,7 @@ impl<G: Game> Predictor<G> {
         if settings.lag_compensation && settings.mode == Mode::State {
             horizon = horizon.min(tick.saturating_sub(settings.window_steps()) as f64);
         }
-        self.past.forget_before(horizon);
+        self.buffer.forget_before(horizon);
     }
 
     fn delay_steps(&self, chosen: Option<Duration>) -> f64 {
@@ -229,26 +229,28 @@ impl<G: Game> Predictor<G> {
     /// Takes in all that the server has said, with one rollback.
     fn reconcile(&mut self, controls: &mut Controls<G::Action>, report: &mut Report<G>) {
         // What is on the screen must be known before an update changes the past.
-        let has_update = matches!(&self.source, Source::State(mirror) if mirror.has_news);
+        let has_update = matches!(&self.source, Source::State(receiver) if receiver.has_news);
         let shown = has_update.then(|| self.eased(self.time, report.view_delay));
         let mut fresh = self.restored.take();
         match &mut self.source {
-            Source::Actions(follower) => controls.postpone_past(follower.edge, self.settings.window_steps()),
-            Source::State(mirror) if mirror.has_news => {
-                mirror.has_news = false;
-                let world = mirror.world(
+            Source::Actions(receiver) => {
+                controls.postpone_past(receiver.final_step, self.settings.window_steps())
+            }
+            Source::State(receiver) if receiver.has_news => {
+                receiver.has_news = false;
+                let world = receiver.world(
                     self.member,
                     &self.settings,
                     controls,
                     self.timeline.as_ref(),
-                    &mut self.past,
+                    &mut self.buffer,
                 );
                 fresh = Some(Timeline::new(world));
             }
             Source::State(_) => {}
         }
         let Some(next) = fresh.as_mut().or(self.timeline.as_mut()) else { return };
-        next.set_guesses(controls.guessed());
+        next.set_predicted_acts(controls.predicted());
         if !next.is_stale() && fresh.is_none() {
             return;
         }
@@ -279,7 +281,7 @@ impl<G: Game> Predictor<G> {
         let view_time = self.view_time(report.view_delay);
         let (Some(timeline), settings) = (&mut self.timeline, &*self.settings) else { return };
         let known = timeline.last_final().step_number();
-        let known = if let Source::Actions(follower) = &self.source { follower.edge } else { known };
+        let known = if let Source::Actions(receiver) = &self.source { receiver.final_step } else { known };
         let last = goal
             .clamp(known, known + longest_prediction(settings))
             .min(timeline.present().step_number().saturating_add(settings.steps_in(LONGEST_CATCH_UP)));
@@ -290,23 +292,23 @@ impl<G: Game> Predictor<G> {
                 let world = timeline.present();
                 let lag = |aimed_at: Option<f64>| lag_steps(world, aimed_at.unwrap_or(view_time));
                 let own = |id| world.get(id).filter(|object| object.owner == Some(self.member));
-                let needs = |id, wished, _| own(id).is_some_and(|it| it.actions != Some(wished));
-                controls.stamp(self.member, step, lag, needs, || self.allowance.take(now));
+                let needs = |id, wanted, _| own(id).is_some_and(|it| it.actions != Some(wanted));
+                controls.stamp(self.member, step, lag, needs, || self.action_limit.take(now));
                 let is_gone = |id| world.get(id).or(timeline.last_final().get(id)).is_none();
                 controls.forget(|id| is_anothers(timeline, self.member, id), is_gone);
-                timeline.set_guesses(controls.guessed());
+                timeline.set_predicted_acts(controls.predicted());
             }
             timeline.step();
         }
         let settled = match &mut self.source {
-            Source::Actions(follower) => {
-                follower.finalise(timeline, &mut self.ledger, &mut self.past, report);
+            Source::Actions(receiver) => {
+                receiver.finalise(timeline, &mut self.event_tracker, &mut self.buffer, report);
                 timeline.last_final().step_number()
             }
-            Source::State(mirror) => mirror.settled(settings),
+            Source::State(receiver) => receiver.settled(settings),
         };
         if report.wants_early_events {
-            self.ledger.review(timeline.provisional(), settled, report);
+            self.event_tracker.review(timeline.provisional(), settled, report);
         }
     }
 
@@ -324,7 +326,7 @@ impl<G: Game> Predictor<G> {
         self.timeline
             .as_ref()
             .map(|timeline| {
-                sample(timeline, &self.past, self.member, time, time - self.delay_steps(view_delay))
+                sample(timeline, &self.buffer, self.member, time, time - self.delay_steps(view_delay))
             })
             .unwrap_or_default()
     }

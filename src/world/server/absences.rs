@@ -8,7 +8,7 @@
 use std::collections::BTreeMap;
 
 use super::authority::{Authority, Release};
-use super::referee::Referee;
+use super::runner::GameRunner;
 use super::seat::Seat;
 use crate::link::{Context, Continuity, Delivery, Member};
 use crate::world::input::Input;
@@ -28,20 +28,20 @@ impl<G: Game> Absences<G> {
         self.releases.len()
     }
 
-    pub fn begin(&mut self, room: &mut Context, referee: &mut Referee<G>, seat: &mut Seat) {
-        let release = referee.away(Some(room), seat.member);
+    pub fn begin(&mut self, room: &mut Context, runner: &mut GameRunner<G>, seat: &mut Seat) {
+        let release = runner.away(Some(room), seat.member);
         seat.is_held = !room.seat_hold().is_zero() && can_reconnect(room, seat);
-        seat.place_no_act_before(release.step);
+        seat.stamp_no_act_before(release.step);
         self.releases.insert(seat.member, release);
     }
 
-    pub fn end(&mut self, room: &mut Context, referee: &mut Referee<G>, seat: &mut Seat, how: Continuity) {
+    pub fn end(&mut self, room: &mut Context, runner: &mut GameRunner<G>, seat: &mut Seat, how: Continuity) {
         let Some(release) = self.releases.remove(&seat.member) else { return };
         let was_held = std::mem::take(&mut seat.is_held);
         // First, so that what the player holds outlasts whatever the game sets here.
-        referee.back(Some(room), seat.member, how);
+        runner.back(Some(room), seat.member, how);
 
-        let authority = &mut referee.authority;
+        let authority = &mut runner.authority;
         let settings = authority.timeline.present().settings();
         if how == Continuity::FreshStart {
             seat.start_afresh(settings);
@@ -56,7 +56,7 @@ impl<G: Game> Absences<G> {
                 sent.expect("it is short");
             }
         } else if settings.mode == Mode::State {
-            seat.place_no_act_before(restore(authority, release));
+            seat.stamp_no_act_before(restore(authority, release));
         }
     }
 

@@ -26,7 +26,7 @@ pub struct PendingJoin<G: Game> {
 
 pub struct Authority<G: Game> {
     pub timeline: Timeline<G>,
-    pub fresh: Vec<(Step, Input<G>)>,
+    pub unsent: Vec<(Step, Input<G>)>,
     /// That of the player whose hook is running, if it has yet to join.
     pub pending_join: Option<PendingJoin<G>>,
     pub recorder: Option<Recorder<G>>,
@@ -40,7 +40,7 @@ impl<G: Game> Authority<G> {
     pub fn new(world: World<G>) -> Self {
         Self {
             timeline: Timeline::new(world),
-            fresh: Vec::new(),
+            unsent: Vec::new(),
             pending_join: None,
             recorder: None,
             outbox: Vec::new(),
@@ -101,7 +101,7 @@ impl<G: Game> Authority<G> {
     }
 
     pub fn stamp(&mut self, step: Step, input: Input<G>) {
-        self.fresh.push((step, input.clone()));
+        self.unsent.push((step, input.clone()));
         self.timeline.insert(step, input);
     }
 

@@ -1,22 +1,23 @@
-//! The room that runs a game, and owns the truth.
+//! The room that runs a game on the server. Link ticks it once for each step, and every few steps it sends a tick of
+//! its own to clients.
 
 mod absences;
+mod add_game;
 mod authority;
-mod catalog;
+mod client_view;
 mod command_limit;
-mod feed;
-mod holders;
 mod host;
-mod measure;
-mod offer;
-mod places;
-mod referee;
+mod id_history;
+mod idle_watch;
+mod metric;
+mod quota;
+mod revision_store;
+mod runner;
 mod schedule;
 mod seat;
-mod tenancy;
+mod tick_sender;
 mod track;
 mod upload;
-mod viewer;
 #[cfg(test)]
 pub mod watch;
 
@@ -26,21 +27,21 @@ use std::time::Duration;
 
 use tracing::error;
 
-pub use self::host::Host;
 #[cfg(feature = "server")]
-pub(crate) use self::offer::add_capped_game;
-pub use self::offer::add_game;
-pub(super) use self::referee::Referee;
+pub(crate) use self::add_game::add_capped_game;
+pub use self::add_game::add_game;
+pub use self::host::Host;
+pub(super) use self::runner::GameRunner;
 
 use self::absences::Absences;
 use self::command_limit::CommandLimit;
-use self::feed::Feed;
-use self::holders::{Claim, Holders};
-use self::measure::Measure;
-use self::places::Place;
-use self::schedule::Schedule;
+use self::id_history::{EarlierHolder, IdHistory};
+use self::idle_watch::IdleWatch;
+use self::metric::Metric;
+use self::quota::Permit;
+use self::schedule::StepSchedule;
 use self::seat::Seat;
-use self::tenancy::Tenancy;
+use self::tick_sender::TickSender;
 use super::wire::{self, CONTROL, Down, MESSAGES, STREAM, Up};
 use super::{Fault, Game, MemberId, Object, Settings, Step, World};
 use crate::link::{Context, Continuity, Delivery, Fate, Message, Reason, Receipt, Room};
@@ -56,43 +57,43 @@ type Seats = BTreeMap<MemberId, Seat>;
 
 struct WorldRoom<G: Game> {
     settings: Arc<Settings>,
-    referee: Referee<G>,
-    schedule: Schedule,
+    runner: GameRunner<G>,
+    schedule: StepSchedule,
     seats: Seats,
     /// The players whose messages wait, since they are past their [`CommandLimit`].
     paused: BTreeSet<MemberId>,
     absences: Absences<G>,
-    holders: Holders,
-    feed: Feed<G>,
+    id_history: IdHistory,
+    sender: TickSender<G>,
     /// A tick has come due, and waits for the last one to reach every client.
     owes_tick: bool,
-    tenancy: Tenancy,
+    idle_watch: IdleWatch,
     /// Why the world has ended itself, if it has.
     ending: Option<Reason>,
 }
 
 impl<G: Game> WorldRoom<G> {
-    fn open(game: G, settings: Arc<Settings>, place: Place, room: &mut Context) -> Self {
+    fn open(game: G, settings: Arc<Settings>, permit: Permit, room: &mut Context) -> Self {
         room.set_tick_rate(settings.step_hz);
         room.set_seat_hold(settings.seat_hold);
         room.set_empty_timeout(settings.empty_timeout);
         room.set_size(room.size().into_iter().chain(settings.max_players).min());
         let seed = room.draw_seed();
-        let referee = Referee::start(game, settings.clone(), room.name(), seed);
-        let feed = Feed::new(settings.clone());
-        place.report_size(footprint(referee.authority.timeline.present()), settings.level.as_ref());
-        let tenancy = Tenancy::new(room.now(), place);
+        let runner = GameRunner::start(game, settings.clone(), room.name(), seed);
+        let sender = TickSender::new(settings.clone());
+        permit.report_size(footprint(runner.authority.timeline.present()), settings.level.as_ref());
+        let idle_watch = IdleWatch::new(room.now(), permit);
         Self {
             settings,
-            referee,
-            schedule: Schedule::default(),
+            runner,
+            schedule: StepSchedule::default(),
             seats: Seats::new(),
             paused: BTreeSet::new(),
             absences: Absences::new(),
-            holders: Holders::default(),
-            feed,
+            id_history: IdHistory::default(),
+            sender,
             owes_tick: false,
-            tenancy,
+            idle_watch,
             ending: None,
         }
     }
@@ -110,17 +111,17 @@ impl<G: Game> WorldRoom<G> {
     }
 
     fn step(&mut self, room: &mut Context) -> Result<(), Fault> {
-        let (started, timeline) = (room.stopwatch(), &mut self.referee.authority.timeline);
+        let (started, timeline) = (room.stopwatch(), &mut self.runner.authority.timeline);
         match timeline.roll_back() {
             0 => {}
-            steps => Measure::Rollback { steps }.record(room),
+            steps => Metric::Rollback { steps }.record(room),
         }
         timeline.step();
-        Measure::Step(room.stopwatch() - started).record(room);
+        Metric::Step(room.stopwatch() - started).record(room);
 
-        let events = self.referee.conclude_step(Some(room))?;
-        let last_final = self.referee.authority.timeline.last_final();
-        self.feed.note_events(last_final.step_number(), events, &self.seats);
+        let events = self.runner.conclude_step(Some(room))?;
+        let last_final = self.runner.authority.timeline.last_final();
+        self.sender.note_events(last_final.step_number(), events, &self.seats);
         #[cfg(test)]
         watch::note(last_final);
         for (author, object) in &last_final.ignored {
@@ -132,22 +133,22 @@ impl<G: Game> WorldRoom<G> {
     }
 
     fn run_due_steps(&mut self, room: &mut Context) -> Result<(), Fault> {
-        if self.owes_tick && self.feed.hurry(room) {
+        if self.owes_tick && self.sender.hurry(room) {
             return Ok(());
         }
-        let before = self.referee.authority.timeline.present().step_number();
+        let before = self.runner.authority.timeline.present().step_number();
         let (steps, has_slipped) = self.schedule.due(room.server_time(), before, &self.settings);
         if has_slipped {
             let clock = wire::encode(&Down::Clock { origin: self.schedule.origin() });
             room.broadcast(CONTROL, Delivery::ReliableOrdered, &clock).expect("it is short");
-            self.feed.set_origin(self.schedule.origin());
+            self.sender.set_origin(self.schedule.origin());
         }
         (0..steps).try_for_each(|_| self.step(room))?;
         let tick_of = |step| step * u64::from(self.settings.tick_hz) / u64::from(self.settings.step_hz);
         self.owes_tick |= tick_of(before + steps) > tick_of(before);
-        if self.owes_tick && !self.feed.hurry(room) {
+        if self.owes_tick && !self.sender.hurry(room) {
             self.owes_tick = false;
-            self.feed.tick(room, &mut self.referee, &mut self.seats, self.schedule.origin())?;
+            self.sender.tick(room, &mut self.runner, &mut self.seats, self.schedule.origin())?;
         }
         Ok(())
     }
@@ -155,13 +156,13 @@ impl<G: Game> WorldRoom<G> {
     /// Keeps a newcomer from inheriting the acts, objects or private events of its id's last holder. Gives its
     /// [`Seat::first_step`].
     fn claim_id(&mut self, room: &Context, member: MemberId) -> Result<Step, Reason> {
-        let authority = &self.referee.authority;
-        match self.holders.claim(room, member) {
-            Claim::Unused | Claim::SamePlayer => Ok(0),
-            Claim::AnotherPlayer => Err(Reason::IdTaken),
-            Claim::Unknown if authority.has_traces_of(member) => Err(Reason::IdTaken),
-            Claim::Unknown => {
-                self.feed.drop_events_for(member);
+        let authority = &self.runner.authority;
+        match self.id_history.earlier_holder(room, member) {
+            EarlierHolder::Nobody | EarlierHolder::SamePlayer => Ok(0),
+            EarlierHolder::AnotherPlayer => Err(Reason::IdTaken),
+            EarlierHolder::Unknown if authority.has_traces_of(member) => Err(Reason::IdTaken),
+            EarlierHolder::Unknown => {
+                self.sender.drop_events_for(member);
                 Ok(Step::MAX)
             }
         }
@@ -169,9 +170,9 @@ impl<G: Game> WorldRoom<G> {
 
     /// Puts an admitted player in the world, unless it is there already.
     fn join_world(&mut self, member: MemberId) {
-        self.referee.join(member);
+        self.runner.join(member);
         if let Some(seat) = self.seats.get_mut(&member) {
-            let next_step = self.referee.authority.timeline.present().step_number() + 1;
+            let next_step = self.runner.authority.timeline.present().step_number() + 1;
             seat.first_step = seat.first_step.min(next_step);
         }
     }
@@ -188,8 +189,8 @@ impl<G: Game> WorldRoom<G> {
     }
 
     fn receive_game_message(&mut self, room: &mut Context, from: MemberId, bytes: &[u8]) -> Option<()> {
-        self.tenancy.note_play(room);
-        let commands = self.referee.message(Some(room), from, wire::decode_message(bytes)?);
+        self.idle_watch.note_play(room);
+        let commands = self.runner.message(Some(room), from, wire::decode_message(bytes)?);
         if commands == 0 {
             return Some(());
         }
@@ -219,9 +220,9 @@ impl<G: Game> WorldRoom<G> {
             STREAM => {
                 let (first, acts) = wire::inputs::read_acts(message.bytes())?;
                 if !acts.is_empty() {
-                    self.tenancy.note_play(room);
+                    self.idle_watch.note_play(room);
                 }
-                let authority = &mut self.referee.authority;
+                let authority = &mut self.runner.authority;
                 let present = authority.timeline.present().step_number();
                 let is_recovering = self.schedule.is_recovering(room.server_time(), present, &self.settings);
                 seat.judge(room, authority, first, &acts, is_recovering)?;
@@ -241,14 +242,14 @@ impl<G: Game> WorldRoom<G> {
 impl<G: Game> Room for WorldRoom<G> {
     fn join(&mut self, room: &mut Context, member: MemberId, payload: &[u8]) -> Result<(), Reason> {
         let first_step = self.claim_id(room, member)?;
-        self.referee.admit(Some(room), member, payload)?;
-        self.holders.record(room, member);
+        self.runner.admit(Some(room), member, payload)?;
+        self.id_history.record(room, member);
         self.seats
             .insert(member, Seat::new(member, first_step, CommandLimit::new(room.now()), &self.settings));
         if self.settings.level.is_none() {
             self.join_world(member);
         }
-        self.tenancy.note_arrival(room, self.present());
+        self.idle_watch.note_arrival(room, self.present());
         Ok(())
     }
 
@@ -260,7 +261,7 @@ impl<G: Game> Room for WorldRoom<G> {
 
     fn tick(&mut self, room: &mut Context) {
         self.resume_paused(room);
-        if let Err(reason) = self.tenancy.review(room, self.present()) {
+        if let Err(reason) = self.idle_watch.check(room, self.present()) {
             self.end(room, reason);
         } else if let Err(fault) = self.run_due_steps(room) {
             log_fault::<G>(room, &fault);
@@ -269,46 +270,46 @@ impl<G: Game> Room for WorldRoom<G> {
     }
 
     fn wake(&mut self, room: &mut Context) {
-        self.feed.send_due(room, &mut self.seats);
+        self.sender.send_due(room, &mut self.seats);
     }
 
     fn receipt(&mut self, _: &mut Context, member: MemberId, receipt: Receipt, fate: Fate) {
         if let Some(seat) = self.seats.get_mut(&member) {
-            seat.viewer.settle(receipt, fate);
+            seat.view.settle(receipt, fate);
         }
     }
 
     fn away(&mut self, room: &mut Context, member: MemberId) {
         if let Some(seat) = self.seats.get_mut(&member) {
-            self.absences.begin(room, &mut self.referee, seat);
+            self.absences.begin(room, &mut self.runner, seat);
         }
     }
 
     fn back(&mut self, room: &mut Context, member: MemberId, continuity: Continuity) {
         let Some(seat) = self.seats.get_mut(&member) else { return };
-        self.absences.end(room, &mut self.referee, seat, continuity);
+        self.absences.end(room, &mut self.runner, seat, continuity);
         if continuity == Continuity::FreshStart {
             // It needs a snapshot, which the tick that is being sent may lack.
-            self.feed.forget(member);
+            self.sender.forget(member);
         }
-        self.tenancy.note_arrival(room, self.present());
+        self.idle_watch.note_arrival(room, self.present());
     }
 
     fn leave(&mut self, room: &mut Context, member: MemberId, reason: &Reason) {
-        self.referee.leave(Some(room), member, reason);
+        self.runner.leave(Some(room), member, reason);
         self.seats.remove(&member);
         self.paused.remove(&member);
         self.absences.forget(member);
-        self.feed.forget(member);
+        self.sender.forget(member);
     }
 
     fn retiring(&mut self, room: &mut Context, left: Option<Duration>) {
-        self.referee.retiring(room, left);
+        self.runner.retiring(room, left);
     }
 
     fn closing(&mut self, room: &mut Context, reason: &Reason) {
         let reason = self.ending.as_ref().unwrap_or(reason);
-        if let Err(fault) = self.referee.close(Some(room), reason) {
+        if let Err(fault) = self.runner.close(Some(room), reason) {
             log_fault::<G>(room, &fault);
         }
     }

@@ -11,14 +11,14 @@ const LONGEST_CATCH_UP: Duration = Duration::from_millis(200);
 const RECOVERY: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub struct Schedule {
+pub struct StepSchedule {
     origin: Option<Duration>,
     recovered_at: Duration,
     has_just_skipped: bool,
 }
 
-impl Schedule {
-    /// When step 0 was, on the server's clock. It is the room's first tick, unless time has been skipped.
+impl StepSchedule {
+    /// When step 0 was, on the server's clock. It is when the room first ran, unless time has been skipped.
     pub fn origin(&self) -> Duration {
         self.origin.unwrap_or_default()
     }
@@ -32,7 +32,7 @@ impl Schedule {
     /// How many steps to take, and whether the origin had to move.
     pub fn due(&mut self, now: Duration, present: Step, settings: &Settings) -> (Step, bool) {
         let origin = self.origin.get_or_insert(now);
-        // To the nearest step, so that a tick's jitter does not decide between none and two.
+        // To the nearest step, so that the timer's jitter does not alternate between no steps and two.
         let half_step = Duration::from_millis(500) / settings.step_hz;
         let owed = settings.steps_in((now + half_step).saturating_sub(*origin)).saturating_sub(present);
         let mut steps = owed.min(longest_catch_up(settings));
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn left_over_time_carries_and_a_long_stall_does_not_spiral() {
-        let (mut schedule, settings, mut present) = (Schedule::default(), Settings::default(), 0);
+        let (mut schedule, settings, mut present) = (StepSchedule::default(), Settings::default(), 0);
         for frame in 0..=1000 {
             present += schedule.due(Duration::from_millis(7 * frame), present, &settings).0;
         }
@@ -70,7 +70,7 @@ mod tests {
 
     #[test]
     fn an_overloaded_world_takes_one_ticks_steps_at_a_time_until_it_keeps_up() {
-        let (mut schedule, settings, mut present) = (Schedule::default(), Settings::default(), 0);
+        let (mut schedule, settings, mut present) = (StepSchedule::default(), Settings::default(), 0);
         let turns = [0, 400, 600, 800, 880, 1080].map(|millis| {
             let turn = schedule.due(Duration::from_millis(millis), present, &settings);
             present += turn.0;

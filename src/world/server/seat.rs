@@ -1,22 +1,22 @@
-//! One player, and the judging of its acts.
+//! One player on the server. Each of its acts is *judged*: taken at its own step, moved to another, or refused.
 
 use std::time::{Duration, Instant};
 
 use super::authority::Authority;
+use super::client_view::ClientView;
 use super::command_limit::CommandLimit;
-use super::measure::Measure;
+use super::metric::Metric;
 use super::upload::Upload;
-use super::viewer::Viewer;
 use crate::link::Context;
-use crate::world::allowance::Allowance;
+use crate::world::action_limit::ActionLimit;
 use crate::world::input::{Act, Input};
 use crate::world::timeline::Timeline;
 use crate::world::wire::inputs::Stamped;
-use crate::world::wire::{Down, Exception};
+use crate::world::wire::{ActOutcome, Down};
 use crate::world::{Game, MemberId, ObjectId, Refusal, Settings, Step, World};
 
-/// Exceptions beyond this in one tick are counted, but not told.
-const MOST_EXCEPTIONS: usize = 256;
+/// Past so many moved or refused acts in one tick, the rest are counted, but their author is not told.
+const MOST_OUTCOMES: usize = 256;
 
 /// After a stall, an act is brought back to within this of the present, beyond the margin.
 const LEAD_AFTER_STALL: Duration = Duration::from_millis(100);
@@ -41,16 +41,16 @@ pub struct Seat {
     pub is_held: bool,
     pub has_diverged: bool,
     pub last_resync: Option<Instant>,
-    pub viewer: Viewer,
+    pub view: ClientView,
     pub command_limit: CommandLimit,
     /// How many of its acts have been judged: in all, by the last tick, and as far as it has been told.
     judged: u64,
     pub judged_by_tick: u64,
     told: u64,
-    exceptions: Vec<(u64, ObjectId, Exception)>,
-    /// In the order of their numbers, as the exceptions are.
+    outcomes: Vec<(u64, ObjectId, ActOutcome)>,
+    /// In the order of their numbers, as the outcomes are.
     taken: Vec<Taken>,
-    allowance: Allowance,
+    action_limit: ActionLimit,
     /// The step in which the server last set its controls for it. An earlier act would be undone there.
     first_open_step: Step,
     /// Acts for steps before this were made while it was away.
@@ -68,14 +68,14 @@ impl Seat {
             is_held: false,
             has_diverged: false,
             last_resync: None,
-            viewer: Viewer::default(),
+            view: ClientView::default(),
             command_limit,
             judged: 0,
             judged_by_tick: 0,
             told: 0,
-            exceptions: Vec::new(),
+            outcomes: Vec::new(),
             taken: Vec::new(),
-            allowance: Allowance::enforced(settings),
+            action_limit: ActionLimit::enforced(settings),
             first_open_step: 0,
             stale_before: 0,
         }
@@ -85,11 +85,11 @@ impl Seat {
     pub fn start_afresh(&mut self, settings: &Settings) {
         let old =
             std::mem::replace(self, Self::new(self.member, self.first_step, self.command_limit, settings));
-        self.allowance = old.allowance;
+        self.action_limit = old.action_limit;
         self.first_open_step = old.first_open_step;
     }
 
-    pub fn place_no_act_before(&mut self, step: Step) {
+    pub fn stamp_no_act_before(&mut self, step: Step) {
         self.first_open_step = self.first_open_step.max(step);
     }
 
@@ -117,12 +117,13 @@ impl Seat {
     ) -> Option<()> {
         let repeated = usize::try_from(self.judged.checked_sub(first)?).ok()?;
         for &(asked, act) in acts.iter().skip(repeated) {
-            match self.place(room.now(), authority, (asked, act), is_recovering) {
-                Ok(step) if step == asked => {}
-                Ok(step) => {
-                    self.except(room, self.judged, act.object, Exception::Moved { from: asked, to: step })
-                }
-                Err(refusal) => self.except(room, self.judged, act.object, Exception::Refused(refusal)),
+            let outcome = match self.stamp_act(room.now(), authority, (asked, act), is_recovering) {
+                Ok(step) if step == asked => None,
+                Ok(step) => Some(ActOutcome::Moved { from: asked, to: step }),
+                Err(refusal) => Some(ActOutcome::Refused(refusal)),
+            };
+            if let Some(outcome) = outcome {
+                self.note_outcome(room, self.judged, act.object, outcome);
             }
             self.judged += 1;
         }
@@ -131,46 +132,48 @@ impl Seat {
 
     /// Refuses an act after all, now that its step is final and the object was not the player's.
     pub fn overrule(&mut self, room: &mut Context, step: Step, object: ObjectId) {
-        if let Some(place) = self.taken.iter().position(|act| (act.step, act.object) == (step, object)) {
-            let number = self.taken.remove(place).number;
-            self.except(room, number, object, Exception::Refused(Refusal::NotOwner));
+        if let Some(index) = self.taken.iter().position(|act| (act.step, act.object) == (step, object)) {
+            let number = self.taken.remove(index).number;
+            self.note_outcome(room, number, object, ActOutcome::Refused(Refusal::NotOwner));
         }
     }
 
-    fn except(&mut self, room: &mut Context, number: u64, object: ObjectId, exception: Exception) {
-        let measure = match exception {
-            Exception::Moved { .. } => Measure::ActionMoved,
-            Exception::Refused(_) => Measure::ActionRefused,
+    fn note_outcome(&mut self, room: &mut Context, number: u64, object: ObjectId, outcome: ActOutcome) {
+        let metric = match outcome {
+            ActOutcome::Moved { .. } => Metric::ActionMoved,
+            ActOutcome::Refused(_) => Metric::ActionRefused,
         };
-        measure.record(room);
-        if self.exceptions.len() < MOST_EXCEPTIONS {
-            let place = self.exceptions.partition_point(|&(other, ..)| other <= number);
-            self.exceptions.insert(place, (number, object, exception));
+        metric.record(room);
+        if self.outcomes.len() < MOST_OUTCOMES {
+            let index = self.outcomes.partition_point(|&(other, ..)| other <= number);
+            self.outcomes.insert(index, (number, object, outcome));
         }
     }
 
-    fn place<G: Game>(
+    fn stamp_act<G: Game>(
         &mut self,
         now: Instant,
         authority: &mut Authority<G>,
         (asked, act): Stamped<G::Action>,
         is_recovering: bool,
     ) -> Result<Step, Refusal> {
-        let (present, edge) = (authority.timeline.present(), authority.timeline.last_final().step_number());
+        let present = authority.timeline.present();
+        let final_step = authority.timeline.last_final().step_number();
         let (settings, Act { object, actions, .. }) = (present.settings(), act);
         let horizon = present.step_number() + Step::from(settings.step_hz);
-        self.taken.retain(|act| act.step > edge);
+        self.taken.retain(|act| act.step > final_step);
 
-        // Clients ran on while the server stood still. If their acts kept those steps, later ones would wait
-        // behind them. So they are brought back, and share a step unless that could lose a tap. Late ones that
-        // have filled the window share one too, or a stick that never rests would never be on time again.
+        // An object's acts keep their order, and each usually gets a step of its own, so that no tap is lost.
+        // Two cases would then delay all later acts. After a stall, clients have stamped acts far ahead of the
+        // server, so those are brought back. And late acts can fill the window, as a stick that never rests does.
+        // In both, an act that changes only analog values may share the step of the one before.
         let soon = present.step_number() + 1 + settings.steps_in(settings.margin + LEAD_AFTER_STALL);
         let wanted = if is_recovering { asked.min(soon) } else { asked };
         let may_share = |step| is_recovering || step > present.step_number();
         let earliest = match self.taken.iter().rfind(|earlier| earlier.object == object) {
             Some(earlier) if earlier.held == actions.held && may_share(earlier.step) => earlier.step,
             Some(earlier) => earlier.step + 1,
-            None => edge + 1,
+            None => final_step + 1,
         };
         let step = wanted.max(earliest).max(self.first_open_step);
         if asked < self.stale_before {
@@ -181,7 +184,7 @@ impl Seat {
             return Err(Refusal::FarFuture);
         } else if !actions.is_in_range() {
             return Err(Refusal::OutOfRange);
-        } else if step > horizon || !self.allowance.take(now) {
+        } else if step > horizon || !self.action_limit.take(now) {
             return Err(Refusal::TooFrequent);
         }
         self.taken.push(Taken { number: self.judged, step, object, held: actions.held });
@@ -202,9 +205,9 @@ impl Seat {
     /// What it has yet to be told of the acts judged by the last tick. State mode's updates carry the count.
     pub fn take_judged(&mut self, needs_count: bool) -> Option<Down> {
         let through = self.judged_by_tick;
-        let due = self.exceptions.partition_point(|&(number, ..)| number < through);
+        let due = self.outcomes.partition_point(|&(number, ..)| number < through);
         let is_new = std::mem::replace(&mut self.told, through) < through;
         (due > 0 || (is_new && needs_count))
-            .then(|| Down::Judged { through, exceptions: self.exceptions.drain(..due).collect() })
+            .then(|| Down::Judged { through, outcomes: self.outcomes.drain(..due).collect() })
     }
 }

@@ -1,4 +1,5 @@
-//! What one client holds in one slot. A large room has a million of these, so they are small.
+//! What the server knows of one client's copy of one object, which has a *slot* on the wire.
+//! A large room has a million of these, so they are small.
 
 use std::num::NonZeroU64;
 
@@ -7,9 +8,9 @@ use crate::world::Step;
 
 /// A revision's step, or one of the two below.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Holding(pub Step);
+pub struct HeldRevision(pub Step);
 
-impl Holding {
+impl HeldRevision {
     /// Nothing is published at step 0.
     pub const NOTHING: Self = Self(0);
     /// The last word on it was lost, or may have been.
@@ -38,9 +39,9 @@ pub struct Track {
     pub repeat: Repeat,
     pub is_chosen: bool,
     /// What it will hold if all that is under way arrives, and what it should.
-    pub sent: Holding,
-    pub wanted: Holding,
-    acknowledged: Holding,
+    pub sent: HeldRevision,
+    pub wanted: HeldRevision,
+    acknowledged: HeldRevision,
     /// The number of the last datagram that spoke of it, while that has no fate.
     awaited: Option<NonZeroU64>,
     /// An earlier datagram's revision is no baseline, since a removal came after it.
@@ -55,20 +56,20 @@ impl Track {
             waited: 0,
             repeat: Repeat::Never,
             is_chosen: false,
-            sent: Holding::NOTHING,
-            wanted: Holding::NOTHING,
-            acknowledged: Holding::NOTHING,
+            sent: HeldRevision::NOTHING,
+            wanted: HeldRevision::NOTHING,
+            acknowledged: HeldRevision::NOTHING,
             awaited: None,
             valid_from,
         }
     }
 
     pub fn baseline(&self) -> Option<Step> {
-        (self.acknowledged != Holding::NOTHING).then_some(self.acknowledged.0)
+        (self.acknowledged != HeldRevision::NOTHING).then_some(self.acknowledged.0)
     }
 
     pub fn is_removal(&self) -> bool {
-        self.wanted == Holding::NOTHING
+        self.wanted == HeldRevision::NOTHING
     }
 
     pub fn has_news(&self) -> bool {
@@ -85,21 +86,21 @@ impl Track {
             self.repeat = if is_lossy && self.sent != self.wanted { Repeat::Once } else { Repeat::Never };
         }
         if self.is_removal() && self.sent != self.wanted {
-            (self.acknowledged, self.valid_from) = (Holding::NOTHING, datagram.get());
+            (self.acknowledged, self.valid_from) = (HeldRevision::NOTHING, datagram.get());
         }
         (self.sent, self.awaited) = (self.wanted, Some(datagram));
         (self.priority, self.waited, self.is_chosen) = (0.0, 0, false);
     }
 
     /// Takes the fate of a datagram that would have left the client with `holding`.
-    pub fn learn(&mut self, datagram: NonZeroU64, holding: Holding, fate: Fate) {
+    pub fn learn(&mut self, datagram: NonZeroU64, holding: HeldRevision, fate: Fate) {
         let was_last_word = self.awaited.take_if(|awaited| *awaited == datagram).is_some();
         match fate {
             Fate::Lost if was_last_word => {
-                (self.sent, self.repeat) = (Holding::UNKNOWN, Repeat::UntilAcknowledged)
+                (self.sent, self.repeat) = (HeldRevision::UNKNOWN, Repeat::UntilAcknowledged)
             }
             Fate::Acknowledged if datagram.get() >= self.valid_from => {
-                self.acknowledged = Holding(self.acknowledged.0.max(holding.0));
+                self.acknowledged = HeldRevision(self.acknowledged.0.max(holding.0));
                 // What becomes of any repeats no longer matters.
                 if holding == self.sent {
                     (self.repeat, self.awaited) = (Repeat::Never, None);

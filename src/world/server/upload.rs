@@ -3,7 +3,7 @@
 //! A level can be larger than Link will queue, and a whole room may join at once. So the client says how much it
 //! has, and the server stays only a little ahead of that.
 
-use super::feed::tell;
+use super::tick_sender::tell;
 use crate::link::Context;
 use crate::world::wire::{Down, encode};
 use crate::world::{Level, MemberId};

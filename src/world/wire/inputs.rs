@@ -53,7 +53,7 @@ pub fn write_log<'a, G: Game>(
     for (step, input) in inputs {
         bits.small(offset(step, now), 2);
         let Some(act) = input.act() else {
-            write_order(&mut bits, input);
+            write_server_input(&mut bits, input);
             continue;
         };
         bits.wide(act.object.0 - std::mem::replace(&mut previous, act.object.0));
@@ -76,16 +76,16 @@ pub fn read_log<G: Game>(now: Step, bytes: &[u8]) -> Option<Vec<(Step, Input<G>)
             let author = read_author(&mut bits, object)?;
             return Some((step, Input::Act(Act { author, ..read_controls(&mut bits, ObjectId(object))? })));
         }
-        Some((step, read_order(&mut bits)?))
+        Some((step, read_server_input(&mut bits)?))
     });
     inputs.collect()
 }
 
-/// An order is an input that the server gives itself, as opposed to an act.
-pub fn write_order<G: Game>(bits: &mut Writer, order: &Input<G>) {
-    match order {
+/// For a join, a leave or a command.
+pub fn write_server_input<G: Game>(bits: &mut Writer, input: &Input<G>) {
+    match input {
         Input::Join(player, None) | Input::Leave(player) => {
-            bits.bits(matches!(order, Input::Leave(_)).into(), 2);
+            bits.bits(matches!(input, Input::Leave(_)).into(), 2);
             bits.wide(player.0.into());
         }
         Input::Command(command) => {
@@ -101,7 +101,7 @@ pub fn write_order<G: Game>(bits: &mut Writer, order: &Input<G>) {
     }
 }
 
-pub fn read_order<G: Game>(bits: &mut Reader) -> Option<Input<G>> {
+pub fn read_server_input<G: Game>(bits: &mut Reader) -> Option<Input<G>> {
     let member = |bits: &mut Reader| Some(MemberId(bits.wide()?.try_into().ok()?));
     Some(match bits.bits(2)? {
         0 => Input::Join(member(bits)?, None),

@@ -58,7 +58,7 @@ pub enum Down {
     /// Followed by the inputs that have been stamped since the last one, if there are any.
     Tick { step: Step, checksum: Option<u64> },
     /// The client's first `through` acts have been judged, and all but these were taken as they came.
-    Judged { through: u64, exceptions: Vec<(u64, ObjectId, Exception)> },
+    Judged { through: u64, outcomes: Vec<(u64, ObjectId, ActOutcome)> },
     /// Followed by so many final events.
     Events { count: u32 },
     /// Followed by part of one of the others.
@@ -81,7 +81,7 @@ pub struct Welcome {
 
 /// What became of an act that was not taken as it came.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Exception {
+pub enum ActOutcome {
     Moved { from: Step, to: Step },
     Refused(Refusal),
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::authority::Authority;
-use super::catalog::Catalog;
-use super::measure::Measure;
-use super::referee::FinalEvent;
+use super::client_view::Scratch;
+use super::metric::Metric;
+use super::revision_store::RevisionStore;
+use super::runner::FinalEvent;
 use super::seat::Seat;
-use super::viewer::Scratch;
-use super::{Referee, Seats};
+use super::{GameRunner, Seats};
 use crate::link::{Context, Delivery};
 use crate::world::state::Audience;
 use crate::world::wire::inputs::write_log;
@@ -25,7 +25,7 @@ const SHARE_OF_TICK: f64 = 0.8;
 /// The least time between two resyncs of one client.
 const RESYNC_INTERVAL: Duration = Duration::from_secs(5);
 
-pub struct Feed<G: Game> {
+pub struct TickSender<G: Game> {
     settings: Arc<Settings>,
     /// Those that have yet to be sent this tick.
     waiting: VecDeque<MemberId>,
@@ -39,7 +39,7 @@ pub struct Feed<G: Game> {
     snapshot: Vec<u8>,
     next_checksum: Step,
 
-    catalog: Catalog<G>,
+    store: RevisionStore<G>,
     scratch: Scratch,
     /// Final events, encoded: those since this tick, and those that it carries. In action mode only a newcomer
     /// is sent them, since its snapshot comes after their steps.
@@ -47,10 +47,10 @@ pub struct Feed<G: Game> {
     events: Vec<(Audience, Vec<u8>)>,
 }
 
-impl<G: Game> Feed<G> {
+impl<G: Game> TickSender<G> {
     pub fn new(settings: Arc<Settings>) -> Self {
         Self {
-            catalog: Catalog::new(settings.clone()),
+            store: RevisionStore::new(settings.clone()),
             settings,
             waiting: VecDeque::new(),
             next_turn: None,
@@ -87,7 +87,7 @@ impl<G: Game> Feed<G> {
     pub fn tick(
         &mut self,
         room: &mut Context,
-        Referee { game, authority, .. }: &mut Referee<G>,
+        GameRunner { game, authority, .. }: &mut GameRunner<G>,
         seats: &mut Seats,
         origin: Duration,
     ) -> Result<(), Fault> {
@@ -101,16 +101,16 @@ impl<G: Game> Feed<G> {
             }
             Mode::State => {
                 let world = authority.timeline.present();
-                self.catalog.publish(world)?;
+                self.store.publish(world)?;
                 let chosen =
                     seats.keys().filter_map(|&player| Some((player, game.viewpoint(world, player)?)));
-                self.catalog.viewpoints.extend(chosen.filter(|(_, point)| point.is_finite()));
+                self.store.viewpoints.extend(chosen.filter(|(_, point)| point.is_finite()));
             }
         }
         self.events = std::mem::take(&mut self.new_events);
-        authority.fresh.clear();
+        authority.unsent.clear();
         let present = seats.values().filter(|seat| !seat.is_held).count();
-        Measure::ClientTime(self.settings.tick_period() * present as u32).record(room);
+        Metric::ClientTime(self.settings.tick_period() * present as u32).record(room);
 
         self.waiting.extend(seats.keys());
         let turns = seats.len().div_ceil(CLIENTS_A_TURN).max(1);
@@ -159,7 +159,7 @@ impl<G: Game> Feed<G> {
             self.next_checksum = self.step + Step::from(self.settings.step_hz);
         }
         self.log = encode(&Down::Tick { step: self.step, checksum });
-        write_log(self.step, authority.fresh.iter().map(|(step, input)| (*step, input)), &mut self.log);
+        write_log(self.step, authority.unsent.iter().map(|(step, input)| (*step, input)), &mut self.log);
 
         self.snapshot.clear();
         if with_snapshot {
@@ -202,7 +202,7 @@ impl<G: Game> Feed<G> {
                 if !is_new {
                     tell(room, &[member], &self.log);
                     (seat.has_diverged, seat.last_resync) = (false, Some(room.now()));
-                    Measure::Resync.record(room);
+                    Metric::Resync.record(room);
                 }
                 tell(room, &[member], &self.snapshot);
             } else if is_logged {
@@ -215,7 +215,7 @@ impl<G: Game> Feed<G> {
     }
 
     fn send_events(&self, room: &mut Context, seat: &mut Seat) {
-        let viewpoint = self.catalog.viewpoint(seat.member);
+        let viewpoint = self.store.viewpoint(seat.member);
         let is_told = |(audience, _): &&(Audience, _)| match *audience {
             Audience::All => true,
             Audience::Near(point) => {
@@ -229,15 +229,15 @@ impl<G: Game> Feed<G> {
             let mut message = encode(&Down::Events { count: events.len() as u32 });
             events.iter().for_each(|(_, event)| message.extend(event));
             tell(room, &[seat.member], &message);
-            seat.viewer.event_messages += u64::from(seat.is_welcomed);
+            seat.view.event_messages += u64::from(seat.is_welcomed);
         }
     }
 
     fn send_state(&mut self, room: &mut Context, seat: &mut Seat) {
         if seat.is_ready && !seat.is_held {
-            let event_messages = seat.viewer.event_messages;
+            let event_messages = seat.view.event_messages;
             let header = Header { step: self.step, acts: seat.judged_by_tick, event_messages };
-            seat.viewer.update(room, seat.member, header, &mut self.catalog, &mut self.scratch);
+            seat.view.update(room, seat.member, header, &mut self.store, &mut self.scratch);
         }
     }
 }
@@ -250,7 +250,7 @@ fn needs_snapshot(seat: &Seat, room: &Context) -> bool {
 /// A client with no room for it cannot go on, so Link closes it as too slow.
 pub fn tell(room: &mut Context, members: &[MemberId], message: &[u8]) {
     let mut send = |bytes: &[u8]| {
-        Measure::Sent { bytes: bytes.len() * members.len() }.record(room);
+        Metric::Sent { bytes: bytes.len() * members.len() }.record(room);
         let sent = room.multicast(members.iter().copied(), CONTROL, Delivery::ReliableOrdered, bytes);
         sent.expect("a piece is shorter than Link's longest message");
     };

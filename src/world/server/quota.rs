@@ -1,8 +1,8 @@
-//! The cap on a game's rooms, on all shards together. A world is dear, and one stranger is enough to open it.
+//! The cap on a game's rooms, on all shards together. A world is costly, and any client can open one.
 //!
-//! Each owner gets [a fair share](crate::transport::shares) of the places. When none is free, an idle world gives up its
-//! own. A vacant one goes first, and then, of the owner that has most, the one that has been idle longest. The table
-//! has a lock, which is taken as a world opens or closes, or its [`Activity`] changes.
+//! Each owner gets [a fair share](crate::transport::shares) of the permits. When none is free, an idle world
+//! gives up its own. A vacant one goes first, and then the longest idle of the owner that has most.
+//! The table has a lock, which is taken as a world opens or closes, or its [`Activity`] changes.
 
 use std::any::Any;
 use std::cmp::Reverse;
@@ -14,10 +14,10 @@ use crate::link::Reason;
 use crate::transport::shares::{Holdings, Owner};
 use crate::world::Level;
 
-/// What is going on in a world, from the last to give up its place to the first.
+/// What is going on in a world, from the last to give up its permit to the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Activity {
-    /// It never does.
+    /// It never gives it up.
     Played,
     /// One player is there, and does nothing.
     Idle,
@@ -32,7 +32,7 @@ struct IdleWorld {
 }
 
 #[derive(Clone)]
-pub struct Places(Arc<Mutex<Table>>);
+pub struct WorldQuota(Arc<Mutex<Table>>);
 
 struct Table {
     most: usize,
@@ -54,16 +54,16 @@ impl Table {
     }
 }
 
-/// Goes back when its room is dropped, however that ends.
-pub struct Place {
-    places: Places,
+/// One world's share of the quota. It is given back when its room is dropped, however that ends.
+pub struct Permit {
+    quota: WorldQuota,
     owner: Owner,
     activity: Activity,
     idle_key: Option<u64>,
     is_revoked: Arc<AtomicBool>,
 }
 
-impl Places {
+impl WorldQuota {
     pub fn new(most: Option<u32>) -> Self {
         Self(Arc::new(Mutex::new(Table {
             most: most.map_or(usize::MAX, |most| most as usize),
@@ -77,7 +77,7 @@ impl Places {
     }
 
     /// `memory` is what all the game's worlds may take.
-    pub fn take(&self, owner: Owner, memory: usize) -> Result<Place, Reason> {
+    pub fn take(&self, owner: Owner, memory: usize) -> Result<Permit, Reason> {
         let mut table = self.table();
         table.levels.retain(|(level, _)| level.strong_count() > 0);
         let memory = memory.saturating_sub(table.levels.iter().map(|(_, bytes)| bytes).sum());
@@ -100,8 +100,8 @@ impl Places {
         }
         table.taken += 1;
         table.holdings.take(owner);
-        Ok(Place {
-            places: self.clone(),
+        Ok(Permit {
+            quota: self.clone(),
             owner,
             activity: Activity::Played,
             idle_key: None,
@@ -114,9 +114,9 @@ impl Places {
     }
 }
 
-impl Place {
+impl Permit {
     pub fn report_size(&self, bytes: usize, level: Option<&Level>) {
-        let mut table = self.places.table();
+        let mut table = self.quota.table();
         table.bytes_each = table.bytes_each.max(bytes);
         if let Some(level) = level
             && !table.levels.iter().any(|(other, _)| other.ptr_eq(&level.watch()))
@@ -130,7 +130,7 @@ impl Place {
         if std::mem::replace(&mut self.activity, activity) == activity {
             return;
         }
-        let mut table = self.places.table();
+        let mut table = self.quota.table();
         if let Some(key) = self.idle_key.take() {
             table.idle.remove(&key);
         }
@@ -149,11 +149,11 @@ impl Place {
     }
 }
 
-impl Drop for Place {
+impl Drop for Permit {
     fn drop(&mut self) {
         self.set_activity(Activity::Played);
         if !self.is_revoked() {
-            self.places.table().give_back(self.owner);
+            self.quota.table().give_back(self.owner);
         }
     }
 }
@@ -166,12 +166,12 @@ mod tests {
     fn a_level_is_charged_for_each_room_that_has_its_own_and_once_if_they_share_it() {
         let new_level = || Level::new(&"x".repeat(996)).unwrap();
         let rooms_that_fit = |level: &dyn Fn() -> Level| {
-            let places = Places::new(None);
+            let quota = WorldQuota::new(None);
             let open = |port| {
-                let (place, level) =
-                    (places.take(Owner::Local(([127, 0, 0, 1], port).into()), 20_000).ok()?, level());
-                place.report_size(1000, Some(&level));
-                Some((place, level))
+                let (permit, level) =
+                    (quota.take(Owner::Local(([127, 0, 0, 1], port).into()), 20_000).ok()?, level());
+                permit.report_size(1000, Some(&level));
+                Some((permit, level))
             };
             Vec::from_iter((0..).map_while(open)).len()
         };

@@ -6,7 +6,7 @@ use crate::link::Context;
 
 /// Something to add to the `nodestrike_world_*` metrics.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Measure {
+pub enum Metric {
     /// A step took this long, with any rollback before it.
     Step(Duration),
     /// The simulation went back.
@@ -29,7 +29,7 @@ pub enum Measure {
     ClientTime(Duration),
 }
 
-impl Measure {
+impl Metric {
     pub fn record(self, room: &Context) {
         let world = &room.tally().shard.world;
         match self {

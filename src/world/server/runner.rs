@@ -19,14 +19,14 @@ pub struct FinalEvent<G: Game> {
     pub encoded: Vec<u8>,
 }
 
-pub struct Referee<G: Game> {
+pub struct GameRunner<G: Game> {
     pub game: G,
     pub authority: Authority<G>,
     /// The players who have been admitted, and are not yet in the world.
     pending_joins: BTreeMap<MemberId, PendingJoin<G>>,
 }
 
-impl<G: Game> Referee<G> {
+impl<G: Game> GameRunner<G> {
     pub fn start(mut game: G, settings: Arc<Settings>, room: &str, seed: u64) -> Self {
         let mut world = World::new(settings.clone(), seed);
         game.start(&mut world);

@@ -1,9 +1,9 @@
-//! A game on offer, and how each of its worlds comes to be.
+//! Adding a game to a server, and opening each of its rooms.
 
 use std::sync::Arc;
 
 use super::WorldRoom;
-use super::places::Places;
+use super::quota::WorldQuota;
 use crate::link::{Context, Games, MemberId, Message, Reason, Room};
 use crate::world::{Game, Opening, Settings, SettingsError};
 
@@ -24,12 +24,12 @@ pub(crate) fn add_capped_game<G: Game>(
     open: impl Fn() -> G + Send + Sync + 'static,
 ) -> Result<Games, SettingsError> {
     Settings::of(&open())?;
-    let places = Places::new(max_rooms);
+    let quota = WorldQuota::new(max_rooms);
     let open_world = move |room: &mut Context| -> Result<WorldRoom<G>, Reason> {
-        let place = places.take(room.owner(), room.memory_for_game())?;
+        let permit = quota.take(room.owner(), room.memory_for_game())?;
         let mut game = open();
         let settings = Opening::of(room).apply(&mut game)?;
-        Ok(WorldRoom::open(game, settings, place, room))
+        Ok(WorldRoom::open(game, settings, permit, room))
     };
     let open_room = move |room: &mut Context| -> Box<dyn Room> {
         match open_world(room) {

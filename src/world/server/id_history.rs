@@ -13,31 +13,31 @@ const MOST_REMEMBERED: usize = if cfg!(test) { 16 } else { 4096 };
 /// A digest of a token's `sub`, which may be long. `None` on a server without tokens.
 type Player = Option<[u8; 16]>;
 
-/// How a member that is joining is related to the earlier holder of its id.
+/// Who last had the id that a member is joining with.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Claim {
-    Unused,
+pub enum EarlierHolder {
+    Nobody,
     SamePlayer,
     AnotherPlayer,
-    /// It may have had one, but the server has no tokens, or the holder has been forgotten.
+    /// Perhaps somebody, but the server has no tokens to tell who, or has forgotten.
     Unknown,
 }
 
 #[derive(Default)]
-pub struct Holders {
+pub struct IdHistory {
     /// The one that joined longest ago is first.
     ids: VecDeque<(MemberId, Player)>,
     has_forgotten: bool,
 }
 
-impl Holders {
-    pub fn claim(&self, room: &Context, member: MemberId) -> Claim {
+impl IdHistory {
+    pub fn earlier_holder(&self, room: &Context, member: MemberId) -> EarlierHolder {
         match self.ids.iter().find(|&&(id, _)| id == member) {
-            None if self.has_forgotten => Claim::Unknown,
-            None => Claim::Unused,
-            Some((_, None)) => Claim::Unknown,
-            Some((_, holder)) if *holder == player_of(room, member) => Claim::SamePlayer,
-            Some(_) => Claim::AnotherPlayer,
+            None if self.has_forgotten => EarlierHolder::Unknown,
+            None => EarlierHolder::Nobody,
+            Some((_, None)) => EarlierHolder::Unknown,
+            Some((_, holder)) if *holder == player_of(room, member) => EarlierHolder::SamePlayer,
+            Some(_) => EarlierHolder::AnotherPlayer,
         }
     }
 

@@ -7,7 +7,7 @@ use crate::world::timeline::Timeline;
 use crate::world::{Game, MemberId, Step, World};
 
 /// Events are matched by value and not by step, since a correction often shifts one by a step or two.
-pub struct Ledger<G: Game> {
+pub struct EventTracker<G: Game> {
     member: MemberId,
     /// Private events of earlier steps were for whoever had its id before.
     first_step: Step,
@@ -16,7 +16,7 @@ pub struct Ledger<G: Game> {
     finished: Vec<G::Event>,
 }
 
-impl<G: Game> Ledger<G> {
+impl<G: Game> EventTracker<G> {
     pub fn new(member: MemberId) -> Self {
         Self { member, first_step: 0, told: Vec::new(), finished: Vec::new() }
     }
@@ -38,7 +38,7 @@ impl<G: Game> Ledger<G> {
 
     fn finalise(&mut self, event: G::Event, report: &mut Report<G>) {
         let early =
-            self.told.iter().position(|(_, told)| *told == event).map(|place| self.told.remove(place));
+            self.told.iter().position(|(_, told)| *told == event).map(|index| self.told.remove(index));
         report.notices.push_back(if early.is_some() {
             Notice::Confirmed(event)
         } else {
@@ -67,10 +67,10 @@ impl<G: Game> Ledger<G> {
         let mut finished = std::mem::take(&mut self.finished);
         for world in predicted {
             for event in events_for(self.member, self.first_step, world) {
-                if let Some(place) = unmatched.iter().position(|(_, told)| told == event) {
-                    unmatched.remove(place);
-                } else if let Some(place) = finished.iter().position(|finished| finished == event) {
-                    self.finished.push(finished.swap_remove(place));
+                if let Some(index) = unmatched.iter().position(|(_, told)| told == event) {
+                    unmatched.remove(index);
+                } else if let Some(index) = finished.iter().position(|finished| finished == event) {
+                    self.finished.push(finished.swap_remove(index));
                     continue;
                 } else {
                     report.notices.push_back(Notice::Provisional(event.clone()));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use super::controls::Controls;
-use super::past::Past;
+use super::interpolation_buffer::InterpolationBuffer;
 use crate::world::input::Act;
 use crate::world::revision::{KEPT, Revision};
 use crate::world::timeline::Timeline;
@@ -13,7 +13,7 @@ use crate::world::wire::bits::Reader;
 use crate::world::wire::update::{Entry, Header, read_entry};
 use crate::world::{Game, MemberId, ObjectId, Settings, Step, World};
 
-pub struct Mirror<G: Game> {
+pub struct StateReceiver<G: Game> {
     /// The latest datagram's.
     pub header: Header,
     pub has_news: bool,
@@ -36,7 +36,7 @@ pub struct Mirror<G: Game> {
     overdue: VecDeque<(Step, Step)>,
 }
 
-impl<G: Game> Mirror<G> {
+impl<G: Game> StateReceiver<G> {
     pub fn new() -> Self {
         Self {
             header: Header::default(),
@@ -93,14 +93,14 @@ impl<G: Game> Mirror<G> {
         self.settled
     }
 
-    /// The world at the latest tick, which `past` is given too. It takes in the guesses up to then.
+    /// The world at the latest tick, which `buffer` is given too. It takes in the predicted acts up to then.
     pub fn world(
         &mut self,
         member: MemberId,
         settings: &Arc<Settings>,
         controls: &mut Controls<G::Action>,
         predicted: Option<&Timeline<G>>,
-        past: &mut Past<G>,
+        buffer: &mut InterpolationBuffer<G>,
     ) -> World<G> {
         let Header { step, acts, .. } = self.header;
         let latest = self.slots.values_mut().filter_map(VecDeque::back_mut);
@@ -108,21 +108,23 @@ impl<G: Game> Mirror<G> {
         let mut world = World::partial(settings.clone(), step, objects);
         for slot in std::mem::take(&mut self.late) {
             if let Some(revision) = self.slots.get_mut(&slot).and_then(VecDeque::back_mut) {
-                past.amend(revision, settings);
+                buffer.amend(revision, settings);
             }
         }
-        past.record(&world, Step::MAX);
+        buffer.record(&world, Step::MAX);
         if settings.lag_compensation {
             // So a shot is predicted against the positions that were drawn.
-            world.restore_trail(|step| past.at(step as f64));
+            world.restore_position_history(|step| buffer.at(step as f64));
         }
 
-        let unjudged = controls.guesses.iter().filter(|&&(number, (at, _))| number >= acts && at <= step);
+        let unjudged =
+            controls.predicted_acts.iter().filter(|&&(number, (at, _))| number >= acts && at <= step);
         let before = std::mem::replace(&mut self.unjudged, unjudged.map(|&(_, (at, _))| at).min());
         self.overdue.retain(|&(_, tick)| step.abs_diff(tick) < settings.steps_in(2 * settings.tick_period()));
         self.overdue.extend(before.map(|at| (at, step)));
 
-        // The server will roll back for an act that it had not got, so until then the prediction is the better word.
+        // An act of ours was late, so this tick lacks its effect, and the server is about to roll back for it.
+        // Until it has, our own objects stay as predicted, or they would snap back and then forward again.
         self.overridden = None;
         if self.unjudged.is_none() {
             self.caught_up = step;
@@ -138,11 +140,11 @@ impl<G: Game> Mirror<G> {
         if std::mem::take(&mut controls.is_in_doubt) {
             self.held.clear();
         }
-        for &(_, (at, act)) in controls.guesses.iter().filter(|(_, (at, _))| *at <= step) {
+        for &(_, (at, act)) in controls.predicted_acts.iter().filter(|(_, (at, _))| *at <= step) {
             let object = world.get(act.object).filter(|object| object.born <= at);
             self.held.extend(object.map(|object| (act.object, (object.born, act))));
         }
-        controls.guesses.retain(|&(number, (at, _))| at > step || number >= acts);
+        controls.predicted_acts.retain(|&(number, (at, _))| at > step || number >= acts);
         self.held.retain(|&id, (born, act)| {
             let object = world.get_mut(id).filter(|it| it.born == *born && it.owner == Some(member));
             object.map(|object| (object.actions, object.lag) = (Some(act.actions), act.lag)).is_some()

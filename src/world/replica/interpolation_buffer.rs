@@ -7,13 +7,13 @@ use crate::world::revision::Revision;
 use crate::world::{Game, Object, ObjectId, Settings, Step, World};
 
 /// Oldest first: one for each tick that arrived in state mode, and for each final step in action mode.
-pub struct Past<G: Game> {
+pub struct InterpolationBuffer<G: Game> {
     worlds: VecDeque<World<G>>,
     /// No time before this will be asked for. It is in steps.
     horizon: f64,
 }
 
-impl<G: Game> Past<G> {
+impl<G: Game> InterpolationBuffer<G> {
     pub fn new() -> Self {
         Self { worlds: VecDeque::new(), horizon: 0.0 }
     }
@@ -49,9 +49,9 @@ impl<G: Game> Past<G> {
     /// The objects at a time in steps, in id order. Before the oldest state they stand still, and from the
     /// newest on there is no answer.
     pub fn at(&self, time: f64) -> Option<Vec<Object<G>>> {
-        let place = self.worlds.partition_point(|world| world.step_number() as f64 <= time);
-        let to = self.worlds.get(place)?;
-        let Some(from) = self.worlds.get(place.wrapping_sub(1)) else { return Some(to.objects.clone()) };
+        let index = self.worlds.partition_point(|world| world.step_number() as f64 <= time);
+        let to = self.worlds.get(index)?;
+        let Some(from) = self.worlds.get(index.wrapping_sub(1)) else { return Some(to.objects.clone()) };
         let seconds_since = |world: &World<G>| (time - world.step_number() as f64) * world.step_seconds();
         let (elapsed, length) = (seconds_since(from), seconds_since(from) - seconds_since(to));
 

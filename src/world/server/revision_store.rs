@@ -14,7 +14,7 @@ use crate::world::{Components, Fault, Game, MemberId, Nearby, Object, ObjectId, 
 /// The most that one part's motion can take.
 const LARGEST_PART: usize = 76;
 
-/// What choosing an object for a client takes, packed together since every client goes through them all.
+/// All that is needed to decide whether to send an object. It is small, since each client's tick scans many.
 #[derive(Clone, Copy)]
 pub struct Candidate {
     pub slot: u32,
@@ -35,16 +35,16 @@ struct Record<G: Game> {
     entries: Vec<(Option<Step>, Writer)>,
 }
 
-pub struct Catalog<G: Game> {
+pub struct RevisionStore<G: Game> {
     pub settings: Arc<Settings>,
     step: Step,
     records: Slab<Record<G>>,
-    /// Slots whose objects have gone, each with its step. They rest for a second, or a removal would wait
-    /// for as long as the news of the slot's next object does.
+    /// Slots whose objects have gone, each with its step. They are not reused for a second. Otherwise a client
+    /// would learn of a removal only with the slot's next object, which a short budget may hold back.
     resting: VecDeque<(Step, usize)>,
     /// In slot order.
     candidates: Vec<Candidate>,
-    /// Places in `candidates`: by position, and by owner. Those with no position come under no owner.
+    /// Indices into `candidates`: by position, and by owner. Those with no position come under no owner.
     by_position: Nearby<usize>,
     by_owner: Vec<(Option<MemberId>, usize)>,
     pub viewpoints: BTreeMap<MemberId, DVec3>,
@@ -52,24 +52,22 @@ pub struct Catalog<G: Game> {
     world: Option<World<G>>,
 }
 
-impl<G: Game> Catalog<G> {
+impl<G: Game> RevisionStore<G> {
     pub fn new(settings: Arc<Settings>) -> Self {
-        let (records, resting, candidates, viewpoints) = Default::default();
-        let (by_position, by_owner) = (Nearby::from_iter([]), Vec::new());
         Self {
             settings,
-            by_position,
-            by_owner,
             step: 0,
-            records,
-            resting,
-            candidates,
-            viewpoints,
+            records: Slab::new(),
+            resting: VecDeque::new(),
+            candidates: Vec::new(),
+            by_position: Nearby::from_iter([]),
+            by_owner: Vec::new(),
+            viewpoints: BTreeMap::new(),
             world: None,
         }
     }
 
-    /// Revises each object that its latest revision no longer leads to.
+    /// Makes a new revision of each object that clients could no longer extrapolate from its last one.
     pub fn publish(&mut self, world: &World<G>) -> Result<(), Fault> {
         let mut slots = BTreeMap::new();
         for candidate in self.candidates.drain(..) {
@@ -110,11 +108,11 @@ impl<G: Game> Catalog<G> {
         }
         self.candidates.sort_unstable_by_key(|candidate| candidate.slot);
         let listed = || self.candidates.iter().zip(0..);
-        self.by_position = listed().filter_map(|(it, place)| Some((it.position?, place))).collect();
+        self.by_position = listed().filter_map(|(it, index)| Some((it.position?, index))).collect();
         self.by_owner.clear();
-        self.by_owner.extend(listed().filter_map(|(it, place)| match it.position {
-            Some(_) => Some((Some(it.owner?), place)),
-            None => Some((None, place)),
+        self.by_owner.extend(listed().filter_map(|(it, index)| match it.position {
+            Some(_) => Some((Some(it.owner?), index)),
+            None => Some((None, index)),
         }));
         self.by_owner.sort_unstable();
         Ok(())
@@ -129,12 +127,12 @@ impl<G: Game> Catalog<G> {
     ) -> impl Iterator<Item = &'a Candidate> {
         let of = |owner| {
             let rest = &self.by_owner[self.by_owner.partition_point(|&(other, _)| other < owner)..];
-            rest.iter().take_while(move |&&(other, _)| other == owner).map(|&(_, place)| place)
+            rest.iter().take_while(move |&&(other, _)| other == owner).map(|&(_, index)| index)
         };
         marks.clear();
         marks.resize(self.candidates.len().div_ceil(64), 0);
-        let near = self.by_position.within(self.viewpoint(player), reach).map(|&(_, place)| place);
-        near.chain(of(None)).chain(of(Some(player))).for_each(|place| marks[place / 64] |= 1 << (place % 64));
+        let near = self.by_position.within(self.viewpoint(player), reach).map(|&(_, index)| index);
+        near.chain(of(None)).chain(of(Some(player))).for_each(|index| marks[index / 64] |= 1 << (index % 64));
         marks.iter_mut().zip(self.candidates.chunks(64)).flat_map(|(word, candidates)| {
             std::iter::from_fn(move || {
                 let candidate = (*word != 0).then(|| &candidates[word.trailing_zeros() as usize])?;

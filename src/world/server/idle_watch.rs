@@ -1,25 +1,25 @@
-//! A world's hold on its place and its share of the shard, which it keeps only while somebody plays.
+//! Notices when nobody is playing in a world. It then gets less of the shard's time, and can lose its permit.
 
 use std::time::{Duration, Instant};
 
 use tracing::warn;
 
-use super::places::{Activity, Place};
+use super::quota::{Activity, Permit};
 use crate::link::{Context, Reason};
 use crate::rooms::warnings::Warning;
 
-/// A world with one player present is idle if nothing has happened this long after it came, or for this long since.
+/// A lone player is idle if it does nothing for the first of these after it arrives, or for the second after it acts.
 const IDLE_IF_UNUSED: Duration = Duration::from_secs(2);
 const IDLE_AFTER_PLAY: Duration = Duration::from_secs(30);
 
-pub struct Tenancy {
-    place: Place,
+pub struct IdleWatch {
+    permit: Permit,
     idle_from: Instant,
 }
 
-impl Tenancy {
-    pub fn new(now: Instant, place: Place) -> Self {
-        Self { place, idle_from: now + IDLE_IF_UNUSED }
+impl IdleWatch {
+    pub fn new(now: Instant, permit: Permit) -> Self {
+        Self { permit, idle_from: now + IDLE_IF_UNUSED }
     }
 
     pub fn note_play(&mut self, room: &mut Context) {
@@ -34,8 +34,8 @@ impl Tenancy {
     }
 
     /// Fails if the world must close, with the reason for its players.
-    pub fn review(&mut self, room: &mut Context, present: usize) -> Result<(), Reason> {
-        if self.place.is_revoked() {
+    pub fn check(&mut self, room: &mut Context, present: usize) -> Result<(), Reason> {
+        if self.permit.is_revoked() {
             if room.is_warning_due(Warning::IdleWorld) {
                 let address = room.owner();
                 warn!(room = room.name(), %address, "an idle world is closed, since another needs its share");
@@ -57,7 +57,7 @@ impl Tenancy {
     }
 
     fn set_activity(&mut self, room: &mut Context, activity: Activity) {
-        self.place.set_activity(activity);
+        self.permit.set_activity(activity);
         room.set_idle(activity != Activity::Played);
     }
 }

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::ledger::Ledger;
-use super::past::Past;
+use super::event_tracker::EventTracker;
+use super::interpolation_buffer::InterpolationBuffer;
 use super::{Notice, Report};
 use crate::world::timeline::Timeline;
 use crate::world::wire::LAST_STEP;
@@ -13,20 +13,20 @@ use crate::world::wire::inputs::read_log;
 use crate::world::{Game, Settings, Step, World};
 
 /// Before a resync, a client that has stalled simulates up to this much at once, for the sake of its events.
-const LONGEST_ARREARS: Duration = Duration::from_secs(10);
+const LONGEST_BACKLOG: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub struct Follower {
+pub struct LogReceiver {
     /// The server's last final step. Every input up to it is here.
-    pub edge: Step,
+    pub final_step: Step,
     /// How many of this client's acts the next tick accounts for.
     pub judged: u64,
     checksums: VecDeque<(Step, u64)>,
     has_diverged: bool,
-    has_complained: bool,
+    has_reported: bool,
 }
 
-impl Follower {
+impl LogReceiver {
     pub fn receive_tick<G: Game>(
         &mut self,
         step: Step,
@@ -34,10 +34,10 @@ impl Follower {
         log: &[u8],
         timeline: &mut Timeline<G>,
     ) -> Option<()> {
-        (self.edge..=LAST_STEP).contains(&step).then_some(())?;
+        (self.final_step..=LAST_STEP).contains(&step).then_some(())?;
         insert_all(timeline, step, log)?;
-        self.edge = step.saturating_sub(timeline.present().settings().window_steps());
-        self.checksums.extend(checksum.map(|checksum| (self.edge, checksum)));
+        self.final_step = step.saturating_sub(timeline.present().settings().window_steps());
+        self.checksums.extend(checksum.map(|checksum| (self.final_step, checksum)));
         Some(())
     }
 
@@ -45,25 +45,26 @@ impl Follower {
     pub fn catch_up<G: Game>(
         &mut self,
         timeline: &mut Timeline<G>,
-        ledger: &mut Ledger<G>,
-        past: &mut Past<G>,
+        event_tracker: &mut EventTracker<G>,
+        buffer: &mut InterpolationBuffer<G>,
         report: &mut Report<G>,
     ) {
-        timeline.set_guesses(Vec::new());
+        timeline.set_predicted_acts(Vec::new());
         timeline.roll_back();
-        self.finalise(timeline, ledger, past, report);
-        let arrears = self.edge.saturating_sub(timeline.present().step_number());
-        for _ in 0..arrears.min(timeline.present().settings().steps_in(LONGEST_ARREARS)) {
+        self.finalise(timeline, event_tracker, buffer, report);
+        let backlog = self.final_step.saturating_sub(timeline.present().step_number());
+        for _ in 0..backlog.min(timeline.present().settings().steps_in(LONGEST_BACKLOG)) {
             timeline.step();
-            self.finalise(timeline, ledger, past, report);
+            self.finalise(timeline, event_tracker, buffer, report);
         }
     }
 
     /// The timeline that a snapshot makes.
     pub fn restore<G: Game>(&mut self, mut bytes: &[u8], settings: &Arc<Settings>) -> Option<Timeline<G>> {
         let mut timeline = Timeline::new(World::load(settings.clone(), &mut bytes)?);
-        *self = Self { edge: timeline.last_final().step_number(), judged: self.judged, ..Self::default() };
-        insert_all(&mut timeline, self.edge, bytes)?;
+        *self =
+            Self { final_step: timeline.last_final().step_number(), judged: self.judged, ..Self::default() };
+        insert_all(&mut timeline, self.final_step, bytes)?;
         Some(timeline)
     }
 
@@ -71,13 +72,13 @@ impl Follower {
     pub fn finalise<G: Game>(
         &mut self,
         timeline: &mut Timeline<G>,
-        ledger: &mut Ledger<G>,
-        past: &mut Past<G>,
+        event_tracker: &mut EventTracker<G>,
+        buffer: &mut InterpolationBuffer<G>,
         report: &mut Report<G>,
     ) {
-        while let Some((world, _)) = timeline.finalise(self.edge) {
-            past.record(world, world.step_number() + 1);
-            ledger.finalise_all(world, report);
+        while let Some((world, _)) = timeline.finalise(self.final_step) {
+            buffer.record(world, world.step_number() + 1);
+            event_tracker.finalise_all(world, report);
             if report.wants_checksums {
                 report
                     .notices
@@ -92,8 +93,8 @@ impl Follower {
     }
 
     /// True once for each divergence.
-    pub fn should_complain(&mut self) -> bool {
-        self.has_diverged && !std::mem::replace(&mut self.has_complained, true)
+    pub fn should_report_divergence(&mut self) -> bool {
+        self.has_diverged && !std::mem::replace(&mut self.has_reported, true)
     }
 }
 

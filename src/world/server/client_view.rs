@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU64;
 
-use super::catalog::Catalog;
-use super::measure::Measure;
-use super::track::{Holding, Repeat, Track};
+use super::metric::Metric;
+use super::revision_store::RevisionStore;
+use super::track::{HeldRevision, Repeat, Track};
 use crate::link::{Context, Delivery, Fate, Receipt};
 use crate::world::wire::bits::Writer;
 use crate::world::wire::update::{self, Header};
@@ -38,10 +38,10 @@ const PATIENCE_SECONDS: u32 = 2;
 struct InFlight {
     receipt: Receipt,
     number: NonZeroU64,
-    entries: Vec<(u32, Holding)>,
+    entries: Vec<(u32, HeldRevision)>,
 }
 
-/// A track's place in a queue, as one number that sorts quickly: the most pressing is the least.
+/// A track's position in a queue, as one number that sorts quickly: the most pressing is the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank(u64);
 
@@ -55,7 +55,7 @@ impl Rank {
     }
 }
 
-/// Memory that all of a room's viewers use in turn.
+/// Memory that all of a room's client views use in turn.
 #[derive(Default)]
 pub struct Scratch {
     tracks: Vec<Track>,
@@ -70,7 +70,7 @@ pub struct Scratch {
 }
 
 #[derive(Default)]
-pub struct Viewer {
+pub struct ClientView {
     pub event_messages: u64,
     /// In slot order.
     tracks: Vec<Track>,
@@ -80,42 +80,42 @@ pub struct Viewer {
     debt_bits: usize,
 }
 
-impl Viewer {
+impl ClientView {
     pub fn update<G: Game>(
         &mut self,
         room: &mut Context,
         member: MemberId,
         header: Header,
-        catalog: &mut Catalog<G>,
+        store: &mut RevisionStore<G>,
         scratch: &mut Scratch,
     ) {
         let Some(path_bits) = room.member(member).map(|member| 8 * member.send_budget()) else { return };
-        let tick_hz = catalog.settings.tick_hz as usize;
-        let budget = catalog.settings.budget.map_or(usize::MAX, |bytes| 8 * bytes as usize / tick_hz);
+        let tick_hz = store.settings.tick_hz as usize;
+        let budget = store.settings.budget.map_or(usize::MAX, |bytes| 8 * bytes as usize / tick_hz);
         let allowed = budget.saturating_sub(self.debt_bits);
         self.debt_bits = self.debt_bits.saturating_sub(budget);
         if allowed > 0 {
-            self.survey(member, catalog, scratch);
-            // More than the path is known to carry, or that would never be found to have grown.
+            self.survey(member, store, scratch);
+            // A little more than the path is known to carry, since Link learns of more capacity only by using it.
             let carried = allowed.min(2 * path_bits + 4 * DATAGRAM_BITS);
             let Scratch { news, overdue, chosen, .. } = scratch;
             chosen.clear();
-            let bits = self.choose(overdue, 0, carried / 2, catalog, chosen);
-            self.choose(news, bits, carried, catalog, chosen);
+            let bits = self.choose(overdue, 0, carried / 2, store, chosen);
+            self.choose(news, bits, carried, store, chosen);
             chosen.sort_unstable();
-            self.debt_bits = self.send(room, member, header, catalog, scratch).saturating_sub(allowed);
+            self.debt_bits = self.send(room, member, header, store, scratch).saturating_sub(allowed);
         }
     }
 
     /// Brings the tracks up to date with the view, and lists those that have news.
-    fn survey<G: Game>(&mut self, member: MemberId, catalog: &Catalog<G>, scratch: &mut Scratch) {
-        let (viewpoint, reach) = (catalog.viewpoint(member), catalog.settings.view_distance);
-        let near = reach.min(catalog.settings.bounds) * NEAR;
+    fn survey<G: Game>(&mut self, member: MemberId, store: &RevisionStore<G>, scratch: &mut Scratch) {
+        let (viewpoint, reach) = (store.viewpoint(member), store.settings.view_distance);
+        let near = reach.min(store.settings.bounds) * NEAR;
         let Scratch { tracks, news, overdue, marks, .. } = scratch;
         tracks.clear();
         news.clear();
         overdue.clear();
-        let patience = PATIENCE_SECONDS * catalog.settings.tick_hz;
+        let patience = PATIENCE_SECONDS * store.settings.tick_hz;
         let mut keep = |mut track: Track, wanted, gain: f32| {
             track.wanted = wanted;
             if track.has_news() {
@@ -135,22 +135,22 @@ impl Viewer {
         };
         let mut vacancies = MOST_HELD - self.tracks.len();
         let mut old = self.tracks.iter().copied().peekable();
-        for candidate in catalog.around(member, reach * HYSTERESIS, marks) {
+        for candidate in store.around(member, reach * HYSTERESIS, marks) {
             let is_own = candidate.owner == Some(member);
             let square =
                 candidate.position.filter(|_| !is_own).map_or(0.0, |at| at.distance_squared(viewpoint));
-            if catalog.is_hidden(candidate, member) {
+            if store.is_hidden(candidate, member) {
                 continue;
             }
             while let Some(passed) = old.next_if(|track| track.slot < candidate.slot) {
-                keep(passed, Holding::NOTHING, REMOVAL);
+                keep(passed, HeldRevision::NOTHING, REMOVAL);
             }
             let new = || {
                 vacancies = vacancies.checked_sub(1).filter(|_| square <= reach * reach)?;
                 Some(Track::new(candidate.slot, self.datagrams + 1))
             };
             if let Some(mut track) = old.next_if(|track| track.slot == candidate.slot).or_else(new) {
-                let wanted = Holding(candidate.revision);
+                let wanted = HeldRevision(candidate.revision);
                 if is_own && candidate.is_steered && track.sent != wanted {
                     track.repeat = Repeat::UntilAcknowledged;
                 }
@@ -159,7 +159,7 @@ impl Viewer {
                 keep(track, wanted, gain);
             }
         }
-        old.for_each(|passed| keep(passed, Holding::NOTHING, REMOVAL));
+        old.for_each(|passed| keep(passed, HeldRevision::NOTHING, REMOVAL));
         std::mem::swap(&mut self.tracks, tracks);
     }
 
@@ -170,32 +170,31 @@ impl Viewer {
         queue: &mut [Rank],
         mut bits: usize,
         allowed: usize,
-        catalog: &mut Catalog<G>,
+        store: &mut RevisionStore<G>,
         chosen: &mut Vec<usize>,
     ) -> usize {
         const GAP_BITS: usize = 7;
         let mut sorted = 0;
-        for place in 0..queue.len() {
+        for position in 0..queue.len() {
             // A short budget reaches few of them, so they are sorted only as they are needed.
-            if place == sorted {
+            if position == sorted {
                 let rest = &mut queue[sorted..];
                 let more = rest.len().min(64.max(sorted));
                 rest.select_nth_unstable(more - 1);
                 rest[..more].sort_unstable();
                 sorted += more;
             }
-            let track = &mut self.tracks[queue[place].index()];
+            let track = &mut self.tracks[queue[position].index()];
             if track.is_chosen {
                 continue;
             }
-            let entry =
-                if track.is_removal() { 2 } else { catalog.entry(track.slot, track.baseline()).len() };
+            let entry = if track.is_removal() { 2 } else { store.entry(track.slot, track.baseline()).len() };
             let total = bits + GAP_BITS + entry;
             if !chosen.is_empty() && total + total.div_ceil(DATAGRAM_BITS) * OVERHEAD_BITS > allowed {
                 break;
             }
             (bits, track.is_chosen) = (total, true);
-            chosen.push(queue[place].index());
+            chosen.push(queue[position].index());
         }
         bits
     }
@@ -206,7 +205,7 @@ impl Viewer {
         room: &mut Context,
         member: MemberId,
         header: Header,
-        catalog: &mut Catalog<G>,
+        store: &mut RevisionStore<G>,
         scratch: &mut Scratch,
     ) -> usize {
         let is_lossy = room.member(member).is_some_and(|member| member.stats().loss > LOSSY);
@@ -218,7 +217,7 @@ impl Viewer {
             while let Some(&&index) = news.peek() {
                 let track = &mut self.tracks[index];
                 let entry =
-                    if track.is_removal() { &gone } else { catalog.entry(track.slot, track.baseline()) };
+                    if track.is_removal() { &gone } else { store.entry(track.slot, track.baseline()) };
                 if !entries.is_empty() && bits.len() + entry.len() > DATAGRAM_BITS {
                     break;
                 }
@@ -235,7 +234,7 @@ impl Viewer {
             message.clear();
             head.finish(message);
             self.datagrams += 1;
-            Measure::Sent { bytes: message.len() }.record(room);
+            Metric::Sent { bytes: message.len() }.record(room);
             match room.send_with_receipt(member, STREAM, Delivery::NewestOnly, message) {
                 Ok(receipt) => self.in_flight.push_back(InFlight { receipt, number, entries }),
                 Err(_) => self.learn(number, &entries, Fate::Lost),
@@ -247,16 +246,16 @@ impl Viewer {
     }
 
     pub fn settle(&mut self, receipt: Receipt, fate: Fate) {
-        let place = self.in_flight.binary_search_by_key(&receipt, |datagram| datagram.receipt);
-        if let Some(datagram) = place.ok().and_then(|place| self.in_flight.remove(place)) {
+        let position = self.in_flight.binary_search_by_key(&receipt, |datagram| datagram.receipt);
+        if let Some(datagram) = position.ok().and_then(|position| self.in_flight.remove(position)) {
             self.learn(datagram.number, &datagram.entries, fate);
         }
     }
 
-    fn learn(&mut self, number: NonZeroU64, entries: &[(u32, Holding)], fate: Fate) {
+    fn learn(&mut self, number: NonZeroU64, entries: &[(u32, HeldRevision)], fate: Fate) {
         for &(slot, holding) in entries {
-            if let Ok(place) = self.tracks.binary_search_by_key(&slot, |track| track.slot) {
-                self.tracks[place].learn(number, holding, fate);
+            if let Ok(position) = self.tracks.binary_search_by_key(&slot, |track| track.slot) {
+                self.tracks[position].learn(number, holding, fate);
             }
         }
     }
