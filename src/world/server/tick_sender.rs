@@ -97,7 +97,7 @@ impl<G: Game> TickSender<G> {
         seats.values_mut().for_each(Seat::tick);
         match self.settings.mode {
             Mode::Actions => {
-                self.prepare_log(authority, seats.values().any(|seat| needs_snapshot(seat, room)))?
+                self.prepare_log(authority, seats.values().any(|seat| needs_snapshot(seat, room.now())))?
             }
             Mode::State => {
                 let world = authority.timeline.present();
@@ -186,7 +186,7 @@ impl<G: Game> TickSender<G> {
                 continue;
             }
             let (member, gets_snapshot) =
-                (seat.member, !self.snapshot.is_empty() && needs_snapshot(seat, room));
+                (seat.member, !self.snapshot.is_empty() && needs_snapshot(seat, room.now()));
             let is_new = !std::mem::replace(&mut seat.is_welcomed, true);
             if is_new {
                 tell(room, &[member], &self.welcome);
@@ -242,9 +242,10 @@ impl<G: Game> TickSender<G> {
     }
 }
 
-fn needs_snapshot(seat: &Seat, room: &Context) -> bool {
-    let may_resync = seat.last_resync.is_none_or(|last| last + RESYNC_INTERVAL <= room.now());
-    (!seat.is_welcomed && seat.upload.is_none()) || (seat.has_diverged && may_resync && !seat.is_held)
+/// One that is still loading is sent none, so none is made for it, whatever it says.
+fn needs_snapshot(seat: &Seat, now: Instant) -> bool {
+    let may_resync = seat.last_resync.is_none_or(|last| last + RESYNC_INTERVAL <= now);
+    seat.upload.is_none() && (!seat.is_welcomed || (seat.has_diverged && may_resync && !seat.is_held))
 }
 
 /// A client with no room for it cannot go on, so Link closes it as too slow.
@@ -262,5 +263,23 @@ pub fn tell(room: &mut Context, members: &[MemberId], message: &[u8]) {
                 send(&[&encode(&Down::Piece { is_last: number == count }), piece].concat());
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::world::Level;
+    use crate::world::server::command_limit::CommandLimit;
+
+    #[test]
+    fn a_client_that_is_loading_cannot_have_a_snapshot_made_in_every_tick() {
+        let (now, settings) =
+            (Instant::now(), Settings { level: Level::new(&0).ok(), ..Settings::default() });
+        let mut seat = Seat::new(MemberId::FIRST, 0, CommandLimit::new(now), &settings);
+        seat.has_diverged = true;
+        assert!(!needs_snapshot(&seat, now));
+        seat.upload = None;
+        assert!(needs_snapshot(&seat, now));
     }
 }
