@@ -179,6 +179,10 @@ impl Relay {
                 room.set_size(Some(self.options.most_members().into()));
             }
             Upward::State(state) if self.outlives_connections() => return self.keep_state(room, host, state),
+            Upward::ApproveSuccessor(id) => match self.roster.routes().seat_named(id) {
+                Some(seat) if room.member(seat).is_some() => self.succession.approve(seat),
+                _ => return false,
+            },
             Upward::HandOver(None) => return self.succession.hand_over(room, &mut self.roster, None),
             Upward::HandOver(Some(id)) => {
                 let seat = guest_named(id);

@@ -167,6 +167,13 @@ impl Session {
         }
     }
 
+    /// For the host of a room that migrates: lets a member succeed it, for as long as that member keeps its seat.
+    ///
+    /// After the first call no other member can, so a host that checks its guests starts with [`HOST`](super::HOST).
+    pub fn approve_successor(&mut self, client: &mut ClientEnd, member: MemberId) -> Result<(), SendError> {
+        self.command(client, Upward::ApproveSuccessor(member))
+    }
+
     /// For the host of a room that migrates: makes `to` the host, or with `None` the server's choice, and stays as a
     /// guest. Every reliable message sent before this arrives before [`Event::HostChanged`].
     ///

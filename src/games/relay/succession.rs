@@ -37,6 +37,8 @@ pub struct Succession {
     grace_end: Option<Instant>,
     /// They are guests like any other once someone is back, or the host has gone.
     latecomers: BTreeSet<MemberId>,
+    /// Until a host approves its first successor, this is `None`, and every guest may succeed.
+    approved: Option<BTreeSet<MemberId>>,
     vacancy: Option<Vacancy>,
 }
 
@@ -48,6 +50,7 @@ impl Succession {
             storage: room.open_storage(),
             grace_end: None,
             latecomers: BTreeSet::new(),
+            approved: None,
             vacancy: None,
         }
     }
@@ -86,7 +89,18 @@ impl Succession {
         }
     }
 
+    pub fn approve(&mut self, seat: MemberId) {
+        self.approved.get_or_insert_default().insert(seat);
+    }
+
+    fn may_succeed(&self, seat: MemberId) -> bool {
+        self.grace.is_some() && self.approved.as_ref().is_none_or(|approved| approved.contains(&seat))
+    }
+
     pub fn left(&mut self, seat: MemberId) {
+        if let Some(approved) = &mut self.approved {
+            approved.remove(&seat);
+        }
         self.latecomers.remove(&seat);
         self.withdraw(seat);
     }
@@ -154,7 +168,7 @@ impl Succession {
 
     /// Whether a guest could be asked now.
     fn is_available(&self, room: &Context, roster: &Roster, seat: MemberId) -> bool {
-        self.grace.is_some()
+        self.may_succeed(seat)
             && room.member(seat).is_some_and(can_host)
             && !roster.notices().is_away(seat)
             && !self.latecomers.contains(&seat)
@@ -209,8 +223,8 @@ impl Succession {
 
     /// With nobody to ask, the room waits while it has a member that could yet be the host.
     fn wait_or_close(&mut self, room: &mut Context, roster: &mut Roster) {
-        let may_succeed = |&seat: &MemberId| self.grace.is_some() || roster.outgoing_host() == Some(seat);
-        if !room.members().filter(may_succeed).any(|seat| room.member(seat).is_some_and(can_host)) {
+        let is_possible = |&seat: &MemberId| self.may_succeed(seat) || roster.outgoing_host() == Some(seat);
+        if !room.members().filter(is_possible).any(|seat| room.member(seat).is_some_and(can_host)) {
             return room.close();
         }
         if self.vacancy.as_mut().is_some_and(|vacancy| !std::mem::replace(&mut vacancy.is_announced, true)) {

@@ -113,6 +113,7 @@ pub enum Upward<'a> {
     /// As a join carries them.
     Properties(&'a [u8]),
     AskRoundTrips,
+    ApproveSuccessor(MemberId),
 }
 
 impl<'a> Upward<'a> {
@@ -162,6 +163,7 @@ impl<'a> Upward<'a> {
             }
             (EXCEPT, [11, properties @ ..]) => Self::Properties(properties),
             (EXCEPT, [12]) => Self::AskRoundTrips,
+            (EXCEPT, [13, rest @ ..]) => Self::ApproveSuccessor(split_id(rest)?.0),
             (EXCEPT, _) => return None,
             (..EXCEPT, _) => Self::Forward(To::One(MemberId(header)), body),
             _ => Self::Forward(To::AllExcept(MemberId(header - EXCEPT)), body),
@@ -189,6 +191,7 @@ impl<'a> Upward<'a> {
             Self::Ban(member, text) => write(out, EXCEPT, &[&[10], &member.0.to_le_bytes(), text.as_bytes()]),
             Self::Properties(properties) => write(out, EXCEPT, &[&[11], properties]),
             Self::AskRoundTrips => write(out, EXCEPT, &[&[12]]),
+            Self::ApproveSuccessor(member) => write(out, EXCEPT, &[&[13], &member.0.to_le_bytes()]),
         }
         true
     }

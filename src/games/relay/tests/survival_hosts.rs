@@ -283,6 +283,21 @@ fn a_guests_only_token_a_released_client_and_an_away_member_are_never_made_host(
 }
 
 #[test]
+fn once_a_host_approves_successors_no_other_guest_is_made_host_or_keeps_the_room_open() {
+    let (mut table, [host, stranger]) = Table::seated(migrating());
+    let friend = table.sit(enter(Options::new()), Conditions::round_trip(200 * MS)).unwrap();
+    for id in [HOST, MemberId(table.id(friend))] {
+        table.command(host, |session, client| session.approve_successor(client, id)).unwrap();
+    }
+    table.hand_over(host, Some(table.id(stranger)));
+    table.command(host, |_, client| client.close());
+    table.run_until(|table| table.id(friend) == 1);
+    table.command(friend, |_, client| client.close());
+    table.run_until(|table| table.closed(stranger) == Some(Reason::RoomClosed));
+    assert_eq!((table.id(stranger), table.sim.count(|link| &link.host_migrations)), (2, 1));
+}
+
+#[test]
 fn a_host_with_no_successor_keeps_its_room_past_the_grace_until_there_is_one() {
     let (mut table, [host, guest]) = Table::seated(migrating());
     [host, guest].into_iter().for_each(|player| table.cut(player));
