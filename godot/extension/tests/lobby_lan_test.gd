@@ -47,8 +47,6 @@ func test_quick_players_with_no_server_meet_even_if_they_start_together() -> voi
 	await _reads(lobbies[1], "2 players")
 	await _tap(lobbies[2], "Quick play on this network")
 	await _reads(lobbies[0], "3 players")
-	expect(errors.filter(func(error: String) -> bool: return "is in use" not in error), [])
-	errors.clear()
 
 
 func test_quick_play_with_no_server_stays_out_of_a_room_that_does_not_suit() -> void:

@@ -16,6 +16,11 @@ static func is_in_use(peer: MultiplayerPeer, server_address: String) -> bool:
 	return Factory.has_library() and "".join(addresses).strip_edges().is_empty()
 
 
+## Whether a host could listen there. Asking `host_local` would print an error if it cannot.
+static func is_port_free(port: int) -> bool:
+	return PacketPeerUDP.new().bind(port, "0.0.0.0") == OK
+
+
 ## The rooms that have at least these properties.
 static func matching(rooms: Array[Dictionary], properties: Dictionary) -> Array[Dictionary]:
 	return rooms.filter(

@@ -189,14 +189,12 @@ func _quick_play_among(lan_rooms: Array[Dictionary]) -> void:
 	var room := Lan.fullest_open(lan_rooms)
 	if room:
 		_join_listed(room)
-		return
-	var error: Error = peer.host_local(lan_port, 0, true)
-	if error == ERR_CANT_CREATE and not _has_searched_again:
+	elif _has_searched_again or Lan.is_port_free(lan_port):
+		_start(peer.host_local(lan_port, 0, true))
+	else:
 		# Another copy on this machine may have opened a room that suits during the search.
 		_has_searched_again = true
 		_search_lan()
-	else:
-		_start(error)
 
 
 func _join_again(password: String) -> void:
