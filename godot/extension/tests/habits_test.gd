@@ -34,6 +34,25 @@ func test_a_failure_that_nothing_is_connected_to_is_printed() -> void:
 	await _expect_printed([server, "does not serve this game", "`failed`"])
 
 
+func test_a_printed_failure_says_what_to_do_about_the_usual_mistakes() -> void:
+	var peer := NodeStrikePeer.new()
+	peers.append(peer)
+	peer.server_key = OS.get_environment("KEY")
+	expect(peer.join_room(server, "den"), OK)
+	await _expect_printed(["server_key", "nodestrike/server/key"])
+	peer.server_key = ""
+
+	var host: NodeStrikePeer = new_peer({"game": "another game"})
+	expect(host.host_local(0), OK)
+	await next(host.room_opened)
+	expect(peer.create_client("127.0.0.1", host.get_local_port()), OK)
+	await _expect_printed(["`game`", "must match"])
+
+	peer.connect_timeout = 0.1
+	expect(peer.host_room(silent_address()), OK)
+	await _expect_printed(["Start a server", "host_local"])
+
+
 func test_a_guest_whose_host_leaves_or_removes_it_prints_nothing() -> void:
 	var host: NodeStrikePeer = await new_host()
 	var guest := NodeStrikePeer.new()

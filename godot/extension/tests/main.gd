@@ -7,6 +7,7 @@ const NATIVE_ONLY = {
 	"test_every_reason_has_a_constant": "web/members_test.gd compares the constants",
 	"test_these_tests_know_every_property": "web/members_test.gd compares the properties",
 	"test_the_editor_shows_the_settings": "the library adds them",
+	"test_a_printed_failure_says_what_to_do_about_the_usual_mistakes": "those need UDP",
 	"test_the_classic_client_refuses_what_would_do_nothing": "it is about another class",
 	"test_the_members_of_a_room_that_is_slowed_are_told": "web/protocol_test.gd does so cheaply",
 }
