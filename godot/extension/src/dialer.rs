@@ -85,10 +85,11 @@ impl Access {
 pub const WAIT_FOR_ROOM: f64 = 5.0;
 
 /// How long to wait for a room that is not open. Nobody knows a join code before its room is open, so a code that
-/// leads nowhere is a mistake, and is not waited for.
+/// leads nowhere is a mistake, and is not waited for. Codes are issued in capitals, which tells them from "attack".
 pub fn room_wait(seconds: f64, room: &str) -> Result<Duration, BadCall> {
     let wait = Duration::from_secs_f64(within("wait_for_room", seconds, 0.0..=3600.0)?);
-    Ok(if is_join_code(&fold_name(room)) { Duration::ZERO } else { wait })
+    let is_code = is_join_code(&fold_name(room)) && !room.contains(char::is_lowercase);
+    Ok(if is_code { Duration::ZERO } else { wait })
 }
 
 pub fn parse_ticket(text: &str) -> Result<Option<Ticket>, BadCall> {

@@ -162,8 +162,17 @@ func test_a_client_waits_for_its_room() -> void:
 	expect(await next(guest.joined), [2, "den"])
 
 
+func test_a_name_that_has_a_join_codes_letters_is_waited_for() -> void:
+	var guest: NodeStrikePeer = new_peer({"wait_for_room": 60.0})
+	guest.join_room(server, "attack")
+	await await_refusal()
+	await new_host({}, server, "attack")
+	await until(func() -> bool: return guest.get_room_name() or guest.get_failure_reason())
+	expect(guest.get_room_name(), "attack")
+
+
 func test_a_wait_ends_and_a_join_code_is_not_waited_for() -> void:
-	var code: String = (await new_host()).get_room_name().to_lower()
+	var code: String = (await new_host()).get_room_name()
 	for case: Array in [["nowhere", 0.2], [" %s\n" % code, 3600.0]]:
 		var guest: NodeStrikePeer = new_peer({"game": "no rooms", "wait_for_room": case[1]})
 		expect(guest.join_room(server, case[0]), OK)

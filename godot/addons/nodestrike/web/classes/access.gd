@@ -42,9 +42,10 @@ func server_name(argument: String) -> String:
 
 
 ## For how many seconds to ask for a room that is not open. Nobody knows a join code before its room
-## is open, so a code that leads nowhere is a mistake, and is not waited for.
+## is open, so a code that leads nowhere is a mistake, and is not waited for. Codes are issued in
+## capitals, which tells them from "attack".
 func wait_for(room: String) -> float:
-	return 0.0 if Names.is_join_code(room) else wait_for_room
+	return 0.0 if Names.is_join_code(room) and room == room.to_upper() else wait_for_room
 
 
 ## Checks all that a call gives, and completes the request, which has its `enter`.
