@@ -171,6 +171,7 @@ func set_room_state(state: PackedByteArray) -> Error:
 ## For the host of a room with [member host_migration]: makes a guest the host, and stays as a
 ## guest. With 0 the server chooses.
 func hand_over(id := 0) -> Error:
+	_approve_successors()
 	var failure := Failure.first([Failure.unless_within("id", id, 0, _LARGEST_ID), _check_host()])
 	return _finish("hand over", failure if failure else _membership.hand_over(id))
 

@@ -3,6 +3,7 @@
 //! While the server is lost, that state is left as it was and what it sends goes nowhere. Once the room is there again,
 //! it starts afresh.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -44,6 +45,8 @@ pub struct Membership {
     /// A guest uses only its try at the password.
     settings: RoomSettings,
     state: Option<Vec<u8>>,
+    /// Those that the relay has been told may succeed this host.
+    approved: BTreeSet<MemberId>,
     /// It is there until the peer is connected.
     search: Option<Search>,
     outage: Option<Outage>,
@@ -65,9 +68,16 @@ impl Membership {
             let room = search.current().1.to_owned();
             search.reclaim(&room, || route.has_dead_hosts_ticket(&room));
         }
-        let peer_state = RelayPeerState::new(id);
-        let mut this =
-            Self { peer_state, route, settings, state: None, search: None, outage: None, events_left: 0 };
+        let mut this = Self {
+            peer_state: RelayPeerState::new(id),
+            route,
+            settings,
+            state: None,
+            approved: BTreeSet::new(),
+            search: None,
+            outage: None,
+            events_left: 0,
+        };
         dialer.dial(this.search_destination(&search)?)?;
         this.search = Some(search);
         if id == HOST {
@@ -171,6 +181,7 @@ impl Membership {
             match self.peer_state.next_notice() {
                 Some(Notice::SettingsLost) => self.send_settings(dialer),
                 Some(Notice::HostChanged(change)) => {
+                    self.approved.clear();
                     self.state = change.settings.as_ref().map(|_| change.state.clone());
                     self.settings = change.settings.clone().unwrap_or_else(|| self.settings.clone());
                     // Its ticket or token has brought it back to the host's seat, in a room without migration.
@@ -291,6 +302,7 @@ impl Membership {
     }
 
     fn send_settings(&mut self, dialer: &mut Dialer) {
+        self.approved.clear();
         let RoomSettings { password, size, label, properties, .. } = self.settings.clone();
         for command in [
             Command::Password(password),
@@ -321,6 +333,19 @@ impl Membership {
     pub fn ban(&mut self, guest: MemberId, text: String) -> Result<(), BadCall> {
         self.check_host()?;
         self.peer_state.ban(guest, text)
+    }
+
+    pub fn may_be_succeeded(&self) -> bool {
+        self.peer_state.id == HOST && self.settings.migration_grace.is_some()
+    }
+
+    /// Has the relay choose a successor among these guests alone. Approving the host itself starts that rule.
+    pub fn approve_successors(&mut self, guests: Vec<MemberId>) {
+        let approved: BTreeSet<_> = guests.into_iter().chain([HOST]).collect();
+        for &id in approved.difference(&self.approved) {
+            self.peer_state.command(Command::ApproveSuccessor(id));
+        }
+        self.approved = approved;
     }
 
     pub fn hand_over(&mut self, successor: Option<MemberId>) -> Result<(), BadCall> {

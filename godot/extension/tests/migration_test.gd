@@ -127,6 +127,33 @@ func test_guests_authenticate_to_each_new_host_on_a_bad_network() -> void:
 	expect(greetings.size(), 4 * 4)
 
 
+func test_a_guest_that_has_not_passed_the_auth_callback_never_becomes_the_host() -> void:
+	var host := new_game()
+	var friend := new_game()
+	var stranger := new_game()
+	for game: Game in [host, friend, stranger]:
+		var api: SceneMultiplayer = game.multiplayer
+		api.auth_timeout = 0
+		api.auth_callback = func(_id: int, _bytes: PackedByteArray) -> void: pass
+		if game != stranger:
+			api.peer_authenticating.connect(api.complete_auth)
+	# The server would rather have the stranger, whose line is the better.
+	friend.peer.simulate_network(50, 0, 0)
+	host.host(server, "", MIGRATES)
+	await sees(host, ["room_opened"])
+	host.peer.set_room_state(zeros(5))
+	stranger.join(server, host.peer.get_room_name())
+	await next(stranger.multiplayer.peer_authenticating)
+	friend.join(server, host.peer.get_room_name())
+	await meet([host, friend])
+	host.peer.close()
+	await until(func() -> bool: return 1 in [friend.id(), stranger.id()])
+	expect([friend.state, stranger.state], [zeros(5), zeros(0)])
+	friend.peer.close()
+	await until(func() -> bool: return stranger.id() <= 1)
+	expect(stranger.peer.get_failure_code(), NodeStrikePeer.REASON_ROOM_CLOSED)
+
+
 func test_a_handler_may_close_the_peer_as_the_host_changes() -> void:
 	for event: String in ["host_changing", "peer_disconnected", "host_changed"]:
 		var host := await host_game(MIGRATES)

@@ -40,6 +40,7 @@ impl Dialect {
             Command::Kick(member) => session.kick(client, *member, ""),
             Command::Ban(member, text) => session.ban(client, *member, text),
             Command::AskRoundTrips => session.ask_round_trips(client)?,
+            Command::ApproveSuccessor(member) => session.approve_successor(client, *member)?,
             Command::HandOver(successor) => session.hand_over(client, *successor),
         }
         Ok(())

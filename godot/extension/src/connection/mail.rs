@@ -28,6 +28,7 @@ pub enum Command {
     Kick(MemberId),
     Ban(MemberId, String),
     AskRoundTrips,
+    ApproveSuccessor(MemberId),
     HandOver(Option<MemberId>),
 }
 

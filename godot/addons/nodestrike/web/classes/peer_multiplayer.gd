@@ -30,6 +30,7 @@ func _poll() -> void:
 	if not _abandonment:
 		_abandonment = Abandonment.new(peer)
 	_abandonment.was_polled = true
+	_approve_successors()
 	_membership.start_poll(_has_frame_passed())
 	if _announce_notices() and _membership and _membership.peer_state.absences.needs_review():
 		_review_absences(Scene.multiplayer_of(peer))
@@ -150,6 +151,14 @@ func _has_frame_passed() -> bool:
 	_last_frame = frame
 	_last_frame_at = Time.get_ticks_msec()
 	return true
+
+
+## The relay cannot see the game's `auth_callback`, and would give the match to a guest that has not
+## passed it.
+func _approve_successors() -> void:
+	var multiplayer := Scene.multiplayer_of(self) if _is_host() and host_migration else null
+	if multiplayer and multiplayer.auth_callback.is_valid():
+		_membership.approve_successors(Scene.peers(multiplayer))
 
 
 func _review_absences(multiplayer: SceneMultiplayer) -> void:

@@ -39,6 +39,8 @@ var _address: String
 var _version: String
 var _clock := Clock.new()
 var _state: Command
+## Those that the relay has been told may succeed this host.
+var _approved: Array[int] = []
 ## It is there until the peer is connected.
 var _search: RoomSearch
 var _outage: Outage
@@ -113,6 +115,18 @@ func set_state(state: PackedByteArray) -> Failure:
 	return failure
 
 
+## Has the relay choose a successor among these guests alone. Approving the host itself starts that
+## rule.
+func approve_successors(guests: Array[int]) -> void:
+	var approved: Array[int] = [HOST]
+	approved.append_array(guests)
+	if approved != _approved:
+		for id in approved:
+			if id not in _approved:
+				peer_state.commands.append(Command.approve_successor(id))
+		_approved = approved
+
+
 ## With 0, the server chooses.
 func hand_over(successor: int) -> Failure:
 	if not settings.migrates:
@@ -180,6 +194,7 @@ func _send_late_label() -> void:
 
 
 func _send_settings() -> void:
+	_approved.clear()
 	peer_state.commands.append(Command.password(settings.password))
 	peer_state.commands.append(Command.size(settings.max_clients))
 	peer_state.commands.append(Command.properties(settings.properties))
@@ -189,6 +204,7 @@ func _send_settings() -> void:
 
 
 func _follow_change(change: HostChange) -> void:
+	_approved.clear()
 	_state = null
 	if change.settings:
 		_state = Command.new(Command.Kind.STATE, change.state.duplicate())

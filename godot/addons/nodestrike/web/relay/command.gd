@@ -16,6 +16,7 @@ enum Kind {
 	BAN,
 	PROPERTIES,
 	ASK_ROUND_TRIPS,
+	APPROVE_SUCCESSOR,
 }
 
 const Command := preload("command.gd")
@@ -83,6 +84,10 @@ static func properties(values: Dictionary) -> Command:
 	var to := Writer.new()
 	Properties.write(to, values)
 	return Command.new(Kind.PROPERTIES, to.out)
+
+
+static func approve_successor(id: int) -> Command:
+	return Command.new(Kind.APPROVE_SUCCESSOR, Writer.new().u32(id).out)
 
 
 ## With 0, the server chooses.

@@ -107,6 +107,7 @@ pub struct NodeStrikePeer {
     #[var(set)]
     ticket: GString,
     /// For a host: whether a guest succeeds it when it leaves or stays away. The game must handle `host_changed`.
+    /// With an `auth_callback`, only a guest that has passed it can.
     #[var(set)]
     host_migration: bool,
     /// With `host_migration`: for how many seconds the host may be away before a guest succeeds it.

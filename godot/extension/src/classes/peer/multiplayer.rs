@@ -13,6 +13,7 @@ use super::abandonment::AbandonmentWatch;
 use super::{NodeStrikePeer, scene, signals};
 use crate::classes::{print_if_unheard, report};
 use crate::failure::Failure;
+use crate::membership::Membership;
 use crate::peer_state::wire::{LONGEST_PACKET, Mode};
 use crate::peer_state::{Notice, Packet};
 
@@ -152,6 +153,7 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
 
 impl NodeStrikePeer {
     fn start_poll(&mut self) {
+        self.approve_successors();
         if let Some(membership) = &mut self.membership {
             let now = Instant::now();
             membership.start_poll(&mut self.dialer, now, self.frames.has_frame_passed(now));
@@ -159,6 +161,17 @@ impl NodeStrikePeer {
                 Some(watch) => watch.note_poll(),
                 None => self.abandonment = AbandonmentWatch::start(&self.to_gd().upcast()),
             }
+        }
+    }
+
+    /// The relay cannot see the game's `auth_callback`, and would give the match to a guest that has not passed it.
+    pub(super) fn approve_successors(&mut self) {
+        if self.membership.as_ref().is_some_and(Membership::may_be_succeeded)
+            && let Some(multiplayer) = scene::multiplayer_of(&self.to_gd().upcast())
+            && multiplayer.get_auth_callback().is_valid()
+            && let Some(membership) = &mut self.membership
+        {
+            membership.approve_successors(scene::peers(&multiplayer));
         }
     }
 

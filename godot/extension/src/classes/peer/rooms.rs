@@ -163,6 +163,7 @@ impl NodeStrikePeer {
     /// chooses. `host_changing` follows, unless that guest cannot host or is away.
     #[func]
     fn hand_over(&mut self, #[opt(default = 0)] id: i64) -> Error {
+        self.approve_successors();
         let outcome = within("id", id, 0..=i32::MAX.into()).and_then(|id| {
             self.with_membership(|it, _| it.hand_over((id != 0).then_some(MemberId(id as u32))))
         });
