@@ -136,7 +136,7 @@ func find_rooms(
 	address: String, game: String, version: String, filter: Dictionary, after := ""
 ) -> Error:
 	var enter := Enter.new(Enter.Intent.LIST, game, version)
-	return _dialer.report("find rooms", _listings.find(_dialer, address, enter, filter, after))
+	return _dialer.report("find rooms", _list_requests.find(_dialer, address, enter, filter, after))
 
 
 ## Sends a message on a channel from 0 to 254. [param mode] is a [code]DELIVERY_[/code] constant.

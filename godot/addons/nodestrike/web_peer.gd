@@ -95,7 +95,7 @@ func quick_play(address: String, filter: Dictionary) -> Error:
 func find_rooms(address: String, filter: Dictionary, after := "") -> Error:
 	var failure := _check_game()
 	if not failure:
-		failure = _listings.find(_dialer, address, _list_request(), filter, after)
+		failure = _list_requests.find(_dialer, address, _list_request(), filter, after)
 	return _finish("find rooms", failure)
 
 
@@ -104,7 +104,7 @@ func find_rooms(address: String, filter: Dictionary, after := "") -> Error:
 func list_rooms(address := "", skip := 0) -> Error:
 	var failure := _check_game()
 	if not failure:
-		failure = _listings.count(_dialer, address, _list_request(), skip)
+		failure = _list_requests.count(_dialer, address, _list_request(), skip)
 	return _finish("list rooms", failure)
 
 

@@ -27,7 +27,7 @@ pub fn is_nearby(address: &str) -> bool {
     }
 }
 
-/// All that it stands for, or nothing if it is not a loopback address.
+/// Its socket addresses if it is on loopback, and otherwise none.
 pub fn on_this_machine(address: &str) -> Vec<SocketAddr> {
     match place(address) {
         Some(HostAndPort::Ip(address)) if address.ip().is_loopback() => vec![address],

@@ -18,8 +18,8 @@ pub struct Access {
     pub address: String,
     pub token: String,
     pub server_key: String,
-    /// Whether that came from the project's settings.
-    pub is_key_projects: bool,
+    /// So that an error about the key can name the project setting.
+    pub is_key_from_project: bool,
     pub trust_any_key: bool,
     pub connect_timeout: f64,
     pub ticket: Option<Ticket>,
@@ -72,7 +72,7 @@ impl Access {
             )),
             key => match key.parse() {
                 Ok(key) => Ok(join.pin(key)),
-                Err(error) if self.is_key_projects => {
+                Err(error) if self.is_key_from_project => {
                     Err(BadCall::Argument(format!("the project setting {KEY} is no good: {error}")))
                 }
                 Err(error) => Err(BadCall::Argument(format!("server_key is no good: {error}"))),

@@ -1,10 +1,17 @@
 //! The Godot addon's classes, around NodeStrike's Rust client.
 //!
-//! Only `classes`, `web_socket` and the entry point know of the engine. `connection` runs a client on a thread,
-//! `peer_state` makes a relay room behave as Godot's ENet peer does, and `dialer` checks what scripts pass.
-//! `membership` joins the three for a peer. `search` paces its attempts until a room has taken it, and `outage` those
-//! after a server's restart. `host_ticket` brings a room's name back to its host. `local_server` runs a relay inside
-//! the game, which `lan_search` finds.
+//! Only `classes`, `web_socket` and the entry point know of the engine.
+//!
+//! | Module | Job |
+//! | --- | --- |
+//! | `classes` | What scripts see |
+//! | `dialer`, `project_server` | Check a script's options, and complete them from the project's settings |
+//! | `connection` | Runs a client on a thread |
+//! | `peer_state` | Makes a relay room behave as Godot's ENet peer does |
+//! | `membership` | Feeds a peer's state from its connection, and replaces a connection that has ended |
+//! | `room_search`, `outage` | Decide when to connect again: before a host has taken the peer, and after a server's restart |
+//! | `host_ticket` | Gives a host that crashed its room's name back |
+//! | `local_server`, `lan_search` | Run a relay inside the game, and find one |
 
 mod address;
 mod classes;
@@ -18,7 +25,7 @@ mod membership;
 mod outage;
 mod peer_state;
 mod project_server;
-mod search;
+mod room_search;
 mod web_socket;
 
 // Godot loads a library only through an `unsafe impl`, which its macro repeats.

@@ -16,12 +16,12 @@ use crate::failure::{BadCall, within};
 use crate::host_ticket::HostTicket;
 use crate::outage::{self, Next, Outage};
 use crate::peer_state::{Notice, RelayPeerState};
-use crate::search::{Request, Search};
+use crate::room_search::{Intent, RoomSearch};
 
 const MOST_TEXT_IN_A_JOIN: usize = 1000;
 
 /// How to reach the server, now and after a restart.
-pub struct Route {
+pub struct DialOptions {
     pub version: String,
     pub access: Access,
     pub ticket_folder: PathBuf,
@@ -29,7 +29,7 @@ pub struct Route {
     pub restart_timeout: Duration,
 }
 
-impl Route {
+impl DialOptions {
     fn host_ticket(&self) -> HostTicket {
         HostTicket::new(self.ticket_folder.clone(), self.access.server_name(), relay::NAME, &self.version)
     }
@@ -41,36 +41,37 @@ impl Route {
 
 pub struct Membership {
     pub peer_state: RelayPeerState,
-    route: Route,
-    /// A guest uses only its try at the password.
+    dial_options: DialOptions,
+    /// Of these, a guest uses only the password.
     settings: RoomSettings,
+    /// The last `set_room_state`, to send again if the relay loses it.
     state: Option<Vec<u8>>,
     /// Those that the relay has been told may succeed this host.
     approved: BTreeSet<MemberId>,
-    /// It is there until the peer is connected.
-    search: Option<Search>,
+    /// `None` once the peer is connected.
+    search: Option<RoomSearch>,
     outage: Option<Outage>,
     /// How many more events this poll may take.
     events_left: usize,
 }
 
 impl Membership {
-    /// `id` is the host's for a request to host. Otherwise it is the id that the peer would have as a guest.
+    /// `id` is 1 if the peer means to host. Otherwise it is the id that the peer would have as a guest.
     pub fn start(
         dialer: &mut Dialer,
-        route: Route,
+        dial_options: DialOptions,
         settings: RoomSettings,
-        mut search: Search,
+        mut search: RoomSearch,
         id: MemberId,
     ) -> Result<Self, BadCall> {
-        // A ticket that the game gives is for a seat, which it would rather have.
-        if route.access.ticket.is_none() {
+        // A game that gives a ticket wants that seat back, and not a new room under the old name.
+        if dial_options.access.ticket.is_none() {
             let room = search.current().1.to_owned();
-            search.reclaim(&room, || route.has_dead_hosts_ticket(&room));
+            search.reclaim(&room, || dial_options.has_dead_hosts_ticket(&room));
         }
         let mut this = Self {
             peer_state: RelayPeerState::new(id),
-            route,
+            dial_options,
             settings,
             state: None,
             approved: BTreeSet::new(),
@@ -87,37 +88,37 @@ impl Membership {
         Ok(this)
     }
 
-    fn search_destination<'a>(&'a self, search: &'a Search) -> Result<Destination<'a>, BadCall> {
-        let (request, room) = search.current();
-        let destination = self.destination(request, room, &self.route.access)?;
+    fn search_destination<'a>(&'a self, search: &'a RoomSearch) -> Result<Destination<'a>, BadCall> {
+        let (intent, room) = search.current();
+        let destination = self.destination(intent, room, &self.dial_options.access)?;
         let wait = search.wait_left(Instant::now());
-        let host_wait = if *request == Request::Join { wait } else { Duration::ZERO };
+        let host_wait = if *intent == Intent::Join { wait } else { Duration::ZERO };
         Ok(Destination { join: destination.join.wait_for_room(wait), host_wait, ..destination })
     }
 
     fn destination<'a>(
         &'a self,
-        request: &Request,
+        intent: &Intent,
         room: &'a str,
         access: &'a Access,
     ) -> Result<Destination<'a>, BadCall> {
-        let version = &self.route.version;
+        let version = &self.dial_options.version;
         let as_host =
             |join: Join| join.payload(self.host_options()).properties(self.settings.properties.clone());
-        let join = match request {
-            Request::Host => as_host(Join::create(relay::NAME, version, room)),
-            Request::JoinOrHost => as_host(Join::or_create(relay::NAME, version, room)),
-            Request::QuickPlay(filter) => {
+        let join = match intent {
+            Intent::Host => as_host(Join::create(relay::NAME, version, room)),
+            Intent::JoinOrHost => as_host(Join::or_create(relay::NAME, version, room)),
+            Intent::QuickPlay(filter) => {
                 as_host(Join::quick_play(relay::NAME, version).filter(filter.clone()))
             }
-            Request::Join => Join::existing(relay::NAME, version, room)
+            Intent::Join => Join::existing(relay::NAME, version, room)
                 .payload(Options::new().password(&self.settings.password)),
         };
         // A room's creator gets the host's id, whichever it asks for.
-        let is_creator = *request == Request::Host;
+        let is_creator = *intent == Intent::Host;
         let join = access.apply(if is_creator { join } else { join.member_id(self.peer_state.id) })?;
         // A guest needs it too, since it may become the host.
-        let host_ticket = Some(self.route.host_ticket());
+        let host_ticket = Some(self.dial_options.host_ticket());
         let (dialect, host_wait) = (Dialect::relay(), Duration::ZERO);
         Ok(Destination { access, room, join, dialect, host_ticket, is_creator, host_wait })
     }
@@ -161,15 +162,16 @@ impl Membership {
     }
 
     fn attempt(&mut self, dialer: &mut Dialer, now: Instant) {
-        let connect_timeout = self.route.access.connect_timeout.min(outage::ATTEMPT_TIMEOUT.as_secs_f64());
-        let access = Access { connect_timeout, ..self.route.access.clone() };
-        let request = if self.peer_state.id == HOST { Request::Host } else { Request::Join };
+        let connect_timeout =
+            self.dial_options.access.connect_timeout.min(outage::ATTEMPT_TIMEOUT.as_secs_f64());
+        let access = Access { connect_timeout, ..self.dial_options.access.clone() };
+        let intent = if self.peer_state.id == HOST { Intent::Host } else { Intent::Join };
         let outcome =
-            self.destination(&request, &self.peer_state.room, &access).and_then(|to| dialer.redial(to));
+            self.destination(&intent, &self.peer_state.room, &access).and_then(|to| dialer.redial(to));
         if let (Err(bad), Some(outage)) = (outcome, &mut self.outage) {
             let refusal = match bad {
                 BadCall::System(_) => Reason::NoAnswer,
-                // Nothing else can have changed since the first connection.
+                // The other options passed the same checks at the first connection. Only the token can be renewed.
                 _ => Reason::BadToken(bad.text().into()),
             };
             outage.attempt_failed(now, refusal);
@@ -220,7 +222,8 @@ impl Membership {
                 return is_news.then_some(Notice::Retrying(refusal));
             }
             (Event::Closed(cause), None) if waits && outage::is_server_lost(&cause) => {
-                self.outage = Some(Outage::new(Instant::now(), cause.clone(), self.route.restart_timeout));
+                self.outage =
+                    Some(Outage::new(Instant::now(), cause.clone(), self.dial_options.restart_timeout));
                 self.search = None;
                 dialer.interrupt();
                 if !was_interrupted {
@@ -230,7 +233,7 @@ impl Membership {
             }
             (event, _) => {
                 match &event {
-                    Event::Ticket(ticket) => self.route.access.ticket = Some(ticket.clone()),
+                    Event::Ticket(ticket) => self.dial_options.access.ticket = Some(ticket.clone()),
                     Event::Joined { member: HOST, is_return: false, .. } if self.search.is_some() => {
                         self.send_late_label()
                     }
@@ -250,7 +253,7 @@ impl Membership {
             Event::Closed(reason) => search.retry(Instant::now(), reason),
             // Quick play learns only now which room it has.
             Event::Joined { member, room, is_return: false } if *member != HOST => {
-                search.reclaim(room, || self.route.has_dead_hosts_ticket(room))
+                search.reclaim(room, || self.dial_options.has_dead_hosts_ticket(room))
             }
             _ => false,
         };
@@ -259,18 +262,18 @@ impl Membership {
         }
         self.peer_state.forget_seat();
         // It was for the seat that has just been lost or given up.
-        self.route.access.ticket = None;
+        self.dial_options.access.ticket = None;
         let redial = |search| self.search_destination(search).and_then(|to| dialer.redial(to));
         self.search.as_ref().map(redial) == Some(Ok(()))
     }
 
     pub fn waits_for_restarts(&self) -> bool {
-        !self.route.restart_timeout.is_zero()
+        !self.dial_options.restart_timeout.is_zero()
     }
 
     /// For the connections that follow a restart.
     pub fn renew_token(&mut self, token: String) {
-        self.route.access.token = token;
+        self.dial_options.access.token = token;
     }
 
     /// The engine carries on after a failed send, so a reliable packet that has no room must end the connection.

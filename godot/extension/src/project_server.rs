@@ -21,7 +21,7 @@ impl ProjectServer {
     /// Fills in what a script has left empty.
     pub fn complete(&self, mut access: Access) -> Result<Access, BadCall> {
         let is_empty = |text: &str| trim_name(text).is_empty();
-        let is_projects = is_empty(&access.address) || address::is_same(&access.address, &self.address);
+        let is_project_server = is_empty(&access.address) || address::is_same(&access.address, &self.address);
         if is_empty(&access.address) {
             access.address.clone_from(&self.address);
             if !is_empty(&self.address) && !WebAddress::is_meant(&self.address) {
@@ -29,13 +29,15 @@ impl ProjectServer {
             }
         }
         // A game on the LAN has a key of its own. Any other address may be the server's under another name.
-        let is_another_nearby = !is_projects && address::is_nearby(&access.address);
+        let is_another_nearby = !is_project_server && address::is_nearby(&access.address);
         if is_empty(&access.server_key) && !access.trust_any_key && !is_another_nearby {
             access.server_key.clone_from(&self.key);
-            access.is_key_projects = true;
+            access.is_key_from_project = true;
         }
         // Falling back from another server would take the player to the wrong rooms.
-        if is_empty(&access.web_address) && (is_projects || (is_empty(&self.address) && !is_another_nearby)) {
+        if is_empty(&access.web_address)
+            && (is_project_server || (is_empty(&self.address) && !is_another_nearby))
+        {
             access.web_address.clone_from(&self.web_address);
             if !is_empty(&self.web_address) {
                 self.web_address.parse::<WebAddress>().map_err(|fault| bad_setting(WEB_ADDRESS, fault))?;

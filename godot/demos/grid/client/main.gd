@@ -1,18 +1,18 @@
 extends Node
-## The game's entry point: it reads the flags, starts and ends sessions, and sets the exit code.
+## The game's entry point: it reads the flags, starts and ends game loops, and sets the exit code.
 
 const HeadlessPacer := preload("headless_pacer.gd")
 const Measurements := preload("measurements.gd")
 const Options := preload("options.gd")
 const PlayerLog := preload("player_log.gd")
-const Session := preload("session.gd")
+const GameLoop := preload("game_loop.gd")
 const Transports := preload("transports.gd")
 
 # Loaded only with a window, so that a headless client never compiles the drawing code.
 const SCREENS_PATH := "res://demos/grid/ui/screens.gd"
 
 var _options := Options.new(OS.get_cmdline_user_args())
-var _session: Session
+var _game_loop: GameLoop
 var _measurements: Measurements
 var _screens: Node
 var _server := ""
@@ -67,31 +67,31 @@ func _open_screens() -> void:
 
 func _play(transport: String, server: String) -> void:
 	_server = server
-	var walker := Session.Walker.new(_options.game_seed, _options.player)
-	_session = Session.new(Transports.create(transport), walker)
-	_session.client.joined.connect(func(_id: int) -> void: _has_joined = true)
-	_session.client.failed.connect(_on_failed, CONNECT_DEFERRED)
+	var walker := GameLoop.Walker.new(_options.game_seed, _options.player)
+	_game_loop = GameLoop.new(Transports.create(transport), walker)
+	_game_loop.client.joined.connect(func(_id: int) -> void: _has_joined = true)
+	_game_loop.client.failed.connect(_on_failed, CONNECT_DEFERRED)
 	if _options.logs_players:
-		_session.add_child(PlayerLog.new(_session.client))
+		_game_loop.add_child(PlayerLog.new(_game_loop.client))
 	if _measurements != null:
-		_measurements.watch(_session)
+		_measurements.watch(_game_loop)
 	if _screens == null:
-		_session.add_child(HeadlessPacer.new(_session, _end_usec))
+		_game_loop.add_child(HeadlessPacer.new(_game_loop, _end_usec))
 	else:
-		_screens.call(&"show_game", _session, Transports.TITLES[transport], server)
-	add_child(_session)
-	_session.client.connect_to_server(server)
+		_screens.call(&"show_game", _game_loop, Transports.TITLES[transport], server)
+	add_child(_game_loop)
+	_game_loop.client.connect_to_server(server)
 
 
 func _leave() -> void:
-	if _session != null:
-		_session.client.disconnect_from_server()
-		_session.queue_free()
-		_session = null
+	if _game_loop != null:
+		_game_loop.client.disconnect_from_server()
+		_game_loop.queue_free()
+		_game_loop = null
 
 
 func _on_failed(_code: int, reason: String) -> void:
-	if _session == null:
+	if _game_loop == null:
 		return
 	_failure = reason
 	if _screens != null:
@@ -99,14 +99,14 @@ func _on_failed(_code: int, reason: String) -> void:
 		_screens.call(&"show_menu", reason)
 	elif _has_joined:
 		printerr("warning: %s; trying again" % reason)
-		_session.client.connect_to_server(_server)
+		_game_loop.client.connect_to_server(_server)
 	else:
 		_finish()
 
 
 func _finish() -> void:
-	if _session != null:
-		_session.client.disconnect_from_server()  # Not freed: the screens draw one more frame.
+	if _game_loop != null:
+		_game_loop.client.disconnect_from_server()  # Not freed: the screens draw one more frame.
 	if _has_joined or _server.is_empty():
 		_quit(0, "")
 	else:

@@ -1,19 +1,19 @@
 extends "suite.gd"
-## The rules of the game, the session's schedule, and the arrow keys.
+## The rules of the game, the game loop's schedule, and the arrow keys.
 
 const FakeClient := preload("fake_client.gd")
 const Keyboard := preload("../ui/keyboard.gd")
-const Session := preload("../client/session.gd")
+const GameLoop := preload("../client/game_loop.gd")
 const Walker := preload("../game/walker.gd")
 
 var _walker := Walker.new(1, 0)
 var _client := FakeClient.new()
-var _session := Session.new(_client, _walker)
+var _game_loop := GameLoop.new(_client, _walker)
 
 
 func _init() -> void:
-	add_child(_session)
-	add_child(Keyboard.new(_session))
+	add_child(_game_loop)
+	add_child(Keyboard.new(_game_loop))
 
 
 func test_the_bot_walks_the_known_path() -> void:
@@ -38,22 +38,22 @@ func test_by_hand_any_objective_is_collected_and_the_edge_holds() -> void:
 
 func test_steps_keep_their_rate_however_they_are_polled() -> void:
 	_client.take_seat()
-	var start := _session.next_step_usec
+	var start := _game_loop.next_step_usec
 	for elapsed in range(0, 10_000_000, 7000):
-		_session.step_until(start + elapsed)
+		_game_loop.step_until(start + elapsed)
 	expect(_client.sent.size(), 200)
 
 
 func test_a_long_stall_is_reported_and_not_replayed() -> void:
 	var lateness: Array[float] = []
-	_session.stepped.connect(func(late_msec: float) -> void: lateness.append(late_msec))
+	_game_loop.stepped.connect(func(late_msec: float) -> void: lateness.append(late_msec))
 	_client.take_seat()
-	_session.step_until(_session.next_step_usec + 3_010_000)
+	_game_loop.step_until(_game_loop.next_step_usec + 3_010_000)
 	expect(lateness, [3010.0])
 
 
 func test_the_game_waits_for_a_seat() -> void:
-	_session.step_until(1_000_000_000)
+	_game_loop.step_until(1_000_000_000)
 	expect(_walker.cell, Vector2i(3, 5))
 
 
@@ -84,4 +84,4 @@ func _key(keycode: Key, pressed: bool) -> void:
 
 func _step(count: int) -> void:
 	for _tick in count:
-		_session.step_until(_session.next_step_usec)
+		_game_loop.step_until(_game_loop.next_step_usec)

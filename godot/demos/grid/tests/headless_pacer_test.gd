@@ -3,18 +3,18 @@ extends "suite.gd"
 
 const FakeClient := preload("fake_client.gd")
 const HeadlessPacer := preload("../client/headless_pacer.gd")
-const Session := preload("../client/session.gd")
+const GameLoop := preload("../client/game_loop.gd")
 
 var _client := FakeClient.new()
-var _session := Session.new(_client, Session.Walker.new(1, 0))
-var _pacer := HeadlessPacer.new(_session, INF)
+var _game_loop := GameLoop.new(_client, GameLoop.Walker.new(1, 0))
+var _pacer := HeadlessPacer.new(_game_loop, INF)
 
 
 func _ready() -> void:
-	_session.add_child(_pacer)
-	add_child(_session)
+	_game_loop.add_child(_pacer)
+	add_child(_game_loop)
 	_client.take_seat()
-	_session.next_step_usec = 10_000_000
+	_game_loop.next_step_usec = 10_000_000
 
 
 func test_it_sleeps_between_ticks_and_polls_when_one_is_near() -> void:
@@ -30,7 +30,7 @@ func test_it_follows_a_server_that_ticks_faster() -> void:
 
 
 func test_it_wakes_for_a_step() -> void:
-	expect(_pacer.nap_usec(_session.next_step_usec - 700), 700)
+	expect(_pacer.nap_usec(_game_loop.next_step_usec - 700), 700)
 
 
 func test_it_wakes_for_a_ping_and_polls_finely_until_the_answer() -> void:

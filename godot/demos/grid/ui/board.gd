@@ -2,33 +2,33 @@ extends Control
 ## Draws the grid, the objectives, and every player with its goal.
 
 const Look := preload("look.gd")
-const Session := preload("../client/session.gd")
+const GameLoop := preload("../client/game_loop.gd")
 
-const GRID_SIZE := Session.Walker.GRID_SIZE
+const GRID_SIZE := GameLoop.Walker.GRID_SIZE
 const CELL_PIXELS := 32.0
 const GLIDE_RATE := 25.0
 const TRAIL_CELLS := 8
 
-var _session: Session
-var _others: Dictionary[int, Session.Client.Player] = {}
+var _game_loop: GameLoop
+var _others: Dictionary[int, GameLoop.Client.Player] = {}
 # Drawn positions chase the cells, which change only twenty times a second.
 var _other_positions: Dictionary[int, Vector2] = {}
 var _own_position: Vector2
 var _trail: Array[Vector2i] = []
 
 
-func _init(session: Session) -> void:
-	_session = session
-	_own_position = _center(session.walker.cell)
+func _init(game_loop: GameLoop) -> void:
+	_game_loop = game_loop
+	_own_position = _center(game_loop.walker.cell)
 	custom_minimum_size = Vector2.ONE * GRID_SIZE * CELL_PIXELS
-	session.stepped.connect(_on_stepped)
+	game_loop.stepped.connect(_on_stepped)
 
 
 func _process(delta: float) -> void:
 	var glide := 1.0 - exp(-GLIDE_RATE * delta)
-	_own_position = _own_position.lerp(_center(_session.walker.cell), glide)
-	_others = _session.client.get_players()
-	_others.erase(_session.client.id)
+	_own_position = _own_position.lerp(_center(_game_loop.walker.cell), glide)
+	_others = _game_loop.client.get_players()
+	_others.erase(_game_loop.client.id)
 	var positions: Dictionary[int, Vector2] = {}
 	for id in _others:
 		var target := _center(_others[id].cell)
@@ -42,14 +42,14 @@ func _draw() -> void:
 	_draw_grid()
 	for id in _others:
 		_draw_goal(_other_positions[id], _others[id].goal, Color(Look.player_color(id), 0.55))
-	_draw_goal(_own_position, _session.walker.goal, Look.ACCENT)
-	for objective in _session.walker.objectives:
+	_draw_goal(_own_position, _game_loop.walker.goal, Look.ACCENT)
+	for objective in _game_loop.walker.objectives:
 		_draw_objective(_center(objective))
 	for id in _others:
 		_draw_player(_other_positions[id], id, 11, Look.player_color(id))
 	draw_circle(_own_position, 22, Color(Look.ACCENT, 0.18), true, -1, true)
 	draw_circle(_own_position, 15, Look.TEXT, true, -1, true)
-	_draw_player(_own_position, _session.client.id, 12.5, Look.ACCENT)
+	_draw_player(_own_position, _game_loop.client.id, 12.5, Look.ACCENT)
 
 
 func _draw_grid() -> void:
@@ -85,7 +85,7 @@ func _draw_player(center: Vector2, id: int, radius: float, color: Color) -> void
 
 
 func _on_stepped(_late_msec: float) -> void:
-	_trail.append(_session.walker.cell)
+	_trail.append(_game_loop.walker.cell)
 	if _trail.size() > TRAIL_CELLS:
 		_trail.pop_front()
 

@@ -1,7 +1,7 @@
 extends Node
-## Lets the arrow keys take a session over from the bot, and Space hand it back.
+## Lets the arrow keys take a game loop over from the bot, and Space hand it back.
 
-const Session := preload("../client/session.gd")
+const GameLoop := preload("../client/game_loop.gd")
 
 const DIRECTIONS: Dictionary[Key, Vector2i] = {
 	KEY_LEFT: Vector2i.LEFT,
@@ -12,14 +12,14 @@ const DIRECTIONS: Dictionary[Key, Vector2i] = {
 # A tap lasts a few ticks, and should still move one cell.
 const TICKS_BEFORE_REPEAT := 3
 
-var _session: Session
+var _game_loop: GameLoop
 var _taps: Array[Key] = []
 var _held: Array[Key] = []
 var _ticks_since_tap := 0
 
 
-func _init(session: Session) -> void:
-	_session = session
+func _init(game_loop: GameLoop) -> void:
+	_game_loop = game_loop
 
 
 func _input(event: InputEvent) -> void:
@@ -30,10 +30,10 @@ func _input(event: InputEvent) -> void:
 	if key.pressed and key.keycode in DIRECTIONS:
 		_held.append(key.keycode)
 		_taps.append(key.keycode)
-		_session.steering = _next_direction
+		_game_loop.steering = _next_direction
 	elif key.pressed and key.keycode == KEY_SPACE:
 		_taps.clear()
-		_session.steering = Callable()
+		_game_loop.steering = Callable()
 
 
 func _next_direction() -> Vector2i:

@@ -8,7 +8,7 @@ const Board := preload("board.gd")
 const Keyboard := preload("keyboard.gd")
 const Look := preload("look.gd")
 const Menu := preload("menu.gd")
-const Session := preload("../client/session.gd")
+const GameLoop := preload("../client/game_loop.gd")
 const StatusPanel := preload("status_panel.gd")
 
 const MARGIN := 24
@@ -44,11 +44,11 @@ func show_menu(problem: String) -> void:
 	_menu.open(problem)
 
 
-func show_game(session: Session, transport_title: String, server: String) -> void:
+func show_game(game_loop: GameLoop, transport_title: String, server: String) -> void:
 	_menu.hide()
 	_game = HBoxContainer.new()
 	_game.add_theme_constant_override(&"separation", MARGIN)
-	_game.add_child(Board.new(session))
-	_game.add_child(StatusPanel.new(session, transport_title, server))
-	_game.add_child(Keyboard.new(session))
+	_game.add_child(Board.new(game_loop))
+	_game.add_child(StatusPanel.new(game_loop, transport_title, server))
+	_game.add_child(Keyboard.new(game_loop))
 	add_child(_game)

@@ -5,7 +5,7 @@ const Models := preload("../view/models.gd")
 
 ## The sight shows where a shot will be after this many metres.
 const SIGHT_RANGE := 400.0
-## So many of the nearest ships get a label, or an arrow.
+## This many of the nearest ships get a label, or an arrow.
 const NEAREST := 3
 
 var _camera: Camera3D

@@ -11,7 +11,7 @@ use nodestrike::link::{CHANNELS, Continuity, Delivery, Join, MemberId, Propertie
 
 use super::common::common_members;
 use super::filter::{self, RoomFilter};
-use super::listing::Listings;
+use super::list_requests::ListRequests;
 use super::properties::{self, PropertyDictionary};
 use super::{
     failure_arguments, print_if_unheard, report, seconds_left, set_while_closed, text, ticket_folder,
@@ -66,7 +66,7 @@ pub struct NodeStrikeClient {
     #[export]
     #[var(set)]
     connect_timeout: f64,
-    /// For how many seconds to go on asking for a room that is not open yet. A join code is never waited for.
+    /// For how many seconds to go on asking for a room that is not open yet. A join code in capitals fails at once.
     #[export]
     #[var(set)]
     wait_for_room: f64,
@@ -80,7 +80,7 @@ pub struct NodeStrikeClient {
     ticket: GString,
     properties: Properties,
     dialer: Dialer,
-    listings: Listings,
+    list_requests: ListRequests,
     seat: Option<(MemberId, String)>,
     base: Base<Node>,
 }
@@ -102,7 +102,7 @@ impl INode for NodeStrikeClient {
             ticket: GString::new(),
             properties: Properties::new(),
             dialer: Dialer::default(),
-            listings: Listings::default(),
+            list_requests: ListRequests::default(),
             seat: None,
             base,
         }

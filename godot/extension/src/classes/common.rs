@@ -1,6 +1,6 @@
 //! The members that both classes have. One is a node and one a peer, so they can share no base class.
 
-/// For a class with a `dialer`, `listings`, and a field for each of `Access`'s.
+/// For a class with a `dialer`, `list_requests`, and a field for each of `Access`'s.
 macro_rules! common_members {
     ($class:ident) => {
         impl $class {
@@ -10,7 +10,7 @@ macro_rules! common_members {
                     address,
                     token: self.token.to_string(),
                     server_key: self.server_key.to_string(),
-                    is_key_projects: false,
+                    is_key_from_project: false,
                     trust_any_key: self.trust_any_key,
                     connect_timeout: self.connect_timeout,
                     ticket: None,
@@ -33,16 +33,16 @@ macro_rules! common_members {
                 &mut self,
                 access: &$crate::dialer::Access,
                 join: nodestrike::link::Join,
-                page: Option<$crate::classes::listing::Page>,
+                page: Option<$crate::classes::list_requests::Page>,
             ) -> Result<(), BadCall> {
                 let this = self.to_gd();
-                self.listings.start(&this, &self.dialer, access, access.apply(join)?, page)
+                self.list_requests.start(&this, &self.dialer, access, access.apply(join)?, page)
             }
         }
 
-        impl $crate::classes::listing::Lister for $class {
-            fn listings(&mut self) -> &mut $crate::classes::listing::Listings {
-                &mut self.listings
+        impl $crate::classes::list_requests::Lister for $class {
+            fn list_requests(&mut self) -> &mut $crate::classes::list_requests::ListRequests {
+                &mut self.list_requests
             }
         }
 

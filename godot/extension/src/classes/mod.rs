@@ -7,7 +7,7 @@ mod client;
 mod common;
 mod filter;
 mod frame_hook;
-mod listing;
+mod list_requests;
 mod peer;
 pub mod project_settings;
 mod properties;
@@ -26,7 +26,7 @@ use crate::failure::{BadCall, Failure};
 // A script may call from any thread. `godot` then locks the object, but does not check that its state can move.
 const _: () = {
     const fn is_send<T: Send>() {}
-    is_send::<(Dialer, crate::membership::Membership, peer::Transfer)>();
+    is_send::<(Dialer, crate::membership::Membership, peer::TransferSettings)>();
 };
 
 /// Gives a call's outcome to the script. A refusal is also printed, and kept for `get_failure_reason`.

@@ -16,7 +16,7 @@ pub struct Message {
     pub bytes: Vec<u8>,
 }
 
-/// Those that come before the room has taken the client wait for that, but for unreliable messages, which are dropped.
+/// Until the client has joined, unreliable messages are dropped and every other command waits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Command {
     Send(Message),

@@ -13,7 +13,7 @@ use super::queue::{Item, Queue};
 use super::{CLOSE_PATIENCE, Command, Event};
 use crate::failure::BadCall;
 
-/// With whom an event ends the conversation.
+/// Whom the game must stop sending to once it has taken an event.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Parting {
     Everyone,

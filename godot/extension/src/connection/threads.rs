@@ -30,8 +30,8 @@ fn threads() -> MutexGuard<'static, Vec<Thread>> {
     THREADS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Unless it has their ticket, `work` must wait for those that are leaving the same room, or it would find its name or
-/// seat taken.
+/// A connection that is still leaving a room holds its name and a seat. With `waits_for_leavers`, `work` starts once
+/// those are free. A connection that has the old one's ticket takes them over, and need not wait.
 pub fn spawn(
     room: &str,
     waits_for_leavers: bool,

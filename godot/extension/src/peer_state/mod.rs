@@ -4,7 +4,7 @@
 //! Guests reach each other through the host's `SceneMultiplayer`, which admits only those that authenticate.
 
 mod absences;
-mod door;
+mod admission;
 mod inbox;
 mod notices;
 mod remote;
@@ -24,7 +24,7 @@ pub use self::notices::Notice;
 pub use self::remote::Packet;
 
 use self::absences::Absences;
-use self::door::Door;
+use self::admission::Admission;
 use self::inbox::Inbox;
 use self::notices::Notices;
 use self::roster::Roster;
@@ -41,11 +41,11 @@ pub struct RelayPeerState {
     commands: Vec<Command>,
     /// It stays so through a fresh start and a change of host.
     is_connected: bool,
-    /// Whether the match that the room's guests have is this process's own.
+    /// Whether this process spawned the match's nodes. A host that is back after a crash has the id 1, but not those.
     runs_match: bool,
     has_ended: bool,
     roster: Roster,
-    door: Door,
+    admission: Admission,
     absences: Absences,
     round_trips: RoundTrips,
     notices: Notices,
@@ -62,7 +62,7 @@ impl RelayPeerState {
             runs_match: id == HOST,
             has_ended: false,
             roster: Roster::default(),
-            door: Door::new(false),
+            admission: Admission::new(false),
             absences: Absences::default(),
             round_trips: RoundTrips::default(),
             notices: Notices::default(),
@@ -83,7 +83,7 @@ impl RelayPeerState {
 
     pub fn start_poll(&mut self, now: Instant, is_new_frame: bool) {
         self.notices.start_poll(is_new_frame);
-        self.door.advance(now);
+        self.admission.advance(now);
         if self.id == HOST && self.round_trips.take_turn_to_ask(now) {
             self.commands.push(Command::AskRoundTrips);
         }
@@ -128,7 +128,7 @@ impl RelayPeerState {
             Event::MemberBack(member) => self.absences.set(member, Presence::Back),
             // It is still the host after its fresh start, and its nodes are newer than any state.
             Event::HostChanged(change) if self.runs_match && change.member == HOST => {
-                self.door.start_afresh();
+                self.admission.start_afresh();
                 self.notices.push(Notice::SettingsLost);
             }
             Event::HostChanged(change) => self.change_host(*change),
@@ -166,7 +166,7 @@ impl RelayPeerState {
     /// The room is a new one, on a server that has restarted.
     fn rejoin(&mut self, member: MemberId) {
         if self.id == HOST {
-            self.door.reopen(self.roster.players());
+            self.admission.reopen(self.roster.players());
             self.notices.push(Notice::SettingsLost);
         }
         self.id = member;
@@ -205,12 +205,12 @@ impl RelayPeerState {
 
     fn take_role(&mut self, change: &HostChange) {
         (self.id, self.runs_match, self.is_connected) = (change.member, change.member == HOST, true);
-        self.door = Door::new(change.settings.as_ref().is_some_and(|settings| settings.is_locked));
+        self.admission = Admission::new(change.settings.as_ref().is_some_and(|settings| settings.is_locked));
     }
 
     fn receive_guest(&mut self, guest: MemberId, player: String, is_return: bool) {
         let is_id_free = is_return || !self.roster.contains(guest);
-        if !(is_id_free && self.door.admits(guest, &player, is_return)) {
+        if !(is_id_free && self.admission.admits(guest, &player, is_return)) {
             self.send_away(guest, Command::Kick(guest));
         } else if is_return {
             self.roster.expect_return(guest, player);
@@ -226,7 +226,7 @@ impl RelayPeerState {
     }
 
     fn send_away(&mut self, guest: MemberId, removal: Command) {
-        self.commands.push(self.door.send_away(guest, removal));
+        self.commands.push(self.admission.send_away(guest, removal));
     }
 
     fn receive(&mut self, message: &Message) {
@@ -252,7 +252,7 @@ impl RelayPeerState {
 
     fn part_from(&mut self, guest: MemberId, is_replaced: bool) {
         if !is_replaced {
-            self.door.seat_freed(guest);
+            self.admission.seat_freed(guest);
         }
         self.absences.set(guest, Presence::Gone);
         if self.roster.part_from(guest) {
@@ -332,7 +332,7 @@ impl RelayPeerState {
     }
 
     pub fn set_refusing(&mut self, is_refusing: bool) {
-        self.door.set_refusing(is_refusing);
+        self.admission.set_refusing(is_refusing);
     }
 
     pub fn command(&mut self, command: Command) {
@@ -340,7 +340,7 @@ impl RelayPeerState {
     }
 
     pub fn take_commands(&mut self) -> impl Iterator<Item = Command> {
-        let lock = if self.id == HOST { self.door.take_lock_change() } else { None };
+        let lock = if self.id == HOST { self.admission.take_lock_change() } else { None };
         let news = self.absences.take_news().map(Command::Send);
         lock.map(Command::Lock).into_iter().chain(self.commands.drain(..)).chain(news)
     }

@@ -42,7 +42,7 @@ pub enum Notice {
     Ended(Reason),
 }
 
-enum Step {
+enum Entry {
     Tell(Notice),
     WaitForPoll,
     WaitForFrame,
@@ -50,14 +50,14 @@ enum Step {
 
 #[derive(Default)]
 pub struct Notices {
-    steps: VecDeque<Step>,
+    queue: VecDeque<Entry>,
     /// For the next poll. Unlike a pause, they hold nothing else up.
     postponed: Vec<Notice>,
 }
 
 impl Notices {
     pub fn push(&mut self, notice: Notice) {
-        self.steps.push_back(Step::Tell(notice));
+        self.queue.push_back(Entry::Tell(notice));
     }
 
     pub fn postpone(&mut self, notice: Notice) {
@@ -65,33 +65,33 @@ impl Notices {
     }
 
     pub fn wait_for_poll(&mut self) {
-        self.steps.push_back(Step::WaitForPoll);
+        self.queue.push_back(Entry::WaitForPoll);
     }
 
     pub fn wait_for_frame(&mut self) {
-        self.steps.push_back(Step::WaitForFrame);
+        self.queue.push_back(Entry::WaitForFrame);
     }
 
     pub fn start_poll(&mut self, is_new_frame: bool) {
-        match self.steps.front() {
-            Some(Step::WaitForPoll) => _ = self.steps.pop_front(),
-            Some(Step::WaitForFrame) if is_new_frame => _ = self.steps.pop_front(),
+        match self.queue.front() {
+            Some(Entry::WaitForPoll) => _ = self.queue.pop_front(),
+            Some(Entry::WaitForFrame) if is_new_frame => _ = self.queue.pop_front(),
             _ => {}
         }
-        self.steps.extend(self.postponed.drain(..).map(Step::Tell));
+        self.queue.extend(self.postponed.drain(..).map(Entry::Tell));
     }
 
     pub fn pop(&mut self) -> Option<Notice> {
-        match self.steps.pop_front()? {
-            Step::Tell(notice) => Some(notice),
+        match self.queue.pop_front()? {
+            Entry::Tell(notice) => Some(notice),
             pause => {
-                self.steps.push_front(pause);
+                self.queue.push_front(pause);
                 None
             }
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.steps.is_empty()
+        self.queue.is_empty()
     }
 }

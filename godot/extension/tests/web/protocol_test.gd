@@ -2,7 +2,7 @@ extends "../suite.gd"
 ## The web client against a scripted server, for what a real one seldom or never does.
 
 const Protocol := preload("res://addons/nodestrike/web/wire/protocol.gd")
-const Search := preload("res://addons/nodestrike/web/link/search.gd")
+const JoinAttempts := preload("res://addons/nodestrike/web/link/join_attempts.gd")
 const Server := preload("scripted_server.gd")
 const Writer := preload("res://addons/nodestrike/web/wire/writer.gd")
 
@@ -196,15 +196,15 @@ func test_it_is_never_sent_on_to_an_address_that_is_less_safe() -> void:
 		["ws://localhost", true, "wss://next.test", true],
 		["ws://first.test", false, "ws://next.test", true],
 	]:
-		var request := Search.Request.new()
-		request.address = Search.Address.parse(case[0])
+		var request := JoinAttempts.Request.new()
+		request.address = JoinAttempts.Address.parse(case[0])
 		request.needs_certificate = case[1]
-		request.enter = Search.Enter.new(Search.Enter.Intent.JOIN, "game", "1", "den")
-		var search := Search.new(0, request)
-		var failure := search.follow(
-			0, Search.Failure.new(NodeStrike.REASON_SENT_ON, case[2] + "\n\n")
+		request.enter = JoinAttempts.Enter.new(JoinAttempts.Enter.Intent.JOIN, "game", "1", "den")
+		var attempts := JoinAttempts.new(0, request)
+		var failure := attempts.follow(
+			0, JoinAttempts.Failure.new(NodeStrike.REASON_SENT_ON, case[2] + "\n\n")
 		)
-		var outcome := [search.address.url, failure.code if failure else 0]
+		var outcome := [attempts.address.url, failure.code if failure else 0]
 		expect(outcome, [case[2], 0] if case[3] else [case[0], NodeStrike.REASON_UNAVAILABLE])
 
 

@@ -5,7 +5,7 @@ extends Node
 
 const Codes := preload("../codes.gd")
 const Dialer := preload("dialer.gd")
-const Listings := preload("listings.gd")
+const ListRequests := preload("list_requests.gd")
 
 const REASON_BAD_CALL := Codes.REASON_BAD_CALL
 const REASON_LEFT := Codes.REASON_LEFT
@@ -56,8 +56,8 @@ const REASON_SENT_ON := Codes.REASON_SENT_ON
 @export var connect_timeout: float:
 	get = get_connect_timeout,
 	set = set_connect_timeout
-## For how many seconds to go on asking for a room that is not open yet. A join code is never
-## waited for.
+## For how many seconds to go on asking for a room that is not open yet. A join code in capitals
+## fails at once.
 @export var wait_for_room: float:
 	get = get_wait_for_room,
 	set = set_wait_for_room
@@ -82,7 +82,7 @@ var tls_options: TLSOptions:
 
 var _dialer := Dialer.new()
 @warning_ignore("unused_private_class_variable")
-var _listings := Listings.new(self)
+var _list_requests := ListRequests.new(self)
 
 
 func _init() -> void:

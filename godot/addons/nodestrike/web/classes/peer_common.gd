@@ -5,7 +5,7 @@ extends MultiplayerPeerExtension
 
 const Codes := preload("../codes.gd")
 const Dialer := preload("dialer.gd")
-const Listings := preload("listings.gd")
+const ListRequests := preload("list_requests.gd")
 const Membership := preload("../peer_state/membership.gd")
 
 const REASON_BAD_CALL := Codes.REASON_BAD_CALL
@@ -62,8 +62,8 @@ var trust_any_key: bool:
 var connect_timeout: float:
 	get = get_connect_timeout,
 	set = set_connect_timeout
-## For how many seconds to go on asking for a room that is not open yet. A join code is never
-## waited for.
+## For how many seconds to go on asking for a room that is not open yet. A join code in capitals
+## fails at once.
 var wait_for_room: float:
 	get = get_wait_for_room,
 	set = set_wait_for_room
@@ -83,7 +83,7 @@ var tls_options: TLSOptions:
 
 var _dialer := Dialer.new()
 @warning_ignore("unused_private_class_variable")
-var _listings := Listings.new(self)
+var _list_requests := ListRequests.new(self)
 ## Null while the peer is disconnected.
 var _membership: Membership
 

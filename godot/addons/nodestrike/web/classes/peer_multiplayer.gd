@@ -8,8 +8,8 @@ const Outage := preload("../peer_state/outage.gd")
 const Packet := preload("../peer_state/packet.gd")
 const Scene := preload("scene.gd")
 
-## A script that polls in a loop of its own lets no frame pass, so so many milliseconds count as
-## one.
+## A script that polls in a loop of its own lets no frame pass. This many milliseconds then count
+## as a frame.
 const _LONGEST_FRAME := 1000
 const _RESTART_HINT := " Set restart_timeout, or raise it, to reopen it when the server is back."
 
@@ -113,7 +113,7 @@ func _get_transfer_mode() -> TransferMode:
 func _set_refuse_new_connections(is_refusing: bool) -> void:
 	_is_refusing = is_refusing
 	if _membership:
-		_membership.peer_state.door.is_refusing = is_refusing
+		_membership.peer_state.admission.is_refusing = is_refusing
 		_membership.flush()
 
 

@@ -18,7 +18,7 @@ const Request := preload("../link/request.gd")
 const CLOSE_PATIENCE := 30.0
 ## For how many seconds a new one waits for those that are leaving its room.
 const LEAVER_PATIENCE := 1.0
-## So many commands between two polls are written at once, in case the game now loads a scene.
+## This many commands between two polls are written at once, in case the game now loads a scene.
 ## The rest wait for the end of the frame, and share packets.
 const MOST_WRITTEN_AT_ONCE := 8
 

@@ -18,7 +18,7 @@ const Outbox := preload("outbox.gd")
 const Protocol := preload("../wire/protocol.gd")
 const Reader := preload("../wire/reader.gd")
 const Request := preload("request.gd")
-const Search := preload("search.gd")
+const JoinAttempts := preload("join_attempts.gd")
 const ServerClock := preload("server_clock.gd")
 const Session := preload("session.gd")
 const Ticket := preload("../wire/ticket.gd")
@@ -38,7 +38,7 @@ var outcome: Failure
 
 var _request: Request
 ## It is there while the client asks for its seat, at first or again.
-var _search: Search
+var _attempts: JoinAttempts
 var _is_asking := false
 var _client_id := Handshake.draw_client_id()
 var _name_check: NameCheck
@@ -53,31 +53,31 @@ var _is_closing := false
 
 func _init(request: Request) -> void:
 	_request = request
-	_search = Search.new(clock.now, request)
+	_attempts = JoinAttempts.new(clock.now, request)
 	network.tls_options = request.tls_options
 
 
 func is_seated() -> bool:
-	return not _search and not outcome
+	return not _attempts and not outcome
 
 
 func poll() -> void:
 	clock.advance()
 	if outcome:
 		return
-	if _search and not _is_asking:
-		if clock.now < _search.ask_at:
+	if _attempts and not _is_asking:
+		if clock.now < _attempts.ask_at:
 			return
-		var hello := Handshake.hello(_client_id, _search.encode_enter(clock.now))
-		session = Session.new(_search.address, network, clock, hello)
+		var hello := Handshake.hello(_client_id, _attempts.encode_enter(clock.now))
+		session = Session.new(_attempts.address, network, clock, hello)
 		_is_asking = true
 	for message in session.poll():
 		if message.channel == Protocol.CONTROL_CHANNEL:
 			_read_control(message)
 		else:
 			_tell(message)
-	if _search and not session.outcome:
-		_watch_search()
+	if _attempts and not session.outcome:
+		_watch_attempt()
 	_review_absence()
 	if session.outcome:
 		_go_on_after(session.outcome)
@@ -92,7 +92,7 @@ func flush() -> void:
 ## The caller has checked the channel and the length.
 func send(channel: int, delivery: int, bytes: PackedByteArray) -> void:
 	var is_wanted := delivery & Protocol.RELIABLE_BIT != 0 or is_seated()
-	var is_for_lost_connection := _untold_fresh_starts > 0 or (ticket and _search)
+	var is_for_lost_connection := _untold_fresh_starts > 0 or (ticket and _attempts)
 	if is_wanted and not is_for_lost_connection and not outcome:
 		outbox.push(clock.now, channel, delivery, bytes)
 
@@ -106,7 +106,7 @@ func next_event() -> Event:
 	var event := _events.pop()
 	if event and event.kind == Event.Kind.FRESH_START:
 		_untold_fresh_starts -= 1
-	elif event and event.is_reliable and _untold_fresh_starts == 0 and not _search:
+	elif event and event.is_reliable and _untold_fresh_starts == 0 and not _attempts:
 		session.receiver.inbox.release(event)
 	return event
 
@@ -124,16 +124,16 @@ func _read_control(message: Event) -> void:
 	session.receiver.inbox.release(message)
 	var from := Reader.new(message.bytes)
 	match from.u8():
-		ControlKind.WELCOME when _search:
+		ControlKind.WELCOME when _attempts:
 			_read_welcome(from)
-		ControlKind.ROOMS when _search:
+		ControlKind.ROOMS when _attempts:
 			var rooms := Listing.read(from)
 			if not from.has_failed:
 				_events.push(Event.new(Event.Kind.ROOMS, rooms))
 		ControlKind.THROTTLED:
 			_tell(Event.new(Event.Kind.THROTTLED, Codes.LIMIT_ROOM))
 		ControlKind.HOLD:
-			session.presence.hold = from.varint() / 1e6
+			session.keep_alive.hold = from.varint() / 1e6
 		ControlKind.RETIRING:
 			_tell(Event.new(Event.Kind.RETIRING, from.varint() / 1e6 if from.u8() else INF))
 	if from.has_failed:
@@ -151,7 +151,7 @@ func _read_welcome(from: Reader) -> void:
 	from.u16()
 	var secret := from.raw(Ticket.SECRET_BYTES)
 	joined.is_return = from.u8() != 0
-	session.presence.hold = from.varint() / 1e6
+	session.keep_alive.hold = from.varint() / 1e6
 	if from.has_failed:
 		return
 	if ticket:
@@ -166,7 +166,7 @@ func _read_welcome(from: Reader) -> void:
 	ticket.web_host = _request.address.host
 	outbox.raise_limit(session.receiver.send_limit)
 	session.sender.outbox = outbox
-	_search = null
+	_attempts = null
 	_name_check = null
 	_has_told_of_absence = false
 	_events.push(joined)
@@ -174,7 +174,7 @@ func _read_welcome(from: Reader) -> void:
 
 
 func _tell(event: Event) -> void:
-	if _search or _has_told_of_absence:
+	if _attempts or _has_told_of_absence:
 		_held.push(event)
 	else:
 		_events.push(event)
@@ -185,19 +185,19 @@ func _release_held() -> void:
 		_events.push(_held.pop())
 
 
-func _watch_search() -> void:
-	if session.dial and session.dial.failure_count > 0 and not _name_check:
+func _watch_attempt() -> void:
+	if session.opener and session.opener.failure_count > 0 and not _name_check:
 		_name_check = NameCheck.new(session.address.host)
 	# A player who is away may well have no name server for now.
-	if session.dial and _name_check and _name_check.has_failed() and not ticket:
+	if session.opener and _name_check and _name_check.has_failed() and not ticket:
 		session.end(Failure.new(Codes.REASON_UNKNOWN_HOST))
-	elif clock.now >= _search.deadline(session.handshake.is_accepted()):
+	elif clock.now >= _attempts.deadline(session.handshake.is_accepted()):
 		session.end(Failure.new(Codes.REASON_NO_ANSWER))
 
 
 func _review_absence() -> void:
-	var is_away := session.presence.is_away or session.is_forgotten
-	if _search or _has_told_of_absence == (is_away and session.presence.hold > 0):
+	var is_away := session.keep_alive.is_away or session.is_forgotten
+	if _attempts or _has_told_of_absence == (is_away and session.keep_alive.hold > 0):
 		return
 	_has_told_of_absence = not _has_told_of_absence
 	_events.push(Event.new(Event.Kind.AWAY if _has_told_of_absence else Event.Kind.BACK))
@@ -207,19 +207,19 @@ func _review_absence() -> void:
 func _go_on_after(ending: Failure) -> void:
 	_is_asking = false
 	_name_check = null
-	if _search:
+	if _attempts:
 		_held = Events.new()
 		_ask_again_after(ending)
 		return
 	_release_held()
-	if session.is_forgotten and session.presence.hold > 0 and not _is_closing:
+	if session.is_forgotten and session.keep_alive.hold > 0 and not _is_closing:
 		_ask_for_seat_back()
 	else:
 		_end(ending)
 
 
 func _ask_again_after(answer: Failure) -> void:
-	var failure := answer if _is_closing else _search.follow(clock.now, answer)
+	var failure := answer if _is_closing else _attempts.follow(clock.now, answer)
 	if failure and ticket and failure.code == Codes.REASON_NO_ANSWER:
 		_end(Failure.new(Codes.REASON_TIMED_OUT))
 	elif failure:
@@ -232,11 +232,11 @@ func _ask_for_seat_back() -> void:
 	var request := Request.new()
 	request.address = session.address
 	request.needs_certificate = _request.needs_certificate
-	request.connect_timeout = session.presence.give_up_time(session.handshake.timeout) - clock.now
+	request.connect_timeout = session.keep_alive.give_up_time(session.handshake.timeout) - clock.now
 	request.enter = Enter.new(Enter.Intent.RETURN, ticket.game, ticket.version, ticket.room)
 	request.enter.number = Enter.SAME_CLIENT
 	request.enter.ticket = ticket
-	_search = Search.new(clock.now, request)
+	_attempts = JoinAttempts.new(clock.now, request)
 	outbox = Outbox.new()
 
 

@@ -5,7 +5,7 @@ extends RefCounted
 ## client just did not listen, so no timeout may count that time.
 
 ## The most that the time between two polls counts for, in seconds.
-const LONGEST_STEP := 0.5
+const LONGEST_COUNTED_GAP := 0.5
 
 ## In seconds.
 var now := 0.0
@@ -24,4 +24,4 @@ func advance() -> void:
 	var time := real_time()
 	gap = time - _polled_at
 	_polled_at = time
-	now += minf(gap, LONGEST_STEP)
+	now += minf(gap, LONGEST_COUNTED_GAP)

@@ -13,7 +13,7 @@ const LEAST_ALLOWANCE := 4 << 10
 const MOST_ALLOWANCE := 256 << 10
 ## What short messages may use beyond the allowance, so that they pass a long one.
 const SHORT_MESSAGE_EXTRA := 8 << 10
-## A round trip that is so many seconds over the least shows a queue.
+## A round trip that is this many seconds over the least shows a queue.
 const QUEUE_DELAY := 0.05
 
 ## In seconds, and 0 until the first is known.
@@ -59,7 +59,7 @@ func acknowledge(newest: int, delay: float, unread: float, outbox: Outbox) -> vo
 		for piece in last.reliable_pieces:
 			if piece.ends > 0:
 				outbox.acknowledge(piece.ends)
-	if not last or last.number != newest or delay < 0 or unread >= Clock.LONGEST_STEP:
+	if not last or last.number != newest or delay < 0 or unread >= Clock.LONGEST_COUNTED_GAP:
 		return
 	var sample := maxf(Clock.real_time() - last.sent_at - delay, 1e-6)
 	measure(sample)

@@ -8,7 +8,7 @@ const Writer := preload("../wire/writer.gd")
 ## The most that reliable messages may cost while they wait, and unreliable ones.
 const MOST_RELIABLE := 64 << 20
 const MOST_UNRELIABLE := 1 << 20
-## An unreliable message that has waited so many seconds is dropped.
+## An unreliable message that has waited this many seconds is dropped.
 const STALE_AFTER := 0.15
 ## Unreliable messages share one lane, and reliable ones have their channel's.
 const UNRELIABLE_LANE := -1

@@ -9,8 +9,8 @@ const Protocol := preload("../wire/protocol.gd")
 const Reader := preload("../wire/reader.gd")
 const ServerClock := preload("server_clock.gd")
 
-## Unreliable messages wait so many seconds for a packet that is going anyway, or until so many
-## wait.
+## The acknowledgement of unreliable messages waits this many seconds for a packet that is going
+## anyway, or until `MOST_UNACKNOWLEDGED` are owed.
 const LAZY_ACK_DELAY := 0.06
 const MOST_UNACKNOWLEDGED := 4
 

@@ -13,7 +13,7 @@ const Writer := preload("../wire/writer.gd")
 const PACKET_RATE := 3800.0
 const PACKET_BURST := 400.0
 const MESSAGES_PER_COUNT := 16
-## After so many seconds between polls, there is no telling when a packet arrived.
+## After this many seconds between polls, there is no telling when a packet arrived.
 const LONGEST_TIMED_GAP := 0.1
 
 var outbox: Outbox

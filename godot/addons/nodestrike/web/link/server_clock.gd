@@ -3,7 +3,7 @@ extends RefCounted
 
 const Clock := preload("clock.gd")
 
-## Readings come once a second. So few hardly drift, and one of so many has met no queue.
+## Readings come once a second. This many hardly drift, and one of them will have met no queue.
 const MOST_READINGS := 8
 
 ## How far each reading was ahead of this machine's clock, in seconds.

@@ -4,14 +4,14 @@ extends RefCounted
 const Address := preload("address.gd")
 const Clock := preload("clock.gd")
 const Codes := preload("../codes.gd")
-const Dial := preload("dial.gd")
+const SocketOpener := preload("socket_opener.gd")
 const Event := preload("../event.gd")
 const Failure := preload("../failure.gd")
 const Handshake := preload("handshake.gd")
 const Meter := preload("meter.gd")
 const Network := preload("network.gd")
 const Outbox := preload("outbox.gd")
-const Presence := preload("presence.gd")
+const KeepAlive := preload("keep_alive.gd")
 const Protocol := preload("../wire/protocol.gd")
 const Reader := preload("../wire/reader.gd")
 const Receiver := preload("receiver.gd")
@@ -19,7 +19,7 @@ const Sender := preload("sender.gd")
 const Socket := preload("socket.gd")
 const Writer := preload("../wire/writer.gd")
 
-## A socket from which nothing has come for so many seconds is left for a new one.
+## A socket from which nothing has come for this many seconds is left for a new one.
 const SOCKET_SILENCE := 4.0
 ## How many seconds it tries to get its CLOSE to the server.
 const CLOSE_PATIENCE := 3.0
@@ -28,11 +28,11 @@ var address: Address
 var handshake := Handshake.new()
 var receiver := Receiver.new()
 var sender: Sender
-var presence := Presence.new()
+var keep_alive := KeepAlive.new()
 var sent := Meter.new()
 var received := Meter.new()
 ## The sockets so far, while it waits for the answer to a Hello or a Resume. Otherwise null.
-var dial: Dial
+var opener: SocketOpener
 ## Why it has ended, or null.
 var outcome: Failure
 ## Whether it ended because the server had dropped the connection, though it may hold the seat.
@@ -55,7 +55,7 @@ func _init(to: Address, network: Network, clock: Clock, hello: PackedByteArray) 
 	_network = network
 	_clock = clock
 	sender = Sender.new(clock, receiver, Outbox.new())
-	dial = Dial.new(address, network, hello)
+	opener = SocketOpener.new(address, network, hello)
 
 
 ## Reads the socket and runs the timers. Gives the messages that have arrived.
@@ -64,10 +64,10 @@ func poll() -> Array[Event]:
 	if outcome:
 		return messages
 	if handshake.is_accepted():
-		presence.begin_poll(_clock, sender, handshake.timeout)
-	for packet in dial.poll(_clock.now) if dial else _socket.poll():
+		keep_alive.begin_poll(_clock, sender, handshake.timeout)
+	for packet in opener.poll(_clock.now) if opener else _socket.poll():
 		received.total += packet.size()
-		if not outcome and (dial or _socket):
+		if not outcome and (opener or _socket):
 			_read(packet, messages)
 	if not outcome:
 		_run_timers()
@@ -100,7 +100,7 @@ func close(reason: Failure) -> void:
 		return
 	_close_reason = reason
 	_close_by = _clock.now + CLOSE_PATIENCE
-	if not handshake.is_accepted() and not dial.has_asked:
+	if not handshake.is_accepted() and not opener.has_asked:
 		end(reason)
 
 
@@ -115,17 +115,17 @@ func accuse() -> void:
 ## Ends at once, and tells the server nothing.
 func end(reason: Failure) -> void:
 	outcome = _close_reason if _close_reason else reason
-	for socket: Socket in [_socket, dial.socket if dial else null]:
+	for socket: Socket in [_socket, opener.socket if opener else null]:
 		if socket:
 			socket.close()
 	_socket = null
-	dial = null
+	opener = null
 
 
 func _read(packet: PackedByteArray, messages: Array[Event]) -> void:
 	var from := Reader.new(packet)
 	var type := from.u8()
-	if dial:
+	if opener:
 		_read_answer(type, from)
 	elif type == Protocol.Packet.DATA:
 		_read_data(from, messages)
@@ -166,12 +166,12 @@ func _read_unknown(from: Reader) -> void:
 
 
 func _take_socket() -> void:
-	if _clock.gap < Clock.LONGEST_STEP:
-		sender.flight.measure(Clock.real_time() - dial.asked_at)
-	_socket = dial.socket
-	dial = null
+	if _clock.gap < Clock.LONGEST_COUNTED_GAP:
+		sender.flight.measure(Clock.real_time() - opener.asked_at)
+	_socket = opener.socket
+	opener = null
 	_close_number = 0
-	presence.heard_at = _clock.now
+	keep_alive.heard_at = _clock.now
 
 
 func _read_data(from: Reader, messages: Array[Event]) -> void:
@@ -189,12 +189,12 @@ func _read_data(from: Reader, messages: Array[Event]) -> void:
 	if not sender.take_acknowledgement(newest, delay):
 		from.has_failed = true
 		return
-	presence.hear(_clock.now, sender.acknowledged)
+	keep_alive.hear(_clock.now, sender.acknowledged)
 	var arrived: Array[Event] = []
 	if not receiver.read_frames(_clock.now, number, from, arrived):
 		return
 	for message in arrived:
-		if message.is_reliable or presence.is_current():
+		if message.is_reliable or keep_alive.is_current():
 			messages.append(message)
 	sender.outbox.raise_limit(receiver.send_limit)
 	if receiver.close_reason:
@@ -212,14 +212,14 @@ func _run_timers() -> void:
 		end(_close_reason)
 	elif not handshake.is_accepted():
 		return
-	elif now >= presence.give_up_time(handshake.timeout):
+	elif now >= keep_alive.give_up_time(handshake.timeout):
 		end(Failure.new(Codes.REASON_TIMED_OUT))
 	else:
-		presence.notice_silence(now, sender, handshake.timeout)
-		if _socket and (_socket.is_broken() or now - presence.heard_at >= SOCKET_SILENCE):
+		keep_alive.notice_silence(now, sender, handshake.timeout)
+		if _socket and (_socket.is_broken() or now - keep_alive.heard_at >= SOCKET_SILENCE):
 			_drop_socket()
-		if not _socket and not dial:
-			dial = Dial.new(address, _network, handshake.resume(receiver.newest))
+		if not _socket and not opener:
+			opener = SocketOpener.new(address, _network, handshake.resume(receiver.newest))
 
 
 func _drop_socket() -> void:

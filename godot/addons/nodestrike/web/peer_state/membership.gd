@@ -27,7 +27,7 @@ const RoomSettings := preload("../relay/room_settings.gd")
 const HOST := RelayPeerState.HOST
 
 var peer_state: RelayPeerState
-## A guest uses only its try at the password.
+## Of these, a guest uses only the password.
 var settings: RoomSettings
 ## A copy of the peer's, which gets each new ticket and token.
 var access: Access
@@ -41,7 +41,7 @@ var _clock := Clock.new()
 var _state: Command
 ## Those that the relay has been told may succeed this host.
 var _approved: Array[int] = []
-## It is there until the peer is connected.
+## Null once the peer is connected.
 var _search: RoomSearch
 var _outage: Outage
 
@@ -53,13 +53,12 @@ func _init(dialer: Dialer, address: String, version: String) -> void:
 	access = dialer.access.copy()
 
 
-## `id` is the host's for a request to host, and otherwise the id that the peer would have as a
-## guest.
+## `id` is 1 if the peer means to host. Otherwise it is the id that the peer would have as a guest.
 func start(search: RoomSearch, id: int) -> Failure:
 	peer_state = RelayPeerState.new(id)
 	_search = search
 	search.stop_waiting = access.wait_for(search.room())
-	# A ticket that the game gives is for a seat, which it would rather have.
+	# A game that gives a ticket wants that seat back, and not a new room under the old name.
 	if Names.trim(access.ticket).is_empty():
 		search.reclaim(search.room(), _new_host_ticket())
 	var failure := _dial_for_search()
@@ -72,8 +71,8 @@ func start(search: RoomSearch, id: int) -> Failure:
 func start_poll(is_new_frame: bool) -> void:
 	_clock.advance()
 	peer_state.start_poll(_clock.now, is_new_frame)
-	if _outage and _outage.verdict(_clock.now):
-		peer_state.end(_outage.verdict(_clock.now))
+	if _outage and _outage.reason_to_give_up(_clock.now):
+		peer_state.end(_outage.reason_to_give_up(_clock.now))
 		_outage = null
 	elif _outage and _outage.take_turn(_clock.now):
 		_try_to_rejoin()
@@ -163,7 +162,7 @@ func _try_to_rejoin() -> void:
 	request.connect_timeout = minf(request.connect_timeout, Outage.ATTEMPT_TIMEOUT)
 	request.wait_for_room = 0
 	if failure:
-		# Nothing else can have changed since the first connection.
+		# The other options passed the same checks before. Only the token can be renewed.
 		_outage.attempt_failed(_clock.now, Failure.new(Codes.REASON_BAD_TOKEN, failure.text))
 	else:
 		_dial(request)

@@ -27,7 +27,7 @@ enum Kind {
 	WAIT_FOR_FRAME,
 }
 
-var _steps: Array[Notice] = []
+var _queue: Array[Notice] = []
 ## For the next poll. Unlike a pause, they hold nothing else up.
 var _postponed: Array[Notice] = []
 
@@ -42,11 +42,11 @@ class Notice:
 
 
 func is_empty() -> bool:
-	return _steps.is_empty()
+	return _queue.is_empty()
 
 
 func push(kind: Kind, detail: Variant = null) -> void:
-	_steps.append(Notice.new(kind, detail))
+	_queue.append(Notice.new(kind, detail))
 
 
 func push_signal(signal_name: StringName, arguments := []) -> void:
@@ -58,16 +58,16 @@ func postpone(kind: Kind, detail: Variant) -> void:
 
 
 func start_poll(is_new_frame: bool) -> void:
-	if _is_paused() and (is_new_frame or _steps[0].kind == Kind.WAIT_FOR_POLL):
-		_steps.pop_front()
-	_steps.append_array(_postponed)
+	if _is_paused() and (is_new_frame or _queue[0].kind == Kind.WAIT_FOR_POLL):
+		_queue.pop_front()
+	_queue.append_array(_postponed)
 	_postponed.clear()
 
 
 ## Null if there is none, or a pause is next.
 func pop() -> Notice:
-	return null if _steps.is_empty() or _is_paused() else _steps.pop_front()
+	return null if _queue.is_empty() or _is_paused() else _queue.pop_front()
 
 
 func _is_paused() -> bool:
-	return not _steps.is_empty() and _steps[0].kind in [Kind.WAIT_FOR_POLL, Kind.WAIT_FOR_FRAME]
+	return not _queue.is_empty() and _queue[0].kind in [Kind.WAIT_FOR_POLL, Kind.WAIT_FOR_FRAME]

@@ -43,7 +43,7 @@ func _init(now: float, cause: Failure, patience: float) -> void:
 
 
 ## Why it is to give up, or null if it goes on.
-func verdict(now: float) -> Failure:
+func reason_to_give_up(now: float) -> Failure:
 	if _last_refusal and _last_refusal.code not in SERVER_LOST + PASSING:
 		return _last_refusal
 	if now < _give_up_at:

@@ -7,7 +7,7 @@ extends RefCounted
 const Absences := preload("absences.gd")
 const Codes := preload("../codes.gd")
 const Command := preload("../relay/command.gd")
-const Door := preload("door.gd")
+const Admission := preload("admission.gd")
 const Event := preload("../event.gd")
 const Failure := preload("../failure.gd")
 const HostChange := preload("../relay/host_change.gd")
@@ -29,12 +29,12 @@ var is_playing: bool
 var commands: Array[Command] = []
 var inbox := Inbox.new()
 var roster := Roster.new()
-var door := Door.new(false)
+var admission := Admission.new(false)
 var absences := Absences.new()
 var round_trips := RoundTrips.new()
 var notices := Notices.new()
 
-## Whether the match that the room's guests have is this process's own.
+## Whether this process spawned the match's nodes. A host that is back after a crash did not.
 var _runs_match: bool
 var _has_ended := false
 
@@ -47,7 +47,7 @@ func _init(own_id: int) -> void:
 
 func start_poll(now: float, is_new_frame: bool) -> void:
 	notices.start_poll(is_new_frame)
-	door.advance(now)
+	admission.advance(now)
 	if id == HOST and round_trips.take_turn_to_ask(now):
 		commands.append(Command.new(Command.Kind.ASK_ROUND_TRIPS))
 	if is_new_frame:
@@ -172,7 +172,7 @@ func ban(guest: int, reason: String) -> Failure:
 func take_commands() -> Array[Command]:
 	var taken := commands
 	commands = []
-	var lock := door.take_lock_change() if id == HOST else null
+	var lock := admission.take_lock_change() if id == HOST else null
 	if lock:
 		taken.push_front(lock)
 	taken.append_array(absences.news)
@@ -194,7 +194,7 @@ func _sit_down(joined: Event) -> void:
 ## The room is a new one, on a server that has restarted.
 func _rejoin(member: int) -> void:
 	if id == HOST:
-		door.reopen(roster.players())
+		admission.reopen(roster.players())
 		notices.push(Notices.Kind.SETTINGS_LOST)
 	id = member
 	_start_afresh()
@@ -208,7 +208,7 @@ func _start_afresh() -> void:
 func _change_host(change: HostChange) -> void:
 	if _runs_match and change.member == HOST:
 		# It is still the host after its fresh start, and its nodes are newer than any state.
-		door.start_afresh()
+		admission.start_afresh()
 		notices.push(Notices.Kind.SETTINGS_LOST)
 	elif not is_playing and change.member != HOST:
 		# A guest that no host has taken yet just goes on connecting.
@@ -238,13 +238,13 @@ func _take_role(change: HostChange) -> void:
 	id = change.member
 	_runs_match = id == HOST
 	is_playing = true
-	door = Door.new(change.settings != null and change.settings.is_locked)
+	admission = Admission.new(change.settings != null and change.settings.is_locked)
 
 
 func _receive_guest(guest: int, player: String, is_return: bool) -> void:
 	var is_id_free := is_return or not roster.has(guest)
-	if not (is_id_free and door.admits(guest, player, is_return)):
-		commands.append(door.send_away(guest, Command.kick(guest)))
+	if not (is_id_free and admission.admits(guest, player, is_return)):
+		commands.append(admission.send_away(guest, Command.kick(guest)))
 	elif is_return:
 		roster.expect_return(guest, player)
 	else:
@@ -278,7 +278,7 @@ func _receive(message: Event) -> void:
 
 func _part_from(guest: int, will_return: bool) -> void:
 	if not will_return:
-		door.seat_freed(guest)
+		admission.seat_freed(guest)
 	absences.set_presence(guest, Absences.Presence.GONE)
 	if not roster.part_from(guest):
 		return
@@ -294,5 +294,5 @@ func _remove_guest(guest: int, removal: Command) -> bool:
 	if was_there:
 		absences.set_presence(guest, Absences.Presence.GONE)
 		notices.postpone(Notices.Kind.DISCONNECTED, guest)
-		commands.append(door.send_away(guest, removal))
+		commands.append(admission.send_away(guest, removal))
 	return was_there

@@ -96,7 +96,7 @@ static func is_join_code(name: String) -> bool:
 	return code.length() == CODE_LENGTH and code.lstrip(CODE_ALPHABET).is_empty()
 
 
-## The longest start of a text that has no more than so many bytes.
+## The longest start of a text that has no more than `most_bytes`.
 static func cut(text: String, most_bytes: int) -> String:
 	var start := text.left(most_bytes)
 	while byte_count(start) > most_bytes:

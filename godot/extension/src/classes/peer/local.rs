@@ -16,7 +16,7 @@ use crate::dialer::Access;
 use crate::failure::{BadCall, within};
 use crate::lan_search::LanSearch;
 use crate::local_server::{LocalServer, ROOM};
-use crate::search::Request;
+use crate::room_search::Intent;
 
 /// What a peer has while it runs a server.
 pub struct LocalHosting {
@@ -72,7 +72,7 @@ impl NodeStrikePeer {
             let own_addresses =
                 own_addresses.iter().filter_map(|text| text.to_string().parse::<Ipv4Addr>().ok());
             let (search, this) = (LanSearch::new(join, port as u16, own_addresses)?, self.to_gd());
-            self.listings.start_on_lan(&this, search)
+            self.list_requests.start_on_lan(&this, search)
         });
         report(&mut self.dialer, "list the LAN's rooms", outcome)
     }
@@ -100,7 +100,7 @@ impl NodeStrikePeer {
             connect_timeout: self.connect_timeout,
             ..Access::default()
         };
-        self.enter(access, Request::Host, ROOM, settings)?;
+        self.enter(access, Intent::Host, ROOM, settings)?;
         self.local = Some(LocalHosting { server, was_public: std::mem::replace(&mut self.public, true) });
         Ok(())
     }

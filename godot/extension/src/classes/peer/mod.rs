@@ -17,14 +17,14 @@ use godot::prelude::*;
 use nodestrike::games::relay::{HOST, Limit};
 use nodestrike::link::{Listing, Properties};
 
-pub use self::multiplayer::Transfer;
+pub use self::multiplayer::TransferSettings;
 
 use self::abandonment::AbandonmentWatch;
 use self::local::LocalHosting;
 use self::quick_play::OwnOptions;
 use self::scene::FrameWatch;
 use super::common::common_members;
-use super::listing::Listings;
+use super::list_requests::ListRequests;
 use super::properties::{self, PropertyDictionary};
 use super::{report, set_while_closed, text};
 use crate::connection::{Command, RoomSettings};
@@ -93,7 +93,7 @@ pub struct NodeStrikePeer {
     #[var(set)]
     #[init(val = 10.0)]
     connect_timeout: f64,
-    /// For how many seconds a guest goes on asking for a room that is not open yet. A join code is never waited for.
+    /// For how many seconds a guest goes on asking for a room that is not open yet. A join code in capitals fails at once.
     #[var(set)]
     #[init(val = WAIT_FOR_ROOM)]
     wait_for_room: f64,
@@ -126,8 +126,8 @@ pub struct NodeStrikePeer {
     membership: Option<Membership>,
     frames: FrameWatch,
     abandonment: Option<AbandonmentWatch>,
-    transfer: Transfer,
-    listings: Listings,
+    transfer: TransferSettings,
+    list_requests: ListRequests,
     base: Base<MultiplayerPeerExtension>,
 }
 

@@ -17,16 +17,16 @@ use crate::membership::Membership;
 use crate::peer_state::wire::{LONGEST_PACKET, Mode};
 use crate::peer_state::{Notice, Packet};
 
-/// What the engine sets, and reads back.
+/// What the engine sets on a peer before it sends a packet, and `refuse_new_connections`.
 #[derive(Default)]
-pub struct Transfer {
+pub struct TransferSettings {
     target: i32,
     channel: i32,
     mode: Mode,
     pub is_refusing: bool,
 }
 
-/// `godot` moves a `gd_self` method out of the trait, which still requires one of that name.
+/// The `godot` crate moves a `gd_self` method out of the trait, which still requires a `poll`. The macro hides this one from it.
 macro_rules! placeholder_poll {
     () => {
         fn poll(&mut self) {}
@@ -63,7 +63,7 @@ impl IMultiplayerPeerExtension for NodeStrikePeer {
     }
 
     fn put_packet_script(&mut self, bytes: PackedByteArray) -> Error {
-        let Transfer { target, channel, mode, .. } = self.transfer;
+        let TransferSettings { target, channel, mode, .. } = self.transfer;
         let outcome =
             self.with_membership(|it, _| it.peer_state.send(target, channel, mode, bytes.as_slice()));
         report(&mut self.dialer, "send a packet", outcome)

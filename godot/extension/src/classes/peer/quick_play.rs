@@ -7,7 +7,7 @@ use nodestrike::link::Properties;
 use super::NodeStrikePeer;
 use crate::classes::filter::RoomFilter;
 use crate::failure::{BadCall, within};
-use crate::search::Request;
+use crate::room_search::Intent;
 
 pub struct OwnOptions {
     public: bool,
@@ -27,7 +27,7 @@ impl NodeStrikePeer {
             settings.size = within("the filter's size", size, 2..=1024)? as u16;
         }
         let access = self.with_ticket(self.access(address)?)?;
-        self.enter(access, Request::QuickPlay(filter.to_filter()), "", settings.clone())?;
+        self.enter(access, Intent::QuickPlay(filter.to_filter()), "", settings.clone())?;
         let properties = self.properties.clone();
         self.before_quick_play =
             Some(OwnOptions { public: self.public, max_clients: self.max_clients, properties });

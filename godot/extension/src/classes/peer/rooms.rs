@@ -12,15 +12,15 @@ use nodestrike::link::MemberId;
 
 use super::{NodeStrikePeer, password};
 use crate::classes::filter::{self, RoomFilter};
-use crate::classes::listing::Page;
+use crate::classes::list_requests::Page;
 use crate::classes::{report, text, ticket_folder};
 use crate::connection::RoomSettings;
 use crate::dialer::{Access, room_wait};
 use crate::failure::{BadCall, within};
 use crate::local_server::ROOM;
-use crate::membership::{Membership, Route};
+use crate::membership::{DialOptions, Membership};
 use crate::peer_state::wire;
-use crate::search::{Request, Search};
+use crate::room_search::{Intent, RoomSearch};
 
 #[godot_api(secondary)]
 impl NodeStrikePeer {
@@ -35,7 +35,7 @@ impl NodeStrikePeer {
         #[opt(default = "")] name: GString,
         #[opt(default = 0)] max_clients: i64,
     ) -> Error {
-        let outcome = self.host(address.to_string(), Request::Host, &name.to_string(), max_clients);
+        let outcome = self.host(address.to_string(), Intent::Host, &name.to_string(), max_clients);
         report(&mut self.dialer, "host a room", outcome)
     }
 
@@ -63,7 +63,7 @@ impl NodeStrikePeer {
         name: String,
         #[opt(default = 0)] max_clients: i64,
     ) -> Error {
-        let outcome = self.host(address, Request::JoinOrHost, &name, max_clients);
+        let outcome = self.host(address, Intent::JoinOrHost, &name, max_clients);
         report(&mut self.dialer, "join or host a room", outcome)
     }
 
@@ -106,7 +106,7 @@ impl NodeStrikePeer {
             let access = self.access(address.to_string())?;
             let page =
                 Page { address: access.server_name().into(), version: self.version()?, skip: skip as u32 };
-            let join = self.listings.join_for(&page);
+            let join = self.list_requests.join_for(&page);
             self.start_listing(&access, join, Some(page))
         });
         report(&mut self.dialer, "list rooms", outcome)
@@ -172,41 +172,35 @@ impl NodeStrikePeer {
 }
 
 impl NodeStrikePeer {
-    fn host(
-        &mut self,
-        address: String,
-        request: Request,
-        room: &str,
-        max_clients: i64,
-    ) -> Result<(), BadCall> {
+    fn host(&mut self, address: String, intent: Intent, room: &str, max_clients: i64) -> Result<(), BadCall> {
         self.with_max_clients(max_clients, |this| {
-            this.enter(this.with_ticket(this.access(address)?)?, request, room, this.room_settings()?)
+            this.enter(this.with_ticket(this.access(address)?)?, intent, room, this.room_settings()?)
         })
     }
 
     pub(super) fn join(&mut self, access: Access, room: &str) -> Result<(), BadCall> {
         let settings = RoomSettings { password: password(&self.password)?, ..RoomSettings::default() };
-        self.enter(self.with_ticket(access)?, Request::Join, room, settings)
+        self.enter(self.with_ticket(access)?, Intent::Join, room, settings)
     }
 
     pub(super) fn enter(
         &mut self,
         access: Access,
-        request: Request,
+        intent: Intent,
         room: &str,
         settings: RoomSettings,
     ) -> Result<(), BadCall> {
         let id =
-            if request == Request::Host { HOST } else { MemberId(self.base().generate_unique_id().max(2)) };
-        let search = Search::new(Instant::now(), request, room, room_wait(self.wait_for_room, room)?);
+            if intent == Intent::Host { HOST } else { MemberId(self.base().generate_unique_id().max(2)) };
+        let search = RoomSearch::new(Instant::now(), intent, room, room_wait(self.wait_for_room, room)?);
         let restart_timeout = within("restart_timeout", self.restart_timeout, 0.0..=f64::INFINITY)?;
-        let route = Route {
+        let dial_options = DialOptions {
             version: self.version()?,
             access,
             ticket_folder: ticket_folder(),
             restart_timeout: Duration::try_from_secs_f64(restart_timeout).unwrap_or(Duration::MAX),
         };
-        self.membership = Some(Membership::start(&mut self.dialer, route, settings, search, id)?);
+        self.membership = Some(Membership::start(&mut self.dialer, dial_options, settings, search, id)?);
         self.transfer.is_refusing = false;
         Ok(())
     }

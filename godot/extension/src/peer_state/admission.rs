@@ -18,7 +18,7 @@ const REJOIN_WINDOW: Duration = Duration::from_secs(30);
 const MOST_SENT_AWAY: usize = 2048;
 
 #[derive(Default)]
-pub struct Door {
+pub struct Admission {
     is_refusing: bool,
     /// What the relay was last told, unless that may have been lost.
     relay_lock: Option<bool>,
@@ -29,7 +29,7 @@ pub struct Door {
     expected_until: Option<Instant>,
 }
 
-impl Door {
+impl Admission {
     pub fn new(is_locked: bool) -> Self {
         Self { is_refusing: is_locked, relay_lock: Some(is_locked), ..Self::default() }
     }

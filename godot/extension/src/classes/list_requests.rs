@@ -25,7 +25,7 @@ const MOST_BOOKMARKS: usize = 256;
 
 /// A class with the signals `rooms_listed` and `listing_failed`.
 pub trait Lister: GodotClass + Bounds<Declarer = bounds::DeclUser> + Inherits<Object> {
-    fn listings(&mut self) -> &mut Listings;
+    fn list_requests(&mut self) -> &mut ListRequests;
 }
 
 /// What `list_rooms` asked for.
@@ -53,7 +53,7 @@ enum Answer {
 }
 
 #[derive(Default)]
-pub struct Listings {
+pub struct ListRequests {
     /// They are answered in this order, which is how a script tells the answers apart.
     requests: VecDeque<Request>,
     /// Pages that follow one that was answered, each with the name of the room before it. A script asks by count,
@@ -63,7 +63,7 @@ pub struct Listings {
     hook: Option<FrameHook>,
 }
 
-impl Listings {
+impl ListRequests {
     pub fn join_for(&self, page: &Page) -> Join {
         let join = Join::list(relay::NAME, &page.version, page.skip);
         match self.bookmarks.iter().find(|(marked, _)| marked == page) {
@@ -172,7 +172,7 @@ fn lan_dictionary(room: &Listing, address: &SocketAddr) -> VarDictionary {
 
 /// One answer a frame, so that a script which awaits each in turn misses none.
 fn poll<T: Lister>(mut lister: Gd<T>) {
-    let Some(answer) = lister.bind_mut().listings().next_answer() else { return };
+    let Some(answer) = lister.bind_mut().list_requests().next_answer() else { return };
     let lister = &mut lister.upcast::<Object>();
     match answer {
         Answer::Rooms(rooms) => _ = lister.emit_signal("rooms_listed", &[rooms.to_variant()]),

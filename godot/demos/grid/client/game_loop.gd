@@ -7,7 +7,7 @@ signal stepped(late_msec: float)
 const Client := preload("res://addons/nodestrike/classic_client.gd")
 const Walker := preload("../game/walker.gd")
 
-const TICK_USEC := 50_000
+const STEP_USEC := 50_000
 # After a longer stall the missed steps are dropped, not sent in one burst.
 const LONGEST_CATCH_UP_USEC := 1_000_000
 const PING_WATCH_USEC := 8000
@@ -51,8 +51,8 @@ func step_until(now_usec: int) -> void:
 	while client.status == Client.Status.SEATED and next_step_usec <= now_usec:
 		var late_usec := now_usec - next_step_usec
 		if late_usec > LONGEST_CATCH_UP_USEC:
-			next_step_usec += late_usec - late_usec % TICK_USEC
-		next_step_usec += TICK_USEC
+			next_step_usec += late_usec - late_usec % STEP_USEC
+		next_step_usec += STEP_USEC
 		if steering.is_valid():
 			walker.step_by_hand(steering.call())
 		else:

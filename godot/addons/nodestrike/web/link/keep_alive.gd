@@ -6,7 +6,7 @@ const Sender := preload("sender.gd")
 
 ## In seconds.
 const AWAY_AFTER := 2.0
-const KEEP_ALIVE := 1.0
+const INTERVAL := 1.0
 
 ## For how many seconds the room holds the seat of a member that is away.
 var hold := 0.0
@@ -30,9 +30,9 @@ func begin_poll(clock: Clock, sender: Sender, timeout: float) -> void:
 	if clock.gap >= AWAY_AFTER:
 		_awaited_number = sender.ping()
 	# The clock falls behind in long frames, and the server counts the silence in real time.
-	elif clock.gap >= Clock.LONGEST_STEP:
+	elif clock.gap >= Clock.LONGEST_COUNTED_GAP:
 		sender.ping()
-	elif clock.now - sender.asked_at >= minf(KEEP_ALIVE, timeout / 10):
+	elif clock.now - sender.asked_at >= minf(INTERVAL, timeout / 10):
 		sender.ping()
 
 

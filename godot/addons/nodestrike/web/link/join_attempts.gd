@@ -51,7 +51,7 @@ func deadline(has_accepted: bool) -> float:
 	return minf(ask_at + PATIENCE_WITH_NEXT_SERVER, _give_up)
 
 
-## Gives the failure that ends the search, or null if it is to ask again.
+## Gives the failure that ends the attempts, or null if it is to ask again.
 func follow(now: float, answer: Failure) -> Failure:
 	match answer.code:
 		Codes.REASON_SENT_ON when enter.hops < MOST_HOPS:

@@ -14,28 +14,28 @@ use nodestrike::link::{Filter, Reason};
 const MOST_RETRIES: u8 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request {
+pub enum Intent {
     Host,
     Join,
     JoinOrHost,
     QuickPlay(Filter),
 }
 
-pub struct Search {
-    request: Request,
+pub struct RoomSearch {
+    intent: Intent,
     /// Empty for quick play, and for a host that wants a join code.
     room: String,
-    /// The room whose name it is trying to take back, in place of the request.
+    /// The room whose name it is trying to take back, in place of the intent.
     reclaiming: Option<String>,
     has_tried_reclaiming: bool,
     stop_waiting: Instant,
     retries_left: u8,
 }
 
-impl Search {
-    pub fn new(now: Instant, request: Request, room: &str, wait_for_room: Duration) -> Self {
+impl RoomSearch {
+    pub fn new(now: Instant, intent: Intent, room: &str, wait_for_room: Duration) -> Self {
         Self {
-            request,
+            intent,
             room: room.into(),
             reclaiming: None,
             has_tried_reclaiming: false,
@@ -45,16 +45,16 @@ impl Search {
     }
 
     /// What to ask now, and for which room.
-    pub fn current(&self) -> (&Request, &str) {
+    pub fn current(&self) -> (&Intent, &str) {
         match &self.reclaiming {
-            Some(room) => (&Request::Host, room),
-            None => (&self.request, &self.room),
+            Some(room) => (&Intent::Host, room),
+            None => (&self.intent, &self.room),
         }
     }
 
     /// Whether the game lets the server choose the peer's role.
     pub fn takes_either_role(&self) -> bool {
-        matches!(self.request, Request::JoinOrHost | Request::QuickPlay(_))
+        matches!(self.intent, Intent::JoinOrHost | Intent::QuickPlay(_))
     }
 
     /// Turns to taking this room's name back, if that is worth a try. Returns whether it has.
@@ -72,15 +72,15 @@ impl Search {
         self.stop_waiting.saturating_duration_since(now)
     }
 
-    /// For a connection that has ended before any host took the peer. Returns whether to make the request again.
+    /// For a connection that has ended before any host took the peer. Returns whether to ask again.
     pub fn retry(&mut self, now: Instant, reason: &Reason) -> bool {
-        let may_fare_better = match (&self.request, reason) {
+        let may_fare_better = match (&self.intent, reason) {
             // The room is alive after all, or this player's token cannot open it.
             (_, Reason::RoomExists | Reason::BadToken(_)) => self.reclaiming.take().is_some(),
-            (Request::Join, Reason::RoomClosed) => now < self.stop_waiting,
-            (Request::JoinOrHost, Reason::RoomClosed) => true,
+            (Intent::Join, Reason::RoomClosed) => now < self.stop_waiting,
+            (Intent::JoinOrHost, Reason::RoomClosed) => true,
             // A host sends away a guest that came just before the server heard of its lock.
-            (Request::QuickPlay(_), Reason::RoomClosed | Reason::Kicked(_)) => true,
+            (Intent::QuickPlay(_), Reason::RoomClosed | Reason::Kicked(_)) => true,
             _ => false,
         };
         if !may_fare_better || self.retries_left == 0 {
@@ -100,7 +100,7 @@ mod tests {
     #[test]
     fn a_guest_asks_again_for_a_room_that_has_closed_only_while_it_would_wait() {
         let start = Instant::now();
-        let mut search = Search::new(start, Request::Join, "den", WAIT);
+        let mut search = RoomSearch::new(start, Intent::Join, "den", WAIT);
         assert!(!search.retry(start, &Reason::Full));
         assert!(search.retry(start + WAIT / 5, &Reason::RoomClosed));
         assert_eq!(search.wait_left(start + WAIT / 5), WAIT * 4 / 5);
@@ -110,7 +110,7 @@ mod tests {
     #[test]
     fn quick_play_gives_up_on_hosts_that_keep_sending_it_away() {
         let now = Instant::now();
-        let mut search = Search::new(now, Request::QuickPlay(Filter::new()), "", Duration::ZERO);
+        let mut search = RoomSearch::new(now, Intent::QuickPlay(Filter::new()), "", Duration::ZERO);
         let retries = (0..99).take_while(|_| search.retry(now, &Reason::Kicked(String::new())));
         assert_eq!(retries.count(), usize::from(MOST_RETRIES));
     }
