@@ -42,6 +42,7 @@ mod with_server {
     pub use crate::load::monitor::{Metered, MetricsListen, Monitor};
     pub use crate::load::transport::{Classic, Transport, Wire};
     pub use crate::load::walker::Walker;
+    pub use crate::os::{raise_open_file_limit, thread_cpu_time};
 
     /// How many bots a swarm may have.
     pub const CLIENTS: std::ops::RangeInclusive<u32> = crate::load::Settings::CLIENTS;

@@ -118,7 +118,7 @@ impl ShardTally {
     }
 }
 
-/// What the merge has done.
+/// What the classic protocol's merge, which joins the shards' slices of each room into one TICK, has done.
 #[derive(Debug, Default)]
 #[repr(align(128))]
 pub struct MergeTally {

@@ -115,8 +115,9 @@ impl<T: Clone> Line<T> {
         }
         for _ in 0..1 + usize::from(self.happens(duplication)) {
             let arrival = departure + delay + jitter.mul_f64(self.random.fraction());
-            let mut arrival =
-                *self.last_in_order.insert(self.last_in_order.map_or(arrival, |last| last.max(arrival)));
+            // Jitter alone does not reorder.
+            let mut arrival = self.last_in_order.map_or(arrival, |last| last.max(arrival));
+            self.last_in_order = Some(arrival);
             if self.happens(reordering) {
                 arrival += (delay + Duration::from_millis(10)).mul_f64(self.random.fraction());
             }
@@ -139,13 +140,18 @@ impl<T: Clone> Line<T> {
         self.in_transit.first_entry().filter(|first| first.key().0 <= now).map(|first| first.remove())
     }
 
+    /// When the datagram will have left the bottleneck, or `None` if the queue drops it.
     fn pass_throttle(&mut self, now: Instant, len: usize) -> Option<Instant> {
         let Some((bits_per_second, queue)) = self.conditions.throttle else { return Some(now) };
         let start = self.throttle_free.map_or(now, |free| free.max(now));
         let end = start + Duration::from_secs(8 * (len + WIRE_OVERHEAD) as u64) / bits_per_second;
         let queued_bytes = ((end - now) * bits_per_second / 8).as_secs() as usize;
         let has_room = self.conditions.queue_bytes.is_none_or(|most| queued_bytes <= most);
-        (has_room && start <= now + queue).then(|| *self.throttle_free.insert(end))
+        if !has_room || start > now + queue {
+            return None;
+        }
+        self.throttle_free = Some(end);
+        Some(end)
     }
 
     fn happens(&mut self, share: f64) -> bool {

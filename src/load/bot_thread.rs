@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use super::group::BotGroup;
-use super::progress::Progress;
 use super::sockets::{PerClient, Sockets};
+use super::swarm_state::SwarmState;
 use super::worker::Worker;
 use super::{Error, Sample, Settings};
 
@@ -16,13 +16,13 @@ pub struct BotThread {
     pub settings: Settings,
     pub index: usize,
     pub bots: Range<u32>,
-    pub progress: Arc<Progress>,
+    pub swarm_state: Arc<SwarmState>,
     pub opened: Sender<Result<(), Error>>,
     pub samples: Sender<Sample>,
 }
 
 impl BotThread {
-    pub fn run<C: BotGroup>(self, gather: &dyn Fn(&Self) -> C) -> io::Result<()> {
+    pub fn run<C: BotGroup>(self, new_group: &dyn Fn(&Self) -> C) -> io::Result<()> {
         let (server, bots) = (self.settings.server, self.bots.len());
         #[cfg(feature = "web")]
         if let Some(target) = self.settings.web.clone() {
@@ -31,29 +31,29 @@ impl BotThread {
                 Some(limit) if limit <= self.settings.clients.into() => Err(rustix::io::Errno::MFILE.into()),
                 _ => super::sockets::WebSockets::new(target, server, bots),
             };
-            return self.run_on(sockets, gather);
+            return self.run_on(sockets, new_group);
         }
         #[cfg(target_os = "linux")]
         if self.settings.shares_sockets() {
             let sockets = super::sockets::Shared::open(server, self.settings.first_source, bots);
-            return self.run_on(sockets, gather);
+            return self.run_on(sockets, new_group);
         }
-        self.run_on(PerClient::open(server, bots), gather)
+        self.run_on(PerClient::open(server, bots), new_group)
     }
 
     fn run_on<C: BotGroup>(
         self,
         sockets: io::Result<impl Sockets>,
-        gather: &dyn Fn(&Self) -> C,
+        new_group: &dyn Fn(&Self) -> C,
     ) -> io::Result<()> {
         let ready = self.pin().and(sockets.map_err(|cause| Error::opening_sockets(&self.settings, cause)));
         let sockets = match ready {
             Ok(sockets) => sockets,
             Err(error) => return self.opened.send(Err(error)).or(Ok(())),
         };
-        let group = gather(&self);
+        let group = new_group(&self);
         drop(self.opened);
-        Worker::new(group, sockets, &self.progress, self.settings.tick()).run(&self.samples)
+        Worker::new(group, sockets, &self.swarm_state, self.settings.tick()).run(&self.samples)
     }
 
     fn pin(&self) -> Result<(), Error> {

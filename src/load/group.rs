@@ -21,16 +21,24 @@ pub trait BotGroup {
     fn receive(&mut self, now: Instant, bot: usize, datagram: &[u8], wire: &mut Wire, sample: &mut Sample);
 
     /// Only bots on WebSocket get any.
-    fn hear_of_socket(&mut self, _now: Instant, _bot: usize, _: SocketNews, _: &mut Wire, _: &mut Sample) {}
+    fn handle_socket_news(
+        &mut self,
+        _now: Instant,
+        _bot: usize,
+        _: SocketNews,
+        _: &mut Wire,
+        _: &mut Sample,
+    ) {
+    }
 
-    fn attendance(&self, bot: usize) -> Attendance;
+    fn status(&self, bot: usize) -> BotStatus;
 
     fn leave(&mut self, now: Instant, bot: usize, wire: &mut Wire);
 }
 
 /// How one bot has fared so far.
 #[derive(Clone, Copy, Default)]
-pub struct Attendance {
+pub struct BotStatus {
     pub has_joined: bool,
     /// The updates that it should get in each tick.
     pub updates_due: u32,

@@ -48,7 +48,7 @@ impl Latencies {
     /// Each distinct delay and its count, the shortest first.
     pub(super) fn recorded(&self) -> impl Iterator<Item = (Duration, u64)> {
         let delay = |micros| Duration::from_micros(self.0.lowest_equivalent(micros));
-        self.0.iter_recorded().map(move |step| (delay(step.value_iterated_to()), step.count_at_value()))
+        self.0.iter_recorded().map(move |bucket| (delay(bucket.value_iterated_to()), bucket.count_at_value()))
     }
 
     /// `None` while it is empty.
@@ -81,7 +81,8 @@ impl<'de> Deserialize<'de> for Latencies {
 
 impl Serialize for Latencies {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let pairs = self.0.iter_recorded().map(|step| (step.value_iterated_to(), step.count_at_value()));
+        let pairs =
+            self.0.iter_recorded().map(|bucket| (bucket.value_iterated_to(), bucket.count_at_value()));
         Vec::from_iter(pairs).serialize(serializer)
     }
 }
@@ -94,8 +95,8 @@ mod tests {
     fn merged_and_stored_histograms_keep_their_percentiles() {
         let (mut low, mut high) = (Latencies::default(), Latencies::default());
         assert_eq!(low.percentiles(), None);
-        (1..=50).for_each(|step| low.record(Duration::from_micros(10 * step)));
-        (51..=99).for_each(|step| high.record(Duration::from_micros(10 * step)));
+        (1..=50).for_each(|bucket| low.record(Duration::from_micros(10 * bucket)));
+        (51..=99).for_each(|bucket| high.record(Duration::from_micros(10 * bucket)));
         high.record(Duration::MAX);
         low.merge(&high);
 

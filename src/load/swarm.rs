@@ -11,7 +11,7 @@ use super::bot_thread::BotThread;
 use super::classic::ClassicBots;
 use super::group::BotGroup;
 use super::link::LinkBots;
-use super::progress::Progress;
+use super::swarm_state::SwarmState;
 use super::{Bot, Classic, Error, LinkSettings, Sample, Settings, Transport};
 use crate::link::Reason;
 
@@ -19,13 +19,13 @@ use crate::link::Reason;
 pub struct Swarm {
     settings: Settings,
     is_link: bool,
-    progress: Arc<Progress>,
+    swarm_state: Arc<SwarmState>,
     threads: Vec<(JoinHandle<io::Result<()>>, Receiver<Sample>)>,
 }
 
 /// Ends a swarm's run early, from any thread. What was measured until then is still delivered.
 #[derive(Clone)]
-pub struct Stopper(Arc<Progress>);
+pub struct Stopper(Arc<SwarmState>);
 
 impl Stopper {
     /// Makes the bots close their sample and disconnect.
@@ -53,7 +53,7 @@ impl Swarm {
             ClassicBots::new(
                 &bot_thread.settings,
                 bot_thread.bots.clone(),
-                bot_thread.progress.clone(),
+                bot_thread.swarm_state.clone(),
                 &transport,
             )
         })
@@ -68,8 +68,8 @@ impl Swarm {
         link.check(settings.web.as_ref())?;
         let new_bot = Arc::new(new_bot);
         let mut swarm = Self::launch(settings, move |bot_thread| {
-            let (bots, progress) = (bot_thread.bots.clone(), bot_thread.progress.clone());
-            LinkBots::new(&bot_thread.settings, link.clone(), bots, progress, new_bot.clone())
+            let (bots, swarm_state) = (bot_thread.bots.clone(), bot_thread.swarm_state.clone());
+            LinkBots::new(&bot_thread.settings, link.clone(), bots, swarm_state, new_bot.clone())
         })?;
         swarm.is_link = true;
         Ok(swarm)
@@ -77,12 +77,12 @@ impl Swarm {
 
     fn launch<C: BotGroup>(
         settings: Settings,
-        gather: impl Fn(&BotThread) -> C + Send + Sync + 'static,
+        new_group: impl Fn(&BotThread) -> C + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         settings.check()?;
         crate::os::raise_open_file_limit();
-        let (gather, thread_count) = (Arc::new(gather), settings.thread_count());
-        let mut swarm = Self { settings, is_link: false, progress: Arc::default(), threads: Vec::new() };
+        let (new_group, thread_count) = (Arc::new(new_group), settings.thread_count());
+        let mut swarm = Self { settings, is_link: false, swarm_state: Arc::default(), threads: Vec::new() };
         let (opened, all_opened) = mpsc::channel();
         for index in 0..thread_count {
             let edge = |index| {
@@ -93,13 +93,14 @@ impl Swarm {
                 settings: swarm.settings.clone(),
                 index: index as usize,
                 bots: edge(index)..edge(index + 1),
-                progress: swarm.progress.clone(),
+                swarm_state: swarm.swarm_state.clone(),
                 opened: opened.clone(),
                 samples,
             };
-            let gather = gather.clone();
-            let thread =
-                thread::Builder::new().name(format!("bots-{index}")).spawn(move || bot_thread.run(&*gather));
+            let new_group = new_group.clone();
+            let thread = thread::Builder::new()
+                .name(format!("bots-{index}"))
+                .spawn(move || bot_thread.run(&*new_group));
             swarm.threads.push((thread.map_err(Error::Io)?, receiver));
         }
         drop(opened);
@@ -109,42 +110,44 @@ impl Swarm {
 
     /// How many bots have been given a seat so far.
     pub fn joined(&self) -> u32 {
-        self.progress.joined()
+        self.swarm_state.joined()
     }
 
     /// Whether the server has refused a JOIN because it was full.
     pub(crate) fn was_refused(&self) -> bool {
-        self.progress.server_behaviour.was_refused()
+        self.swarm_state.server_behaviour.was_refused()
             || self.refusals().iter().any(|(reason, _)| *reason == Reason::Full)
     }
 
     /// Why Link bots have failed to join so far, and how many times, the commonest first. They keep trying.
     pub fn refusals(&self) -> Vec<(Reason, u64)> {
-        self.progress.refusals.commonest_first()
+        self.swarm_state.refusals.commonest_first()
     }
 
     /// Why Link bots that had joined have lost their connections so far, and how many times.
     pub fn closes(&self) -> Vec<(Reason, u64)> {
-        self.progress.closes.commonest_first()
+        self.swarm_state.closes.commonest_first()
     }
 
     /// How many WebSockets have broken or failed to open so far, and the cause of the latest.
     pub(crate) fn socket_failures(&self) -> Option<(u64, String)> {
-        self.progress.socket_failures()
+        self.swarm_state.socket_failures()
     }
 
     /// Blocks until every bot has joined, none has for `patience`, or the swarm is stopped.
     /// It is an error if no bot joined at all.
     pub fn wait_for_joins(&self, patience: Duration) -> Result<u32, Error> {
         let (mut joined, mut last_join) = (0, Instant::now());
-        while joined < self.settings.clients && last_join.elapsed() < patience && !self.progress.is_stopping()
+        while joined < self.settings.clients
+            && last_join.elapsed() < patience
+            && !self.swarm_state.is_stopping()
         {
             thread::sleep(Duration::from_millis(5));
             if self.joined() > joined {
                 (joined, last_join) = (self.joined(), Instant::now());
             }
         }
-        if let Some(error) = self.progress.bad_join.get() {
+        if let Some(error) = self.swarm_state.bad_join.get() {
             return Err(Error::Join(error.clone()));
         }
         let server = self.settings.server;
@@ -153,11 +156,13 @@ impl Swarm {
         {
             return Err(Error::opening_web_sockets(web, &cause));
         }
+        if joined > 0 {
+            return Ok(joined);
+        }
         Err(match self.refusals().into_iter().next() {
-            _ if joined > 0 => return Ok(joined),
             Some((reason, _)) => Error::Refused(server, reason),
             None if self.was_refused() => Error::Full(server),
-            None if self.progress.is_stopping() => Error::Stopped,
+            None if self.swarm_state.is_stopping() => Error::Stopped,
             None if self.is_link => Error::Refused(server, Reason::NoAnswer),
             None => Error::NoAnswer(server),
         })
@@ -165,7 +170,7 @@ impl Swarm {
 
     /// Measures for `duration` from `start`, after which the bots disconnect. Only the first call counts.
     pub fn measure(&self, start: Instant, duration: Duration) {
-        self.progress.window.get_or_init(|| (start, start + duration));
+        self.swarm_state.window.get_or_init(|| (start, start + duration));
     }
 
     /// Blocks for the next second's sample, from all the bots. `None` once they have disconnected.
@@ -185,7 +190,7 @@ impl Swarm {
 
     /// A handle that ends the run early.
     pub fn stopper(&self) -> Stopper {
-        Stopper(self.progress.clone())
+        Stopper(self.swarm_state.clone())
     }
 
     /// Disconnects the bots if they are still playing, and says whether every thread ran to the end.
@@ -194,7 +199,7 @@ impl Swarm {
     }
 
     fn join_threads(&mut self) -> Result<(), Error> {
-        self.progress.stop();
+        self.swarm_state.stop();
         let panicked = |_| Err(io::Error::other("a bot thread panicked"));
         let ends = self.threads.drain(..).map(|(thread, _)| thread.join().unwrap_or_else(panicked));
         ends.fold(Ok(()), Result::and).map_err(Error::Io)

@@ -50,7 +50,8 @@ impl Wire {
         self.datagrams.push((self.sender, start..self.bytes.len()));
     }
 
-    pub(super) fn of(&mut self, bot: usize) -> &mut Self {
+    /// Makes this bot the sender of what follows.
+    pub(super) fn for_bot(&mut self, bot: usize) -> &mut Self {
         self.sender = bot;
         self
     }

@@ -4,10 +4,10 @@ use std::io;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
-use super::group::{Attendance, BotGroup};
-use super::progress::Progress;
+use super::group::{BotGroup, BotStatus};
 use super::round_robin::RoundRobin;
 use super::sockets::Sockets;
+use super::swarm_state::SwarmState;
 use super::{Sample, Wire};
 use crate::os;
 
@@ -19,7 +19,7 @@ const LONGEST_WAIT: Duration = Duration::from_millis(10);
 pub struct Worker<'a, C, S> {
     group: C,
     sockets: S,
-    progress: &'a Progress,
+    swarm_state: &'a SwarmState,
     tick: Duration,
     wire: Wire,
     sample: Sample,
@@ -30,11 +30,11 @@ pub struct Worker<'a, C, S> {
 }
 
 impl<'a, C: BotGroup, S: Sockets> Worker<'a, C, S> {
-    pub fn new(group: C, sockets: S, progress: &'a Progress, tick: Duration) -> Self {
+    pub fn new(group: C, sockets: S, swarm_state: &'a SwarmState, tick: Duration) -> Self {
         Self {
             group,
             sockets,
-            progress,
+            swarm_state,
             tick,
             wire: Wire::default(),
             sample: Sample::default(),
@@ -55,8 +55,8 @@ impl<'a, C: BotGroup, S: Sockets> Worker<'a, C, S> {
 
     /// Closes the samples that have ended. Returns whether to go on.
     fn keep_samples(&mut self, now: Instant, samples: &Sender<Sample>) -> bool {
-        let is_stopping = self.progress.is_stopping();
-        let Some(&(start, end)) = self.progress.window.get().filter(|(start, _)| now >= *start) else {
+        let is_stopping = self.swarm_state.is_stopping();
+        let Some(&(start, end)) = self.swarm_state.window.get().filter(|(start, _)| now >= *start) else {
             return !is_stopping;
         };
         if self.sample_start.is_none() {
@@ -77,10 +77,10 @@ impl<'a, C: BotGroup, S: Sockets> Worker<'a, C, S> {
     }
 
     fn close_sample(&mut self, length: Duration, now: Instant) -> Sample {
-        let bots = || (0..self.group.len()).map(|bot| self.group.attendance(bot));
-        let tick = |bot: &Attendance| bot.tick.unwrap_or(self.tick);
-        let is_responding = |bot: &Attendance| bot.last_update >= Some(now - SECOND.max(2 * tick(bot)));
-        let due = |bot: Attendance| f64::from(bot.updates_due) * length.div_duration_f64(tick(&bot));
+        let bots = || (0..self.group.len()).map(|bot| self.group.status(bot));
+        let tick = |bot: &BotStatus| bot.tick.unwrap_or(self.tick);
+        let is_responding = |bot: &BotStatus| bot.last_update >= Some(now - SECOND.max(2 * tick(bot)));
+        let due = |bot: BotStatus| f64::from(bot.updates_due) * length.div_duration_f64(tick(&bot));
         let mut sample = Sample {
             seconds: length.as_secs_f64(),
             clients: self.group.len() as u64,
@@ -106,7 +106,7 @@ impl<'a, C: BotGroup, S: Sockets> Worker<'a, C, S> {
     }
 
     fn receive(&mut self) -> io::Result<()> {
-        let sample_edge = self.progress.window.get().map(|&(start, end)| match self.sample_start {
+        let sample_edge = self.swarm_state.window.get().map(|&(start, end)| match self.sample_start {
             Some(from) => end.min(from + SECOND),
             None => start,
         });
@@ -119,7 +119,7 @@ impl<'a, C: BotGroup, S: Sockets> Worker<'a, C, S> {
             self.group.receive(Instant::now(), bot, datagram, &mut self.wire, &mut self.sample);
         })?;
         while let Some((bot, news)) = self.sockets.next_news() {
-            self.group.hear_of_socket(Instant::now(), bot, news, &mut self.wire, &mut self.sample);
+            self.group.handle_socket_news(Instant::now(), bot, news, &mut self.wire, &mut self.sample);
         }
         Ok(())
     }

@@ -53,6 +53,7 @@ pub fn process_cpu_time() -> Option<Duration> {
     clock_gettime(ClockId::ProcessCPUTime).try_into().ok()
 }
 
+/// The CPU time that this thread has used, user and system.
 pub fn thread_cpu_time() -> Option<Duration> {
     clock_gettime(ClockId::ThreadCPUTime).try_into().ok()
 }
@@ -88,7 +89,7 @@ pub fn open_file_limit() -> Option<u64> {
     getrlimit(Resource::Nofile).current
 }
 
-/// If this fails, opening too many files says so.
+/// Raises the soft limit to the hard one. If this fails, opening too many files says so.
 pub fn raise_open_file_limit() {
     let limit = getrlimit(Resource::Nofile);
     let raise_to = |current| setrlimit(Resource::Nofile, Rlimit { current, ..limit });

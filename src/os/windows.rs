@@ -37,6 +37,7 @@ pub fn process_cpu_time() -> Option<Duration> {
     None
 }
 
+/// It is not measured on Windows.
 pub fn thread_cpu_time() -> Option<Duration> {
     None
 }
@@ -51,4 +52,5 @@ pub fn open_file_limit() -> Option<u64> {
     None
 }
 
+/// Windows has no such limit.
 pub fn raise_open_file_limit() {}

@@ -161,7 +161,7 @@ impl Table {
 
 /// 1, 2 and 5 times each power of ten from 0.00001 to 100,000, which suits seconds, counts and bytes alike.
 fn default_bounds() -> Vec<f64> {
-    let hundred_thousandths = (0..=10).flat_map(|power| [1, 2, 5].map(|step| step * 10_u64.pow(power)));
+    let hundred_thousandths = (0..=10).flat_map(|power| [1, 2, 5].map(|factor| factor * 10_u64.pow(power)));
     hundred_thousandths.map(|bound| bound as f64 / 1e5).collect()
 }
 

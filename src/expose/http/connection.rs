@@ -49,10 +49,10 @@ impl Response {
 
 pub struct Connection {
     stream: TcpStream,
-    stage: Stage,
+    phase: Phase,
 }
 
-enum Stage {
+enum Phase {
     Reading { request: Vec<u8> },
     Writing { response: Vec<u8>, written: usize },
     Discarding { allowance: u64 },
@@ -60,13 +60,13 @@ enum Stage {
 
 impl Connection {
     pub fn new(stream: TcpStream) -> Self {
-        Self { stream, stage: Stage::Reading { request: Vec::new() } }
+        Self { stream, phase: Phase::Reading { request: Vec::new() } }
     }
 
     /// Goes as far as the socket allows. Returns whether the connection is still of use.
     pub fn advance(&mut self, route: &mut impl FnMut(&str) -> Response) -> bool {
         loop {
-            match self.step(route) {
+            match self.advance_once(route) {
                 Ok(true) => {}
                 Ok(false) => return false,
                 Err(error) => return error.kind() == io::ErrorKind::WouldBlock,
@@ -74,26 +74,26 @@ impl Connection {
         }
     }
 
-    fn step(&mut self, route: &mut impl FnMut(&str) -> Response) -> io::Result<bool> {
+    fn advance_once(&mut self, route: &mut impl FnMut(&str) -> Response) -> io::Result<bool> {
         let mut chunk = [0; 4096];
-        match &mut self.stage {
-            Stage::Reading { request } => {
+        match &mut self.phase {
+            Phase::Reading { request } => {
                 let len = self.stream.read(&mut chunk)?;
                 request.extend_from_slice(&chunk[..len]);
                 if let Some(response) = answer(request, route) {
-                    self.stage = Stage::Writing { response, written: 0 };
+                    self.phase = Phase::Writing { response, written: 0 };
                 }
                 Ok(len > 0)
             }
-            Stage::Writing { response, written } => {
+            Phase::Writing { response, written } => {
                 *written += self.stream.write(&response[*written..])?;
                 if *written == response.len() {
                     self.stream.shutdown(Shutdown::Write)?;
-                    self.stage = Stage::Discarding { allowance: MAX_DISCARDED_BYTES };
+                    self.phase = Phase::Discarding { allowance: MAX_DISCARDED_BYTES };
                 }
                 Ok(true)
             }
-            Stage::Discarding { allowance } => {
+            Phase::Discarding { allowance } => {
                 let len = self.stream.read(&mut chunk)?;
                 *allowance = allowance.saturating_sub(len as u64);
                 Ok(len > 0 && *allowance > 0)

@@ -85,10 +85,8 @@ impl HttpServer {
             }
             for token in events.iter().map(|event| event.token()) {
                 has_callers |= token == LISTENER;
-                if self
-                    .connections
-                    .get_mut(&token)
-                    .is_some_and(|(connection, _)| !connection.advance(&mut route))
+                if let Some((connection, _)) = self.connections.get_mut(&token)
+                    && !connection.advance(&mut route)
                 {
                     self.connections.remove(&token);
                 }
@@ -101,7 +99,8 @@ impl HttpServer {
         Ok(())
     }
 
-    /// Takes few enough callers that each is heard before it can be displaced. Says if more may wait.
+    /// Accepts a quarter of the cap at most, so that each new connection is read before a later one can displace it.
+    /// Returns whether more may be waiting.
     fn accept(&mut self) -> bool {
         for _ in 0..MAX_CONNECTIONS / 4 {
             let mut stream = match self.listener.accept() {
@@ -117,12 +116,8 @@ impl HttpServer {
                 self.connections.pop_first();
             }
             self.last_token.0 += 1;
-            if self
-                .poll
-                .registry()
-                .register(&mut stream, self.last_token, Interest::READABLE | Interest::WRITABLE)
-                .is_ok()
-            {
+            let interest = Interest::READABLE | Interest::WRITABLE;
+            if self.poll.registry().register(&mut stream, self.last_token, interest).is_ok() {
                 self.connections.insert(self.last_token, (Connection::new(stream), Instant::now()));
             }
         }

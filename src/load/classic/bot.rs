@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::classic::{Downstream, Player, PlayerId, Point, Upstream};
-use crate::load::progress::{RepeatedJoin, ServerBehaviour};
+use crate::load::swarm_state::{RepeatedJoin, ServerBehaviour};
 use crate::load::{Sample, Walker};
 use crate::primitives::cache::prefetch;
 use crate::primitives::time::Moment;
@@ -25,7 +25,7 @@ pub struct Bot {
     seat: Option<Seat>,
     has_joined: bool,
     /// It finds out for all bots what a repeated JOIN does on this server.
-    is_scout: bool,
+    is_prober: bool,
     unanswered: Option<Unanswered>,
     last_tick: Option<Instant>,
 }
@@ -83,7 +83,7 @@ impl Bot {
             started,
             seat: None,
             has_joined: false,
-            is_scout: false,
+            is_prober: false,
             unanswered: None,
             last_tick: None,
         }
@@ -99,7 +99,9 @@ impl Bot {
 
     /// For a bot whose turn or TICK is about to come.
     pub fn prefetch(&self) {
-        self.seat.as_ref().inspect(|seat| seat.sent.prefetch_newest_and_next());
+        if let Some(seat) = &self.seat {
+            seat.sent.prefetch_newest_and_next();
+        }
     }
 
     /// Plays one tick, whatever has or has not come back.
@@ -123,8 +125,8 @@ impl Bot {
             Some(RepeatedJoin::KeepsId) => self.join(now, PING_LOST_AFTER),
             Some(RepeatedJoin::GetsNewId) => None,
             None => {
-                self.is_scout = self.is_scout || server_behaviour.claim_scouting();
-                if self.is_scout { self.join(now, JOIN_RETRY) } else { None }
+                self.is_prober = self.is_prober || server_behaviour.claim_probing();
+                if self.is_prober { self.join(now, JOIN_RETRY) } else { None }
             }
         }
     }

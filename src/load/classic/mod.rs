@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 pub use self::bot::Bot;
 
-use super::group::{Attendance, BotGroup, TURN_BATCH};
-use super::progress::Progress;
+use super::group::{BotGroup, BotStatus, TURN_BATCH};
 use super::round_robin::RoundRobin;
+use super::swarm_state::SwarmState;
 use super::{Sample, Settings, Transport, Walker, Wire};
 use crate::classic::Upstream;
 
@@ -21,7 +21,7 @@ const JOIN_WAVE_GAP: Duration = Duration::from_millis(50);
 
 pub struct ClassicBots<T> {
     bots: Vec<(Bot, T)>,
-    progress: Arc<Progress>,
+    swarm_state: Arc<SwarmState>,
     tick: Duration,
     turns: RoundRobin,
     pings: RoundRobin,
@@ -31,7 +31,7 @@ impl<T: Transport> ClassicBots<T> {
     pub fn new(
         settings: &Settings,
         bots: Range<u32>,
-        progress: Arc<Progress>,
+        swarm_state: Arc<SwarmState>,
         transport: impl Fn(u32) -> T,
     ) -> Self {
         let start = Instant::now();
@@ -44,13 +44,13 @@ impl<T: Transport> ClassicBots<T> {
             RoundRobin::new(now, tick, bots.len()),
             RoundRobin::new(now, settings.ping_interval, bots.len()),
         );
-        Self { bots, progress, tick, turns, pings }
+        Self { bots, swarm_state, tick, turns, pings }
     }
 
     /// Returns how many messages it sent.
     fn send(&mut self, bot: usize, message: Option<Upstream>, wire: &mut Wire) -> u64 {
         let Some(message) = message else { return 0 };
-        self.bots[bot].1.send(message.encode(&mut [0; Upstream::MAX_LEN]), wire.of(bot));
+        self.bots[bot].1.send(message.encode(&mut [0; Upstream::MAX_LEN]), wire.for_bot(bot));
         1
     }
 }
@@ -71,7 +71,7 @@ impl<T: Transport> BotGroup for ClassicBots<T> {
         // Pings go first, so that their time does not include sending the turns.
         for _ in 0..TURN_BATCH {
             let Some((bot, _)) = self.pings.take(now) else { break };
-            let ping = self.bots[bot].0.ping(now, &self.progress.server_behaviour);
+            let ping = self.bots[bot].0.ping(now, &self.swarm_state.server_behaviour);
             sample.messages_sent += self.send(bot, ping, wire);
         }
         for _ in 0..TURN_BATCH {
@@ -79,23 +79,24 @@ impl<T: Transport> BotGroup for ClassicBots<T> {
             sample.count_turn(lateness, self.tick);
             let message = self.bots[bot].0.turn(now);
             sample.messages_sent += self.send(bot, message, wire);
-            self.bots[bot].1.poll(wire.of(bot));
+            self.bots[bot].1.poll(wire.for_bot(bot));
         }
     }
 
     fn receive(&mut self, now: Instant, index: usize, datagram: &[u8], wire: &mut Wire, sample: &mut Sample) {
         let (bot, transport) = &mut self.bots[index];
         let had_joined = bot.has_joined();
-        let mut deliver = |message: &[u8]| bot.handle(now, message, sample, &self.progress.server_behaviour);
-        transport.receive(datagram, wire.of(index), &mut deliver);
+        let mut deliver =
+            |message: &[u8]| bot.handle(now, message, sample, &self.swarm_state.server_behaviour);
+        transport.receive(datagram, wire.for_bot(index), &mut deliver);
         if bot.has_joined() && !had_joined {
-            self.progress.note_join();
+            self.swarm_state.note_join();
         }
     }
 
-    fn attendance(&self, bot: usize) -> Attendance {
+    fn status(&self, bot: usize) -> BotStatus {
         let bot = &self.bots[bot].0;
-        Attendance {
+        BotStatus {
             has_joined: bot.has_joined(),
             updates_due: bot.has_joined().into(),
             tick: None,
@@ -106,6 +107,6 @@ impl<T: Transport> BotGroup for ClassicBots<T> {
     fn leave(&mut self, _: Instant, bot: usize, wire: &mut Wire) {
         let farewell = self.bots[bot].0.leave();
         self.send(bot, farewell, wire);
-        self.bots[bot].1.close(wire.of(bot));
+        self.bots[bot].1.close(wire.for_bot(bot));
     }
 }

@@ -84,7 +84,7 @@ pub trait Bot {
         None
     }
 
-    /// Asks for what the bot points to, shortly before a turn or a datagram.
+    /// Prefetches the memory that the bot points to, shortly before a turn or a datagram.
     #[doc(hidden)]
     fn prefetch(&self) {}
 }

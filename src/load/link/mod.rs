@@ -1,10 +1,10 @@
 //! Bots that speak Link. Each times its turns by its room's tick, and connects again after a close.
 
 mod bot;
+mod connection;
 mod positions;
 mod relay;
 mod settings;
-mod visit;
 mod world;
 
 use std::ops::Range;
@@ -17,10 +17,10 @@ pub use self::relay::RelayBot;
 pub use self::settings::LinkSettings;
 pub use self::world::WorldBot;
 
-use self::visit::Visit;
-use super::group::{Attendance, BotGroup, TURN_BATCH};
-use super::progress::Progress;
+use self::connection::Connection;
+use super::group::{BotGroup, BotStatus, TURN_BATCH};
 use super::round_robin::RoundRobin;
+use super::swarm_state::SwarmState;
 use super::web::{SocketNews, SocketOrder};
 use super::{Sample, Settings, Wire};
 use crate::client::WebAddress;
@@ -51,12 +51,12 @@ pub struct LinkBots<B, F> {
     link: LinkSettings,
     /// `None` on UDP.
     web_address: Option<WebAddress>,
-    progress: Arc<Progress>,
+    swarm_state: Arc<SwarmState>,
     seed: u32,
     start: Instant,
     tick: Duration,
     players: Vec<Player<B>>,
-    /// Those that have a visit, and no seat yet.
+    /// Those that have a connection, and no seat yet.
     joining: usize,
     alarms: TimerWheel,
     /// The players whose alarms have just gone off.
@@ -69,10 +69,10 @@ pub struct LinkBots<B, F> {
 
 struct Player<B> {
     number: u32,
-    visit: Option<Visit<B>>,
+    connection: Option<Connection<B>>,
     is_seated: bool,
-    attendance: Attendance,
-    /// Without a visit, when it is to connect.
+    status: BotStatus,
+    /// Without a connection, when it is to connect.
     connect_time: Instant,
 }
 
@@ -81,22 +81,22 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
         settings: &Settings,
         link: LinkSettings,
         bots: Range<u32>,
-        progress: Arc<Progress>,
+        swarm_state: Arc<SwarmState>,
         new_bot: Arc<F>,
     ) -> Self {
         let (start, join_gap) = (Instant::now(), link.join_gap * settings.thread_count());
         let player = |bot| Player {
             number: settings.first_player.wrapping_add(bot),
-            visit: None,
+            connection: None,
             is_seated: false,
-            attendance: Attendance::default(),
+            status: BotStatus::default(),
             connect_time: start,
         };
         let mut group = Self {
             new_bot,
             link,
             web_address: settings.web.as_ref().map(|web| web.address.clone()),
-            progress,
+            swarm_state,
             seed: settings.seed,
             start,
             tick: settings.tick(),
@@ -117,17 +117,22 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
         self.alarms.set(now.into(), index, time.into());
     }
 
-    /// Asks for the memory of the three players that are likely to be next, in the order in which it is found: the
-    /// player, its connection, and what that points to.
-    fn prefetch(&self, [first, second, third]: [Option<usize>; 3], last_step: fn(&ClientEnd)) {
+    /// Hides cache misses. Reaching a player's state takes three dependent loads: the player, its connection, and what that
+    /// points to. So this prefetches the first for the player three places ahead, the second for the one two ahead, and the
+    /// third for the next.
+    fn prefetch(&self, [first, second, third]: [Option<usize>; 3], prefetch_client: fn(&ClientEnd)) {
         let player = |index: Option<usize>| self.players.get(index?);
-        let visit = |index| player(index)?.visit.as_ref();
-        player(third).map(prefetch);
-        if let Some(visit) = visit(second) {
-            visit.client.prefetch();
-            visit.bot.prefetch();
+        let connection = |index| player(index)?.connection.as_ref();
+        if let Some(player) = player(third) {
+            prefetch(player);
         }
-        visit(first).inspect(|visit| last_step(&visit.client));
+        if let Some(connection) = connection(second) {
+            connection.client.prefetch();
+            connection.bot.prefetch();
+        }
+        if let Some(connection) = connection(first) {
+            prefetch_client(&connection.client);
+        }
     }
 
     fn connect(&mut self, now: Instant, index: usize) {
@@ -144,76 +149,79 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
         match client {
             Ok(client) => {
                 let seed = u64::from(self.seed) << 32 | u64::from(player.number);
-                player.visit = Some(Visit::new(bot, client, self.link.conditions, seed));
+                player.connection = Some(Connection::new(bot, client, self.link.conditions, seed));
                 self.joining += 1;
             }
-            Err(error) => self.progress.give_up(error),
+            Err(error) => self.swarm_state.give_up(error),
         }
     }
 
-    /// Lets a visit act, sends what that queued, and takes note of what came of it.
-    fn attend(
+    /// Lets a connection act, sends what that queued, and takes note of what came of it.
+    fn drive(
         &mut self,
         now: Instant,
         index: usize,
         wire: &mut Wire,
         sample: &mut Sample,
-        act: impl FnOnce(&mut Visit<B>, &mut Sample),
+        act: impl FnOnce(&mut Connection<B>, &mut Sample),
     ) {
-        let Player { number, visit: Some(visit), is_seated, attendance, .. } = &mut self.players[index]
+        let Player { number, connection: Some(connection), is_seated, status, .. } = &mut self.players[index]
         else {
             return;
         };
         let updates_before = sample.ticks;
-        visit.client.swap_pool(&mut self.pool);
-        act(visit, sample);
-        visit.client.swap_pool(&mut self.pool);
-        visit.transmit(now, &mut self.buffer, wire.of(index));
+        connection.client.swap_pool(&mut self.pool);
+        act(connection, sample);
+        connection.client.swap_pool(&mut self.pool);
+        connection.transmit(now, &mut self.buffer, wire.for_bot(index));
         if let Some(first) = &self.web_address {
-            visit.ask_for_socket(now, first, wire);
+            connection.ask_for_socket(now, first, wire);
         }
         if sample.ticks > updates_before {
-            attendance.last_update = Some(now);
+            status.last_update = Some(now);
         }
-        if !*is_seated && visit.client.member().is_some() {
+        if !*is_seated && connection.client.member().is_some() {
             *is_seated = true;
             self.joining -= 1;
-            if !std::mem::replace(&mut attendance.has_joined, true) {
-                self.progress.note_join();
+            if !std::mem::replace(&mut status.has_joined, true) {
+                self.swarm_state.note_join();
             }
             let ticks_so_far = (now - self.start).div_duration_f64(self.tick).ceil();
             let own_phase = self.tick.mul_f64(ticks_so_far + phase_in_tick(*number));
-            visit.next_turn.get_or_insert(visit.client.next_send_time(now).unwrap_or(self.start + own_phase));
+            connection
+                .next_turn
+                .get_or_insert(connection.client.next_send_time(now).unwrap_or(self.start + own_phase));
         }
         if *is_seated {
-            attendance.updates_due = attendance.updates_due.max(visit.bot.updates_due());
-            let tick = visit.bot.tick_hz().and_then(|hertz| Duration::from_secs(1).checked_div(hertz));
-            attendance.tick = tick.or(attendance.tick);
+            status.updates_due = status.updates_due.max(connection.bot.updates_due());
+            let tick = connection.bot.tick_hz().and_then(|hertz| Duration::from_secs(1).checked_div(hertz));
+            status.tick = tick.or(status.tick);
         }
-        match visit.deadline() {
-            Some(deadline) if visit.client.close_reason().is_none() => {
+        match connection.deadline() {
+            Some(deadline) if connection.client.close_reason().is_none() => {
                 self.alarms.set(now.into(), index, deadline.into())
             }
             _ => {
-                visit.release_delayed(wire);
+                connection.release_delayed(wire);
                 if self.web_address.is_some() {
                     wire.order(SocketOrder::Close);
                 }
-                self.end_visit(now, index, sample);
+                self.end_connection(now, index, sample);
             }
         }
     }
 
-    fn end_visit(&mut self, now: Instant, index: usize, sample: &mut Sample) {
+    fn end_connection(&mut self, now: Instant, index: usize, sample: &mut Sample) {
         let player = &mut self.players[index];
-        let (visit, was_seated) = (player.visit.take(), std::mem::take(&mut player.is_seated));
+        let (connection, was_seated) = (player.connection.take(), std::mem::take(&mut player.is_seated));
         self.joining -= usize::from(!was_seated);
         // Once the run is over, a room may close because another thread's bots have left it.
-        if let Some(reason) = visit.as_ref().and_then(|visit| visit.client.close_reason())
-            && !self.progress.is_over(now)
+        if let Some(reason) = connection.as_ref().and_then(|connection| connection.client.close_reason())
+            && !self.swarm_state.is_over(now)
         {
             sample.evictions += u64::from(was_seated);
-            if was_seated { &self.progress.closes } else { &self.progress.refusals }.add(reason);
+            let reasons = if was_seated { &self.swarm_state.closes } else { &self.swarm_state.refusals };
+            reasons.add(reason);
         }
         self.connect_at(now, index, now + if was_seated { RETRY_AFTER_CLOSE } else { RETRY_AFTER_REFUSAL });
     }
@@ -233,7 +241,7 @@ impl<B: Bot, F: Fn(u32) -> B> BotGroup for LinkBots<B, F> {
         self.pings.skip_overdue(now);
         for _ in 0..TURN_BATCH {
             let Some((index, _)) = self.pings.take(now) else { break };
-            self.attend(now, index, wire, sample, |visit, sample| visit.ping(now, sample));
+            self.drive(now, index, wire, sample, |connection, sample| connection.ping(now, sample));
         }
         let moment = now.into();
         self.due.clear();
@@ -243,14 +251,14 @@ impl<B: Bot, F: Fn(u32) -> B> BotGroup for LinkBots<B, F> {
             self.prefetch(coming, ClientEnd::prefetch_for_transmit);
             let index = self.due[place];
             match self.players[index] {
-                Player { visit: Some(_), .. } => {}
+                Player { connection: Some(_), .. } => {}
                 Player { connect_time, .. } if connect_time <= now => self.connect(now, index),
                 Player { connect_time, .. } => self.connect_at(now, index, connect_time),
             }
             let tick = self.tick;
-            self.attend(now, index, wire, sample, |visit, sample| {
-                visit.receive_delayed(now, sample);
-                visit.play_if_due(now, tick, sample);
+            self.drive(now, index, wire, sample, |connection, sample| {
+                connection.receive_delayed(now, sample);
+                connection.play_if_due(now, tick, sample);
             });
         }
     }
@@ -258,10 +266,10 @@ impl<B: Bot, F: Fn(u32) -> B> BotGroup for LinkBots<B, F> {
     fn receive(&mut self, now: Instant, bot: usize, datagram: &[u8], wire: &mut Wire, sample: &mut Sample) {
         // A room sends to its members in the order in which they joined.
         self.prefetch([1, 2, 3].map(|ahead| Some(bot + ahead)), ClientEnd::prefetch_for_handle);
-        self.attend(now, bot, wire, sample, |visit, sample| visit.receive(now, datagram, sample));
+        self.drive(now, bot, wire, sample, |connection, sample| connection.receive(now, datagram, sample));
     }
 
-    fn hear_of_socket(
+    fn handle_socket_news(
         &mut self,
         now: Instant,
         bot: usize,
@@ -269,21 +277,21 @@ impl<B: Bot, F: Fn(u32) -> B> BotGroup for LinkBots<B, F> {
         wire: &mut Wire,
         sample: &mut Sample,
     ) {
-        let Some(visit) = &mut self.players[bot].visit else { return };
-        visit.hear_of_socket(now, &news, wire.of(bot));
+        let Some(connection) = &mut self.players[bot].connection else { return };
+        connection.handle_socket_news(now, &news, wire.for_bot(bot));
         if let SocketNews::Failed(cause) = news {
-            self.progress.note_socket_failure(cause);
+            self.swarm_state.note_socket_failure(cause);
         }
-        self.attend(now, bot, wire, sample, |_, _| {});
+        self.drive(now, bot, wire, sample, |_, _| {});
     }
 
-    fn attendance(&self, bot: usize) -> Attendance {
-        self.players[bot].attendance
+    fn status(&self, bot: usize) -> BotStatus {
+        self.players[bot].status
     }
 
     fn leave(&mut self, now: Instant, bot: usize, wire: &mut Wire) {
-        if let Some(visit) = self.players[bot].visit.take() {
-            visit.hang_up(now, &mut self.buffer, wire.of(bot));
+        if let Some(connection) = self.players[bot].connection.take() {
+            connection.hang_up(now, &mut self.buffer, wire.for_bot(bot));
         }
     }
 }

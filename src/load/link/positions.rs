@@ -6,7 +6,7 @@ use super::{Bot, Context};
 use crate::classic::Upstream;
 use crate::games::positions;
 use crate::link::{Delivery, Event, Join};
-use crate::load::progress::{RepeatedJoin, ServerBehaviour};
+use crate::load::swarm_state::{RepeatedJoin, ServerBehaviour};
 use crate::load::{Walker, classic};
 
 /// Plays `positions` just as a classic bot plays: the same walk, messages, checks and pings.

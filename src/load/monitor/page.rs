@@ -75,7 +75,7 @@ fn by_backend<'a, T>(
 
 /// From 10 µs to 8 s, and close enough that a quantile tells two back ends apart.
 fn bounds() -> impl Iterator<Item = Duration> {
-    let decade = |power| [10, 15, 20, 25, 30, 40, 50, 60, 80].map(|step| step * 10_u64.pow(power));
+    let decade = |power| [10, 15, 20, 25, 30, 40, 50, 60, 80].map(|factor| factor * 10_u64.pow(power));
     (0..6).flat_map(decade).map(Duration::from_micros)
 }
 

@@ -1,4 +1,4 @@
-//! A WebSocket for each bot. Only sockets that the kernel names are read, and each is written once a round.
+//! A WebSocket for each bot. Only sockets that are ready are read, and each is flushed once for all that it was given.
 
 use std::collections::{HashMap, VecDeque};
 use std::io;

@@ -9,7 +9,7 @@ use crate::link::{ClientEnd, MAX_DATAGRAM, NextServer, Reason};
 use crate::load::web::{SocketNews, SocketOrder};
 use crate::load::{Sample, Wire};
 
-pub struct Visit<B> {
+pub struct Connection<B> {
     pub bot: B,
     pub client: ClientEnd,
     /// Set once it has joined.
@@ -19,7 +19,7 @@ pub struct Visit<B> {
     sent_on_to: Option<Box<WebAddress>>,
 }
 
-impl<B: Bot> Visit<B> {
+impl<B: Bot> Connection<B> {
     pub fn new(bot: B, client: ClientEnd, conditions: Conditions, seed: u64) -> Self {
         let mut impairment = Impairment::default();
         if conditions != Conditions::default() {
@@ -93,7 +93,7 @@ impl<B: Bot> Visit<B> {
         }
     }
 
-    pub fn hear_of_socket(&mut self, now: Instant, news: &SocketNews, wire: &mut Wire) {
+    pub fn handle_socket_news(&mut self, now: Instant, news: &SocketNews, wire: &mut Wire) {
         match news {
             SocketNews::Opened => {
                 self.client.socket_opened(now).iter().for_each(|greeting| wire.send(greeting))

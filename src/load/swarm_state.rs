@@ -7,7 +7,7 @@ use std::time::Instant;
 use crate::link::{JoinError, Reason};
 
 #[derive(Default)]
-pub struct Progress {
+pub struct SwarmState {
     joined: AtomicU32,
     pub server_behaviour: ServerBehaviour,
     pub refusals: Reasons,
@@ -21,7 +21,7 @@ pub struct Progress {
     is_stopping: AtomicBool,
 }
 
-impl Progress {
+impl SwarmState {
     pub fn note_join(&self) {
         self.joined.fetch_add(1, Relaxed);
     }
@@ -68,7 +68,7 @@ pub enum RepeatedJoin {
 #[derive(Default)]
 pub struct ServerBehaviour {
     was_refused: AtomicBool,
-    has_scout: AtomicBool,
+    has_prober: AtomicBool,
     repeated_join: OnceLock<RepeatedJoin>,
 }
 
@@ -82,8 +82,8 @@ impl ServerBehaviour {
     }
 
     /// True for the first caller alone, so that a server that hands out new ids is asked only once.
-    pub fn claim_scouting(&self) -> bool {
-        !self.has_scout.swap(true, Relaxed)
+    pub fn claim_probing(&self) -> bool {
+        !self.has_prober.swap(true, Relaxed)
     }
 
     /// The first answer stands: a new id later on only means that the bot had lost its seat.
