@@ -105,7 +105,7 @@ enum Trial {
 }
 
 fn soak_duration(text: &str) -> Result<Duration, parse::ParseError> {
-    parse::seconds(text, soak::Size::SMALL.duration..=Duration::from_secs(24 * 3600), "30m")
+    parse::seconds(text, soak::Settings::SMALL.duration..=Duration::from_secs(24 * 3600), "30m")
 }
 
 fn fault_names() -> PossibleValuesParser {
@@ -146,15 +146,15 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     let program = Program { binary, flags };
-    if let Err(error) = program.rehearse() {
+    if let Err(error) = program.check_it_starts() {
         eprintln!("error: no trial can start: {error:#}");
         return ExitCode::from(2);
     }
     let verdicts = match trial {
         Trial::Soak { small, duration } => {
-            let mut size = if small { soak::Size::SMALL } else { soak::Size::FULL };
-            size.duration = duration.unwrap_or(size.duration);
-            vec![Verdict::of("soak", |verdict| soak::run(&program, &size, verdict)).printed()]
+            let mut settings = if small { soak::Settings::SMALL } else { soak::Settings::FULL };
+            settings.duration = duration.unwrap_or(settings.duration);
+            vec![Verdict::of("soak", |verdict| soak::run(&program, &settings, verdict)).printed()]
         }
         Trial::Faults { names, small } => {
             let chosen: Vec<&Fault> = faults::ALL.iter().filter(|it| is_chosen(it.name, &names)).collect();

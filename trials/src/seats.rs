@@ -33,12 +33,12 @@ pub enum Absent {
 }
 
 /// A player whose datagrams are lost both ways for as long as a flag is set.
-struct Traveller {
+struct FlakyPlayer {
     player: Player<Listener>,
     is_cut_off: Rc<Cell<bool>>,
 }
 
-impl Client for Traveller {
+impl Client for FlakyPlayer {
     fn handle(&mut self, now: Instant, datagram: &[u8]) {
         if !self.is_cut_off.get() {
             self.player.handle(now, datagram);
@@ -65,10 +65,7 @@ impl Client for Traveller {
 pub fn run(program: &Program, absent: Absent, size: Size, verdict: &mut Verdict) -> Result<()> {
     let _internet = Internet::enter()?;
     let seats: u32 = size.pick(10_000, 200);
-    let (pinning, cores) = match size {
-        Size::Full => (format!("taskset -c {}", cores::leave_last()?), "all"),
-        Size::Small => (String::new(), "none"),
-    };
+    let (pinning, cores) = cores::server_pinning(size)?;
     // Shorter than the absence, so that only the hold can have kept the seats.
     let timeout = size.pick("10s", "5s");
     let mut server = Server::start_under(
@@ -108,21 +105,22 @@ pub fn run(program: &Program, absent: Absent, size: Size, verdict: &mut Verdict)
     verdict.check("no client has given up", clients.seated() as f64 == players, clients.endings());
 
     drop(clients);
-    server.dismiss(verdict)
+    server.judge_shutdown(verdict)
 }
 
-fn fill_rooms(absent: Absent, seats: u32, is_cut_off: &Rc<Cell<bool>>) -> Result<Clients<Traveller>> {
+fn fill_rooms(absent: Absent, seats: u32, is_cut_off: &Rc<Cell<bool>>) -> Result<Clients<FlakyPlayer>> {
     let (rooms, guests, options, is_host_cut_off) = match absent {
         Absent::Guests => (seats / 100, 100, Options::new().host_only().size(101), Rc::default()),
         Absent::Rooms => (seats / 4, 3, Options::new(), is_cut_off.clone()),
     };
     let (mut clients, mut added, mut socket) = (Clients::new()?, 0, 0);
-    let mut add = |clients: &mut Clients<Traveller>, join, is_cut_off: &Rc<Cell<bool>>| {
+    let mut add = |clients: &mut Clients<FlakyPlayer>, join, is_cut_off: &Rc<Cell<bool>>| {
         if added % CLIENTS_A_SOCKET == 0 {
             socket = clients.open_socket(LOOPBACK)?;
         }
         added += 1;
-        clients.add_on(socket, Traveller { player: Player::listening(join)?, is_cut_off: is_cut_off.clone() })
+        clients
+            .add_on(socket, FlakyPlayer { player: Player::listening(join)?, is_cut_off: is_cut_off.clone() })
     };
     for room in 0..rooms {
         let join = Join::create(relay::NAME, "seats", &room.to_string()).payload(options.clone().hold(HOLD));
@@ -148,18 +146,13 @@ fn judge_cost(
     let bytes = rise("process_resident_memory_bytes", empty)? / seats;
     let share = rise("process_cpu_seconds_total", before)? / seconds;
     let (memory, cpu) = (format!("{:.2} KiB", bytes / 1024.0), format!("{:.2}%", 100.0 * share));
-    if size == Size::Full {
-        verdict.check("a seat takes at most 8 KiB", bytes <= MOST_BYTES_A_SEAT, memory);
-        verdict.check("all of them take under 2% of a core", share < MOST_OF_A_CORE, cpu);
-    } else {
-        verdict.note("a seat takes", memory);
-        verdict.note("all of them take, of a core", cpu);
-    }
+    verdict.check_if_full(size, "a seat takes at most 8 KiB", bytes <= MOST_BYTES_A_SEAT, memory);
+    verdict.check_if_full(size, "all of them take under 2% of a core", share < MOST_OF_A_CORE, cpu);
     verdict.note("datagrams sent a second", format!("{:.0}", rise("packets_sent_total", before)? / seconds));
     Ok(())
 }
 
-fn run_for(clients: &mut Clients<Traveller>, time: Duration) -> Result<()> {
+fn run_for(clients: &mut Clients<FlakyPlayer>, time: Duration) -> Result<()> {
     let end = Instant::now() + time;
     while Instant::now() < end {
         clients.pass()?;
@@ -167,7 +160,7 @@ fn run_for(clients: &mut Clients<Traveller>, time: Duration) -> Result<()> {
     Ok(())
 }
 
-fn await_away(server: &mut Server, clients: &mut Clients<Traveller>, count: u32) -> Result<()> {
+fn await_away(server: &mut Server, clients: &mut Clients<FlakyPlayer>, count: u32) -> Result<()> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         let away = server.metrics()?.get("link_away_clients")?;

@@ -10,7 +10,7 @@ use nodestrike::load::Sample;
 
 use crate::lab::clients::Endings;
 use crate::lab::{
-    self, Audience, Game, Namespace, Network, PATIENCE, PORT, Party, Period, Program, Server, Size, xdp,
+    self, BotGroup, Game, HonestBots, Namespace, Network, PATIENCE, PORT, Period, Program, Server, Size, xdp,
 };
 use crate::verdict::Verdict;
 
@@ -25,7 +25,7 @@ const BOTS_NICENESS: i32 = 10;
 
 /// What one wave of bots met, or several.
 #[derive(Default)]
-struct Experience {
+struct WaveResult {
     came: u32,
     joined: u32,
     refusals: Vec<(Reason, u64)>,
@@ -35,7 +35,7 @@ struct Experience {
 
 /// What was seen of the server, across all its processes.
 #[derive(Default)]
-struct Watch {
+struct ServerReadings {
     /// For each upgrade, the rooms that the old process had to finish with.
     lingering: Vec<f64>,
     open_files: Vec<usize>,
@@ -48,44 +48,49 @@ pub fn run(program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
     let stay = Duration::from_secs(size.pick(10, 4));
     let network = &Network::enter()?;
     let mut server = Server::start(program, &format!("--shards={SHARDS} --take-over"))?;
-    let classic = Party { game: Game::Classic, clients: classic_bots, rooms: "", room_size: 128 };
-    let mut audience = Audience::gather(&network.clients, &[classic])?;
+    let classic = BotGroup { game: Game::Classic, clients: classic_bots, rooms: "", room_size: 128 };
+    let mut honest_bots = HonestBots::gather(&network.clients, &[classic])?;
     // The router takes half a core, so Link's bots cross it only where loopback would not do.
-    let bots_host = if server.metrics()?.is_on_xdp() { &network.clients } else { &network.server };
-    let (is_over, mut watch) = (AtomicBool::new(false), Watch::default());
+    let bots_namespace = if server.metrics()?.is_on_xdp() { &network.clients } else { &network.server };
+    let (is_over, mut readings) = (AtomicBool::new(false), ServerReadings::default());
     let link = thread::scope(|scope| {
         let arrivals = scope.spawn(|| {
             if size == Size::Full {
                 // On Linux this holds for one thread, and those that it starts.
                 rustix::process::nice(BOTS_NICENESS)?;
             }
-            send_waves(bots_host, bots / WAVES_AT_ONCE, stay, &is_over)
+            send_waves(bots_namespace, bots / WAVES_AT_ONCE, stay, &is_over)
         });
         thread::sleep(stay);
-        let outcome = (0..upgrades).try_for_each(|_| upgrade(&mut server, &mut watch));
+        let outcome = (0..upgrades).try_for_each(|_| upgrade(&mut server, &mut readings));
         is_over.store(true, Relaxed);
         outcome.and(lab::join(arrivals))
     })?;
 
     // Only now, since handshakes take the socket.
-    xdp::check_in_use(&mut server, "after them", size.standard().patience, verdict)?;
+    xdp::check_in_use(&mut server, "after them", size.service_level().patience, verdict)?;
     judge_link(&link, size, verdict);
-    judge_classic(&mut audience, upgrades, size, verdict)?;
-    judge_server(&watch, size, verdict)?;
-    drop(audience);
-    server.dismiss(verdict)
+    judge_classic(&mut honest_bots, upgrades, size, verdict)?;
+    judge_server(&readings, size, verdict)?;
+    drop(honest_bots);
+    server.judge_shutdown(verdict)
 }
 
 /// Two waves running share their rooms, so that half of all arrivals are for a match that is under way.
-fn send_waves(host: &Namespace, clients: u32, stay: Duration, is_over: &AtomicBool) -> Result<Experience> {
+fn send_waves(
+    namespace: &Namespace,
+    clients: u32,
+    stay: Duration,
+    is_over: &AtomicBool,
+) -> Result<WaveResult> {
     thread::scope(|scope| {
         let (start, mut waves) = (Instant::now(), Vec::new());
         while !is_over.load(Relaxed) {
             let number = waves.len() as u32;
-            waves.push(scope.spawn(move || play(host, clients, stay, &format!("wave{}", number / 2))));
+            waves.push(scope.spawn(move || play(namespace, clients, stay, &format!("wave{}", number / 2))));
             thread::sleep(start + stay / WAVES_AT_ONCE * (number + 1) - Instant::now());
         }
-        waves.into_iter().map(lab::join).try_fold(Experience::default(), |mut all, wave| {
+        waves.into_iter().map(lab::join).try_fold(WaveResult::default(), |mut all, wave| {
             let wave = wave?;
             (all.came, all.joined) = (all.came + wave.came, all.joined + wave.joined);
             all.refusals.extend(wave.refusals);
@@ -96,48 +101,51 @@ fn send_waves(host: &Namespace, clients: u32, stay: Duration, is_over: &AtomicBo
     })
 }
 
-fn play(host: &Namespace, clients: u32, stay: Duration, rooms: &str) -> Result<Experience> {
-    let swarm = Party { game: Game::Positions, clients, rooms, room_size: ROOM_SIZE }.start(host)?;
+fn play(namespace: &Namespace, clients: u32, stay: Duration, rooms: &str) -> Result<WaveResult> {
+    let swarm = BotGroup { game: Game::Positions, clients, rooms, room_size: ROOM_SIZE }.start(namespace)?;
     let joined = swarm.wait_for_joins(PATIENCE)?;
-    // Both ends fall between two waves' arrivals, which delay ticks. One that is late at the end would count as lost.
+    // A wave's arrival delays ticks, and one that is late at the end would count as lost. So the measuring begins and
+    // ends halfway between two arrivals.
     swarm.measure(Instant::now() + stay / WAVES_AT_ONCE / 2, stay);
     let seen = swarm.total();
     let (refusals, closes) = (swarm.refusals(), swarm.closes());
     swarm.finish()?;
-    Ok(Experience { came: clients, joined, refusals, closes, seen })
+    Ok(WaveResult { came: clients, joined, refusals, closes, seen })
 }
 
-fn upgrade(server: &mut Server, watch: &mut Watch) -> Result<()> {
+fn upgrade(server: &mut Server, readings: &mut ServerReadings) -> Result<()> {
     let mut old = server.take_over()?;
-    watch.lingering.push(old.rooms_at_retirement()?);
+    readings.lingering.push(old.rooms_at_retirement()?);
     let has_ended = lab::eventually(|| {
-        watch.health.push(server.is_healthy()?);
-        watch.joins.push(server.metrics()?.get("joins_total")?);
+        readings.health.push(server.is_healthy()?);
+        readings.joins.push(server.metrics()?.get("joins_total")?);
         old.has_ended_well()
     })?;
     ensure!(has_ended, "an old process was still there after {PATIENCE:?}");
     thread::sleep(Duration::from_secs(1));
-    watch.open_files.push(fs::read_dir(format!("/proc/{}/fd", server.pid()))?.count());
+    readings.open_files.push(fs::read_dir(format!("/proc/{}/fd", server.pid()))?.count());
     Ok(())
 }
 
-fn judge_link(link: &Experience, size: Size, verdict: &mut Verdict) {
+fn judge_link(link: &WaveResult, size: Size, verdict: &mut Verdict) {
     let [refusals, closes] = [&link.refusals, &link.closes].map(|it| Endings::from_iter(it.clone()));
     let joins = format!("{} of {}; refused: {refusals}", link.joined, link.came);
     verdict.check("no join fails", link.joined == link.came && refusals.is_empty(), joins);
     verdict.check("no Link player is dropped", closes.is_empty(), &closes);
     verdict.check("no tick is invalid", link.seen.invalid == 0, link.seen.invalid);
     let delivered = format!("{:.2}%", 100.0 * link.seen.delivered());
-    match size {
-        Size::Full => verdict.check("99.9% of ticks arrive", link.seen.delivered() >= 0.999, delivered),
-        Size::Small => verdict.note("ticks that arrive", delivered),
-    }
+    verdict.check_if_full(size, "99.9% of ticks arrive", link.seen.delivered() >= 0.999, delivered);
 }
 
-fn judge_classic(audience: &mut Audience, upgrades: u32, size: Size, verdict: &mut Verdict) -> Result<()> {
+fn judge_classic(
+    honest_bots: &mut HonestBots,
+    upgrades: u32,
+    size: Size,
+    verdict: &mut Verdict,
+) -> Result<()> {
     let (mut all, mut silent_seconds) = (Period::default(), 0);
-    while audience.is_behind() {
-        let second = audience.next_second()?;
+    while honest_bots.is_behind() {
+        let second = honest_bots.next_second()?;
         silent_seconds += second.total().clients - second.total().responding;
         all.append(&second);
     }
@@ -151,15 +159,12 @@ fn judge_classic(audience: &mut Audience, upgrades: u32, size: Size, verdict: &m
     );
     let gap = (all.ticks_due - all.ticks as f64).max(0.0) / moves as f64 / 20.0;
     let seen = format!("a mean gap of {:.0} ms; {silent_seconds} seconds without a TICK", 1000.0 * gap);
-    match size {
-        Size::Full => verdict.check("they rejoin within a second", gap < 1.0 && silent_seconds == 0, seen),
-        Size::Small => verdict.note("they rejoin", seen),
-    }
+    verdict.check_if_full(size, "they rejoin within a second", gap < 1.0 && silent_seconds == 0, seen);
     Ok(())
 }
 
-fn judge_server(watch: &Watch, size: Size, verdict: &mut Verdict) -> Result<()> {
-    let Watch { lingering, open_files, health, joins } = watch;
+fn judge_server(readings: &ServerReadings, size: Size, verdict: &mut Verdict) -> Result<()> {
+    let ServerReadings { lingering, open_files, health, joins } = readings;
     let had_matches = lingering.iter().all(|&rooms| rooms > 1.0);
     verdict.check("it happened: each old process had rooms to finish", had_matches, format!("{lingering:?}"));
     verdict.check(

@@ -4,6 +4,8 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use crate::lab::Size;
+
 struct Row {
     /// `None` for a figure that is reported and not judged.
     has_held: Option<bool>,
@@ -34,6 +36,20 @@ impl Verdict {
 
     pub fn check(&mut self, condition: impl ToString, has_held: bool, seen: impl ToString) {
         self.add(Some(has_held), condition, seen);
+    }
+
+    /// For a condition that depends on the machine's speed. A small trial only notes what it saw.
+    pub fn check_if_full(
+        &mut self,
+        size: Size,
+        condition: impl ToString,
+        has_held: bool,
+        seen: impl ToString,
+    ) {
+        match size {
+            Size::Full => self.check(condition, has_held, seen),
+            Size::Small => self.note(format!("not judged: {}", condition.to_string()), seen),
+        }
     }
 
     pub fn equal(&mut self, equation: &str, left: f64, right: f64) {
@@ -85,5 +101,17 @@ mod tests {
         };
         let outcomes = [trial(1.0, Ok(())), trial(2.0, Ok(())), trial(1.0, Err(anyhow::anyhow!("gone")))];
         assert_eq!(outcomes, [true, false, false]);
+    }
+
+    #[test]
+    fn a_condition_on_speed_fails_only_a_full_trial() {
+        let passes = |size| {
+            let judge = |verdict: &mut Verdict| {
+                verdict.check_if_full(size, "it is quick", false, "");
+                Ok(())
+            };
+            Verdict::of("speed", judge).has_passed()
+        };
+        assert_eq!([passes(Size::Full), passes(Size::Small)], [false, true]);
     }
 }

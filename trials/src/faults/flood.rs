@@ -14,7 +14,7 @@ use nodestrike::internal::classic::Upstream;
 use nodestrike::internal::positions;
 use nodestrike::link::{ClientEnd, Join, MAX_DATAGRAM};
 
-use super::{Size, Stage};
+use super::{Size, Testbed};
 use crate::lab::{PATIENCE, SERVER};
 
 const SECONDS: u32 = 5;
@@ -22,20 +22,20 @@ const SECONDS: u32 = 5;
 /// Where a Hello has its sender's ephemeral key. Any 32 bytes are one.
 const HELLO_KEY: Range<usize> = 40..72;
 
-/// Every flood has a rate, a count and a time, and stops at the first of the last two.
+/// Paces a flood, and stops it after [`SECONDS`], however far behind it is.
 #[derive(Clone, Copy)]
-pub struct Bounds {
+pub struct Pacer {
     per_second: u32,
 }
 
-impl Bounds {
+impl Pacer {
     /// So many a second at the full size, and in proportion at another.
     pub fn scaled(per_second: u32, size: Size) -> Self {
         Self { per_second: per_second / Size::Full.clients() * size.clients() }
     }
 
     /// Calls `send` with each number in turn, and gives how many there were.
-    pub fn pour(self, mut send: impl FnMut(u32) -> Result<()>) -> Result<u32> {
+    pub fn send_all(self, mut send: impl FnMut(u32) -> Result<()>) -> Result<u32> {
         let (start, mut sent) = (Instant::now(), 0);
         // It ends a little early, so that watching ends with the same second.
         let time = Duration::from_secs(SECONDS.into()) - Duration::from_millis(100);
@@ -63,24 +63,19 @@ pub fn send(socket: &UdpSocket, message: Upstream) -> Result<()> {
 }
 
 /// The other checks are in proportion to what was sent, so a starved sender would pass them with a trickle.
-pub fn check_strength(stage: &mut Stage, sent: u32, least_a_second: u32, what: &str) {
+pub fn check_strength(testbed: &mut Testbed, sent: u32, least_a_second: u32, what: &str) {
     let seen = format!("{sent} {what} in {SECONDS} s");
-    match stage.size {
-        Size::Full => {
-            let condition = format!("it happened: {least_a_second} a second or more");
-            stage.verdict.check(condition, sent >= least_a_second * SECONDS, seen);
-        }
-        Size::Small => stage.verdict.note("sent", seen),
-    }
+    let condition = format!("it happened: {least_a_second} a second or more");
+    testbed.verdict.check_if_full(testbed.size, condition, sent >= least_a_second * SECONDS, seen);
 }
 
 /// Any length up to the link's, half of them short, and half with a first byte that the server knows.
-pub fn junk(stage: &mut Stage) -> Result<()> {
-    let bounds = Bounds::scaled(40_000, stage.size);
-    let sent = stage.watch_strangers(|| {
+pub fn junk(testbed: &mut Testbed) -> Result<()> {
+    let pacer = Pacer::scaled(40_000, testbed.size);
+    let sent = testbed.watch_strangers(|| {
         let sockets = (0..16).map(|_| connect()).collect::<Result<Vec<_>>>()?;
         let (mut random, mut bytes) = (fastrand::Rng::with_seed(1), [0; 1472]);
-        bounds.pour(|number| {
+        pacer.send_all(|number| {
             let len = if random.bool() { random.usize(..64) } else { random.usize(..=bytes.len()) };
             random.fill(&mut bytes[..len]);
             if random.bool() {
@@ -89,23 +84,23 @@ pub fn junk(stage: &mut Stage) -> Result<()> {
             Ok(sockets[number as usize % sockets.len()].send(&bytes[..len]).map(drop)?)
         })
     })?;
-    check_strength(stage, sent, bounds.per_second / 10 * 9, "datagrams");
+    check_strength(testbed, sent, pacer.per_second / 10 * 9, "datagrams");
     // The rest are well-formed by chance, and are answered.
-    stage.check_rise("counted drops", sent / 10 * 8, |page| page.get("packets_dropped_total"))
+    testbed.check_rise("counted drops", sent / 10 * 8, |page| page.get("packets_dropped_total"))
 }
 
-pub fn joins(stage: &mut Stage) -> Result<()> {
-    stage.network.strangers.run("ip route add local 10.2.128.0/17 dev lo")?;
-    let bounds = Bounds::scaled(20_000, stage.size);
-    let sent = stage.watch_strangers(|| {
+pub fn joins(testbed: &mut Testbed) -> Result<()> {
+    testbed.network.strangers.run("ip route add local 10.2.128.0/17 dev lo")?;
+    let pacer = Pacer::scaled(20_000, testbed.size);
+    let sent = testbed.watch_strangers(|| {
         let sockets = (0..4).map(|_| UdpSocket::bind("0.0.0.0:0")).collect::<Result<Vec<_>, _>>()?;
-        bounds.pour(|number| {
+        pacer.send_all(|number| {
             let source = Ipv4Addr::from_bits(Ipv4Addr::new(10, 2, 128, 0).to_bits() + number / 4);
             send_from(&sockets[number as usize % 4], source, SERVER, Upstream::Join)
         })
     })?;
-    check_strength(stage, sent, bounds.per_second / 10 * 9, "JOINs");
-    stage.check_rise("seats taken over on a full server", 1, |page| page.get("takeovers_total"))
+    check_strength(testbed, sent, pacer.per_second / 10 * 9, "JOINs");
+    testbed.check_rise("seats taken over on a full server", 1, |page| page.get("takeovers_total"))
 }
 
 fn send_from(socket: &UdpSocket, source: Ipv4Addr, to: SocketAddr, message: Upstream) -> Result<()> {
@@ -118,21 +113,21 @@ fn send_from(socket: &UdpSocket, source: Ipv4Addr, to: SocketAddr, message: Upst
 }
 
 /// The dearest flood: each Hello is new, and earns a key exchange that costs its sender nothing.
-pub fn handshakes(stage: &mut Stage) -> Result<()> {
-    let bounds = Bounds::scaled(10_000, stage.size);
-    let sent = stage.watch_strangers(|| {
+pub fn handshakes(testbed: &mut Testbed) -> Result<()> {
+    let pacer = Pacer::scaled(10_000, testbed.size);
+    let sent = testbed.watch_strangers(|| {
         let mut callers = (0..16).map(earn_cookie).collect::<Result<Vec<_>>>()?;
         let mut random = fastrand::Rng::with_seed(1);
-        bounds.pour(|number| {
+        pacer.send_all(|number| {
             let (socket, hello) = &mut callers[number as usize % 16];
             random.fill(&mut hello[HELLO_KEY]);
             Ok(socket.send(hello).map(drop)?)
         })
     })?;
-    check_strength(stage, sent, bounds.per_second / 10 * 9, "Hellos");
-    stage.check_rise("key exchanges", sent / 10, |page| page.get("link_handshakes_total"))?;
-    if stage.size == Size::Full {
-        stage.check_rise("drops as handshake_backlog", 1, |page| page.dropped("handshake_backlog"))?;
+    check_strength(testbed, sent, pacer.per_second / 10 * 9, "Hellos");
+    testbed.check_rise("key exchanges", sent / 10, |page| page.get("link_handshakes_total"))?;
+    if testbed.size == Size::Full {
+        testbed.check_rise("drops as handshake_backlog", 1, |page| page.dropped("handshake_backlog"))?;
     }
     Ok(())
 }

@@ -8,9 +8,9 @@ use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
 use nodestrike::internal::positions;
 use nodestrike::link::{ClientEnd, Delivery, Join, MAX_DATAGRAM};
 
-use super::flood::{self, Bounds};
-use super::stage::ROOMS;
-use super::{Size, Stage};
+use super::flood::{self, Pacer};
+use super::testbed::ROOMS;
+use super::{Size, Testbed};
 use crate::lab::{self, Game, Metrics, Period};
 
 /// More than one thread can send across a router.
@@ -26,39 +26,39 @@ fn state(id: PlayerId, stamp_ms: u32) -> Upstream {
     Upstream::State { player: Player { id, ..Player::default() }, stamp_ms }
 }
 
-pub fn classic(stage: &mut Stage) -> Result<()> {
-    let bounds = Bounds::scaled(MOST_A_SECOND, stage.size);
-    let sent = stage.watch_strangers(|| {
+pub fn classic(testbed: &mut Testbed) -> Result<()> {
+    let pacer = Pacer::scaled(MOST_A_SECOND, testbed.size);
+    let sent = testbed.watch_strangers(|| {
         let (socket, mut answer) = (flood::connect()?, [0; 2]);
         flood::send(&socket, Upstream::Join)?;
         socket.recv(&mut answer)?;
         let Ok(Downstream::Ack(id)) = Downstream::decode(&answer) else { bail!("the hog got no seat") };
-        bounds.pour(|number| flood::send(&socket, state(id, number)))
+        pacer.send_all(|number| flood::send(&socket, state(id, number)))
     })?;
-    flood::check_strength(stage, sent, LEAST_A_SECOND, "STATEs");
+    flood::check_strength(testbed, sent, LEAST_A_SECOND, "STATEs");
     let applied =
         |page: &Metrics| Ok(page.get("packets_received_total")? - page.get("packets_dropped_total")?);
-    stage.check_strangers_rise("its datagrams applied", sent / 2, applied, |seen| seen.total().packets_sent)
+    testbed.check_strangers_rise("its datagrams applied", sent / 2, applied, |seen| seen.total().packets_sent)
 }
 
-pub fn link(stage: &mut Stage) -> Result<()> {
-    let sent = send_over_link(stage, 1)?;
-    check_heard(stage, sent)?;
-    let closed = stage.rise(too_fast)?;
-    stage.verdict.equal("closed as too_fast = 0", closed, 0.0);
+pub fn link(testbed: &mut Testbed) -> Result<()> {
+    let sent = send_over_link(testbed, 1)?;
+    check_heard(testbed, sent)?;
+    let closed = testbed.rise(too_fast)?;
+    testbed.verdict.equal("closed as too_fast = 0", closed, 0.0);
     Ok(())
 }
 
-pub fn cheat(stage: &mut Stage) -> Result<()> {
-    let sent = send_over_link(stage, CHEATS_CLOCK)?;
-    match stage.size {
-        Size::Full => stage.check_rise("closed as too_fast", 1, too_fast),
+pub fn cheat(testbed: &mut Testbed) -> Result<()> {
+    let sent = send_over_link(testbed, CHEATS_CLOCK)?;
+    match testbed.size {
+        Size::Full => testbed.check_rise("closed as too_fast", 1, too_fast),
         // On a busy machine it may never be fast enough.
-        Size::Small => check_heard(stage, sent),
+        Size::Small => check_heard(testbed, sent),
     }
 }
 
-fn check_heard(stage: &mut Stage, sent: u32) -> Result<()> {
+fn check_heard(testbed: &mut Testbed, sent: u32) -> Result<()> {
     // On a busy machine its room is throttled, and those that wait too long are shed.
     let reached = |page: &Metrics| {
         Ok(page.get("link_messages_received_total")? + page.get("link_messages_shed_total")?)
@@ -68,7 +68,7 @@ fn check_heard(stage: &mut Stage, sent: u32) -> Result<()> {
         seen.of(|game| matches!(game, Game::Positions | Game::Relay | Game::Web)).messages_sent
             + seen.of(Game::is_world).packets_sent
     };
-    stage.check_strangers_rise("its messages that reached the room", sent / 2, reached, honest)
+    testbed.check_strangers_rise("its messages that reached the room", sent / 2, reached, honest)
 }
 
 fn too_fast(page: &Metrics) -> Result<f64> {
@@ -76,11 +76,11 @@ fn too_fast(page: &Metrics) -> Result<f64> {
 }
 
 /// Gives how many messages were queued. A hog that is thrown out comes back.
-fn send_over_link(stage: &mut Stage, clock_rate: u32) -> Result<u32> {
-    let bounds = Bounds::scaled(MOST_A_SECOND, stage.size);
-    let sent = stage.watch_strangers(|| {
+fn send_over_link(testbed: &mut Testbed, clock_rate: u32) -> Result<u32> {
+    let pacer = Pacer::scaled(MOST_A_SECOND, testbed.size);
+    let sent = testbed.watch_strangers(|| {
         let (mut hog, mut sent) = (Hog::join(clock_rate)?, 0);
-        bounds.pour(|number| {
+        pacer.send_all(|number| {
             if hog.client.close_reason().is_some() {
                 hog = Hog::join(clock_rate)?;
             }
@@ -90,7 +90,7 @@ fn send_over_link(stage: &mut Stage, clock_rate: u32) -> Result<u32> {
         hog.client.hang_up();
         hog.exchange().map(|()| sent)
     })?;
-    flood::check_strength(stage, sent, LEAST_A_SECOND, "messages");
+    flood::check_strength(testbed, sent, LEAST_A_SECOND, "messages");
     Ok(sent)
 }
 

@@ -7,38 +7,39 @@ use std::time::Duration;
 use anyhow::Result;
 use nix::sys::signal::Signal;
 
-use super::Stage;
-use crate::lab::{Game, Network, Party, Server};
+use super::Testbed;
+use crate::lab::{BotGroup, Game, Network, Server};
 
 /// Longer than the tick of any game.
 const PAUSE: Duration = Duration::from_millis(120);
 
-const MOST_STUMBLES: u32 = 200;
+const MOST_STUTTERS: u32 = 200;
 
 /// From the start, since a shard that has warned once is quiet for a minute.
 pub fn jam(_: &Network, server: &mut Server) -> Result<()> {
     server.log.jam()
 }
 
-pub fn provoke(stage: &mut Stage) -> Result<()> {
+pub fn provoke(testbed: &mut Testbed) -> Result<()> {
     // A world's ticks are long enough to hit.
-    let world = Party { game: Game::Nodes, clients: 1, rooms: "slow", room_size: 1 };
-    let _world = world.start(&stage.network.strangers)?;
+    let world = BotGroup { game: Game::Nodes, clients: 1, rooms: "slow", room_size: 1 };
+    let _world = world.start(&testbed.network.strangers)?;
     let (mut random, mut overruns) = (fastrand::Rng::with_seed(1), 0.0);
-    for _ in 0..MOST_STUMBLES {
-        overruns = stage.server.metrics()?.get("link_room_overruns_total")?;
+    for _ in 0..MOST_STUTTERS {
+        overruns = testbed.server.metrics()?.get("link_room_overruns_total")?;
         if overruns > 0.0 {
             break;
         }
-        stumble(&stage.server, Duration::from_micros(random.u64(..1000)))?;
+        stutter(&testbed.server, Duration::from_micros(random.u64(..1000)))?;
     }
-    stage.verdict.check("it happened: the pipe is full, and a room has overrun", overruns > 0.0, overruns);
-    stage.catch_up()?;
-    stage.watch(3)
+    testbed.verdict.check("it happened: the pipe is full, and a room has overrun", overruns > 0.0, overruns);
+    testbed.catch_up()?;
+    testbed.watch(3)
 }
 
-/// After one pause every room is due, so the next have a good chance to fall inside a tick.
-fn stumble(server: &Server, moment: Duration) -> Result<()> {
+/// Stops the server three times, `moment` apart. Every room is due after the first stop, so the later ones are likely
+/// to fall inside a tick, which then overruns.
+fn stutter(server: &Server, moment: Duration) -> Result<()> {
     for _ in 0..3 {
         server.signal(Signal::SIGSTOP)?;
         sleep(PAUSE);

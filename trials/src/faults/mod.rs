@@ -6,12 +6,12 @@ mod http;
 mod log;
 mod network;
 mod process;
-mod stage;
+mod testbed;
 mod web;
 
 use anyhow::Result;
 
-pub use self::stage::Stage;
+pub use self::testbed::Testbed;
 use crate::lab::{Network, Server, Size};
 
 pub struct Fault {
@@ -20,7 +20,7 @@ pub struct Fault {
     /// Sets up what must be there before anyone connects.
     prepare: fn(&Network, &mut Server) -> Result<()>,
     /// Causes it, checks that it really happened, and ends it.
-    strike: fn(&mut Stage) -> Result<()>,
+    strike: fn(&mut Testbed) -> Result<()>,
     /// The least share of its updates that each game must get meanwhile.
     floor: Option<f64>,
     /// Web members are then excused from the floor, and must still keep their seats and recover.
@@ -40,7 +40,7 @@ enum Unseats {
 const UNHARMED: f64 = 0.95;
 
 impl Fault {
-    const fn new(name: &'static str, summary: &'static str, strike: fn(&mut Stage) -> Result<()>) -> Self {
+    const fn new(name: &'static str, summary: &'static str, strike: fn(&mut Testbed) -> Result<()>) -> Self {
         Self {
             name,
             summary,
@@ -63,18 +63,22 @@ pub static ALL: [Fault; 17] = [
     Fault {
         floor: Some(0.75),
         stalls_tcp: true,
-        ..Fault::new("loss", "10% loss each way, for 8 s", network::lose)
+        ..Fault::new("loss", "10% loss each way, for 8 s", network::lose_packets)
     },
     Fault::new("partition", "nothing passes for 3 s", network::partition).outage(),
-    Fault::new("link-down", "the server's link loses its carrier for 3 s", network::unplug).outage(),
-    Fault::new("mtu", "the clients' link shrinks to 1,280 bytes", network::narrow),
+    Fault::new("link-down", "the server's link loses its carrier for 3 s", network::take_link_down).outage(),
+    Fault::new("mtu", "the clients' link shrinks to 1,280 bytes", network::shrink_mtu),
     Fault {
-        prepare: network::translate,
+        prepare: network::start_nat,
         unseats: Unseats::Classic,
-        ..Fault::new("nat", "a NAT changes its address and every port", network::remap).outage()
+        ..Fault::new("nat", "a NAT changes its address and every port", network::remap_nat).outage()
     },
-    Fault::new("send-buffer", "the server's link slows until its send buffer is full", network::choke)
-        .outage(),
+    Fault::new(
+        "send-buffer",
+        "the server's link slows until its send buffer is full",
+        network::fill_send_buffer,
+    )
+    .outage(),
     Fault::new("stop", "SIGSTOP, and SIGCONT 8 s later", process::stop).outage(),
     Fault {
         unseats: Unseats::Everyone,

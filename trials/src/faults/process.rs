@@ -7,19 +7,19 @@ use std::time::Duration;
 use anyhow::Result;
 use nix::sys::signal::Signal;
 
-use super::Stage;
+use super::Testbed;
 
-pub fn stop(stage: &mut Stage) -> Result<()> {
-    stage.server.signal(Signal::SIGSTOP)?;
+pub fn stop(testbed: &mut Testbed) -> Result<()> {
+    testbed.server.signal(Signal::SIGSTOP)?;
     thread::sleep(Duration::from_secs(8));
-    stage.server.signal(Signal::SIGCONT)?;
-    stage.check_silence()?;
+    testbed.server.signal(Signal::SIGCONT)?;
+    testbed.check_silence()?;
     // Most of 8 s at 20 Hz, on one shard at least.
-    stage.check_rise("ticks missed", 150, |page| page.get("ticks_missed_total"))
+    testbed.check_rise("ticks missed", 150, |page| page.get("ticks_missed_total"))
 }
 
-pub fn kill(stage: &mut Stage) -> Result<()> {
-    let status = stage.server.kill_and_restart()?;
-    stage.verdict.check("it happened: the first server was killed", status.signal() == Some(9), status);
-    stage.watch(1)
+pub fn kill(testbed: &mut Testbed) -> Result<()> {
+    let status = testbed.server.kill_and_restart()?;
+    testbed.verdict.check("it happened: the first server was killed", status.signal() == Some(9), status);
+    testbed.watch(1)
 }

@@ -8,7 +8,7 @@ use nodestrike::client::Client;
 use nodestrike::games::relay;
 use nodestrike::link::Join;
 
-use super::Stage;
+use super::Testbed;
 use crate::lab::{Network, PATIENCE, SERVER, Talker, web};
 
 const WEB_PLAYERS: u32 = 3;
@@ -16,9 +16,9 @@ const WEB_PLAYERS: u32 = 3;
 /// Whatever is written meanwhile is lost with its socket.
 const STALL: Duration = Duration::from_millis(400);
 
-pub fn reset(stage: &mut Stage) -> Result<()> {
-    let (network, breaks) = (stage.network, stage.size.pick(5, 2));
-    let heard = stage.watch_strangers(|| {
+pub fn reset(testbed: &mut Testbed) -> Result<()> {
+    let (network, breaks) = (testbed.network, testbed.size.pick(5, 2));
+    let heard = testbed.watch_strangers(|| {
         let mut game = Match::start()?;
         for _ in 0..breaks {
             game.break_sockets(network)?;
@@ -27,9 +27,9 @@ pub fn reset(stage: &mut Stage) -> Result<()> {
         Ok(game.players.iter().map(|(_, talker)| talker.heard).sum::<u64>())
     })?;
     // A match that loses a message or a seat has ended the trial already.
-    stage.verdict.check("reliable messages arrive once and in order", heard > 0, heard);
-    let least = breaks * WEB_PLAYERS + stage.size.web_party().clients;
-    stage.check_rise("sockets resumed", least, |page| page.get("web_resumes_total"))
+    testbed.verdict.check("reliable messages arrive once and in order", heard > 0, heard);
+    let least = breaks * WEB_PLAYERS + testbed.size.web_group().clients;
+    testbed.check_rise("sockets resumed", least, |page| page.get("web_resumes_total"))
 }
 
 /// One player on UDP and the rest on WebSocket, all sending numbered reliable messages.
@@ -56,19 +56,17 @@ impl Match {
         self.run_until("the stall is over", |_| Instant::now() >= end)?;
         // This takes the old socket from under each client, with all that it has yet to deliver.
         let kill = format!("ss --kill --tcp dport = :{}", web::PORT);
-        for host in [clients, strangers] {
-            host.run(&kill)?;
+        for namespace in [clients, strangers] {
+            namespace.run(&kill)?;
         }
         router.stop_filtering()
     }
 
-    /// Waits until each has a message that each of the others has yet to send. So none before it is missing.
+    /// Waits until each player has the next message of each of the others.
     fn hear_everyone(&mut self) -> Result<()> {
         let awaited: Vec<_> = self.players.iter().map(|(_, talker)| talker.next).collect();
         self.run_until("everyone hears everyone", |players| {
-            players.iter().all(|(_, talker)| {
-                awaited.iter().all(|&stamp| stamp.process == talker.next.process || talker.has_heard(stamp))
-            })
+            players.iter().all(|(_, talker)| talker.has_heard_all(awaited.iter().copied()))
         })
     }
 

@@ -1,4 +1,4 @@
-//! The fleet's directory: a real Valkey with no disk, on a host of its own.
+//! The fleet's directory: a real Valkey with no disk, in a namespace of its own.
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
@@ -18,13 +18,13 @@ pub fn find_valkey() -> Result<()> {
 
 pub struct Directory {
     pub address: Ipv4Addr,
-    host: Namespace,
+    namespace: Namespace,
     process: Option<Child>,
 }
 
 impl Directory {
-    pub fn new(host: Namespace, address: Ipv4Addr) -> Self {
-        Self { address, host, process: None }
+    pub fn new(namespace: Namespace, address: Ipv4Addr) -> Self {
+        Self { address, namespace, process: None }
     }
 
     /// It starts empty, and dies with this thread.
@@ -32,7 +32,7 @@ impl Directory {
         let mut command = Command::new("setpriv");
         command.args(["--pdeathsig=KILL", "valkey-server", "--save", "", "--protected-mode", "no"]);
         command.args(["--dir", super::files::FOLDER]).stdin(Stdio::null()).stdout(Stdio::null());
-        self.process = Some(self.host.visit(|| Ok(command.spawn()?))?);
+        self.process = Some(self.namespace.visit(|| Ok(command.spawn()?))?);
         ensure!(eventually(|| Ok(self.ask(&["ping"]).is_ok()))?, "valkey-server never answered");
         Ok(())
     }
@@ -72,7 +72,7 @@ impl Directory {
     }
 
     fn ask(&self, command: &[&str]) -> Result<Vec<String>> {
-        let answer = self.host.run_words(&[&["valkey-cli", "-e", "--raw"], command].concat())?;
+        let answer = self.namespace.run_words(&[&["valkey-cli", "-e", "--raw"], command].concat())?;
         Ok(answer.lines().filter(|line| !line.is_empty()).map(String::from).collect())
     }
 }

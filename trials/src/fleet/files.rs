@@ -19,12 +19,16 @@ const HOSTS_FILE: &str = "/dev/shm/hosts";
 pub const FRONT_DOOR: &str = "play.fleet.test";
 
 /// Makes them for this thread, and for the threads and processes that it starts from now on. Gives the key to pin.
-pub fn make(host: &Namespace, program: &Program, servers: impl Iterator<Item = IpAddr>) -> Result<PublicKey> {
+pub fn make(
+    namespace: &Namespace,
+    program: &Program,
+    servers: impl Iterator<Item = IpAddr>,
+) -> Result<PublicKey> {
     unshare(CloneFlags::CLONE_NEWNS).context("cannot make a mount namespace")?;
     // Otherwise the mounts below would spread to the machine's own namespace.
-    host.run("mount --make-rprivate /")?;
-    host.run(&format!("mount --no-mtab --types tmpfs trial {FOLDER}"))?;
+    namespace.run("mount --make-rprivate /")?;
+    namespace.run(&format!("mount --no-mtab --types tmpfs trial {FOLDER}"))?;
     fs::write(HOSTS_FILE, servers.map(|address| format!("{address} {FRONT_DOOR}\n")).collect::<String>())?;
-    host.run(&format!("mount --no-mtab --bind {HOSTS_FILE} /etc/hosts"))?;
-    Ok(host.run_words(&[&program.binary.to_string_lossy(), "keygen", KEY_FILE])?.trim().parse()?)
+    namespace.run(&format!("mount --no-mtab --bind {HOSTS_FILE} /etc/hosts"))?;
+    Ok(namespace.run_words(&[&program.binary.to_string_lossy(), "keygen", KEY_FILE])?.trim().parse()?)
 }

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `rig`, `directory`, `files` | The network and the processes |
 //! | `player`, `party`, `arrivals`, `crowd`, `record` | Those who play, and what becomes of them |
-//! | `stage`, `faults/` | Each fault, and what it must leave true |
+//! | `testbed`, `faults/` | Each fault, and what it must leave true |
 
 mod arrivals;
 mod crowd;
@@ -15,7 +15,7 @@ mod party;
 mod player;
 mod record;
 mod rig;
-mod stage;
+mod testbed;
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -33,7 +33,7 @@ use self::party::Party;
 use self::player::Door;
 use self::record::Setback;
 use self::rig::{Machine, Rig, SERVERS};
-use self::stage::Stage;
+use self::testbed::Testbed;
 use crate::lab::{Program, Size, eventually};
 use crate::verdict::Verdict;
 
@@ -42,67 +42,67 @@ const LONGEST_SILENCE: Duration = Duration::from_millis(500);
 
 pub fn run(program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
     let (rig, crowd) = (Rig::enter(program)?, &SharedCrowd::default());
-    let mut stage = Stage { rig, crowd, rooms: BTreeMap::new(), size, verdict };
-    crowd.play_during(stage.rig.key, || {
-        stage.rig.await_whole_fleet()?;
-        (0..SERVERS).try_for_each(|server| stage.open_rooms(server))?;
+    let mut testbed = Testbed { rig, crowd, rooms: BTreeMap::new(), size, verdict };
+    crowd.play_during(testbed.rig.key, || {
+        testbed.rig.await_whole_fleet()?;
+        (0..SERVERS).try_for_each(|server| testbed.open_rooms(server))?;
         let interval = Duration::from_millis(size.pick(50, 250));
-        crowd.lock().arrivals = Some(Arrivals::new(stage.rig.key, interval));
-        check_all_is_well(&mut stage)?;
-        faults::ALL.iter().try_for_each(|fault| strike(&mut stage, fault))?;
-        finish_matches(&mut stage)
+        crowd.lock().arrivals = Some(Arrivals::new(testbed.rig.key, interval));
+        check_all_is_well(&mut testbed)?;
+        faults::ALL.iter().try_for_each(|fault| strike(&mut testbed, fault))?;
+        finish_matches(&mut testbed)
     })?;
-    dismiss(stage.rig, verdict)
+    judge_shutdown(testbed.rig, verdict)
 }
 
-fn strike(stage: &mut Stage, fault: &Fault) -> Result<()> {
-    stage.verdict.note(format!("--- {}", fault.name), "");
+fn strike(testbed: &mut Testbed, fault: &Fault) -> Result<()> {
+    testbed.verdict.note(format!("--- {}", fault.name), "");
     let began = Instant::now();
-    (fault.strike)(stage)?;
-    stage.rig.await_whole_fleet()?;
-    let (ended, names) = (Instant::now(), stage.rig.directory.owners()?.into_keys().collect());
-    check_all_is_well(stage)?;
-    check_names_are_freed(stage, names)?;
+    (fault.strike)(testbed)?;
+    testbed.rig.await_whole_fleet()?;
+    let (ended, names) = (Instant::now(), testbed.rig.directory.owners()?.into_keys().collect());
+    check_all_is_well(testbed)?;
+    check_names_are_freed(testbed, names)?;
 
-    let mut crowd = stage.crowd.lock();
+    let mut crowd = testbed.crowd.lock();
     let is_explained = |it: &mut Setback| {
         it.time.start < ended && began < it.time.end && fault.setbacks.contains(&it.kind.as_str())
     };
     let explained: Vec<_> = crowd.record.setbacks.extract_if(.., is_explained).collect();
-    stage.verdict.note("newcomers' setbacks meanwhile", count_kinds(&explained));
+    testbed.verdict.note("newcomers' setbacks meanwhile", count_kinds(&explained));
     let (silence, pause) = (take(&mut crowd.record.longest_silence), take(&mut crowd.record.longest_pause));
     let seen = format!("{silence:.0?}; the players' own thread paused for up to {pause:.0?}");
-    stage.check_if_full(
+    testbed.check_if_full(
         &format!("no match is silent for {LONGEST_SILENCE:?}"),
         silence < LONGEST_SILENCE,
         seen,
     );
-    stage.verdict.note("the fault and its checks took", format!("{:.1?}", began.elapsed()));
+    testbed.verdict.note("the fault and its checks took", format!("{:.1?}", began.elapsed()));
     Ok(())
 }
 
-fn check_all_is_well(stage: &mut Stage) -> Result<()> {
+fn check_all_is_well(testbed: &mut Testbed) -> Result<()> {
     let since = Instant::now();
-    thread::sleep(stage.size.pick(Duration::from_secs(5), Duration::ZERO));
-    let names: Vec<_> = stage.rooms.keys().cloned().collect();
-    stage.check_names("each name leads to its one room, through every door", &names, &Door::ALL)?;
+    thread::sleep(testbed.size.pick(Duration::from_secs(5), Duration::ZERO));
+    let names: Vec<_> = testbed.rooms.keys().cloned().collect();
+    testbed.check_names("each name leads to its one room, through every door", &names, &Door::ALL)?;
     let have_played = eventually(|| {
-        let matches = &stage.crowd.lock().record.whole_matches;
+        let matches = &testbed.crowd.lock().record.whole_matches;
         Ok(Way::ALL.iter().all(|way| matches.iter().any(|(its, arrived)| its == way && *arrived > since)))
     })?;
-    stage.verdict.check("new parties play whole matches, by name, code and quick play", have_played, "");
+    testbed.verdict.check("new parties play whole matches, by name, code and quick play", have_played, "");
     Ok(())
 }
 
 /// This cannot wait for the end of the trial, since a later fault wipes out what an earlier one has leaked.
-fn check_names_are_freed(stage: &mut Stage, mut names: Vec<String>) -> Result<()> {
-    names.retain(|name| !stage.rooms.contains_key(name));
+fn check_names_are_freed(testbed: &mut Testbed, mut names: Vec<String>) -> Result<()> {
+    names.retain(|name| !testbed.rooms.contains_key(name));
     eventually(|| {
-        let owners = stage.rig.directory.owners()?;
+        let owners = testbed.rig.directory.owners()?;
         names.retain(|name| owners.contains_key(name));
         Ok(names.is_empty())
     })?;
-    stage.verdict.check(
+    testbed.verdict.check(
         "the directory keeps no name whose players have gone",
         names.is_empty(),
         names.join(", "),
@@ -110,9 +110,9 @@ fn check_names_are_freed(stage: &mut Stage, mut names: Vec<String>) -> Result<()
     Ok(())
 }
 
-fn finish_matches(stage: &mut Stage) -> Result<()> {
-    stage.verdict.note("--- over the whole trial", "");
-    let (crowd, routes) = (stage.crowd, Way::ALL.len() * Door::ALL.len());
+fn finish_matches(testbed: &mut Testbed) -> Result<()> {
+    testbed.verdict.note("--- over the whole trial", "");
+    let (crowd, routes) = (testbed.crowd, Way::ALL.len() * Door::ALL.len());
     eventually(|| Ok(crowd.lock().record.routes.len() == routes))?;
     crowd.lock().arrivals = None;
     crowd.lock().parties.iter_mut().for_each(Party::finish);
@@ -122,20 +122,20 @@ fn finish_matches(stage: &mut Stage) -> Result<()> {
     let (record, stalled) = (&crowd.record, crowd.parties.len());
     let seen =
         format!("{} of {routes}, in {} whole matches", record.routes.len(), record.whole_matches.len());
-    stage.verdict.check("players came in each way through each door", record.routes.len() == routes, seen);
+    testbed.verdict.check("players came in each way through each door", record.routes.len() == routes, seen);
     let seen = match record.disturbances.first() {
         Some(first) => format!("{} were; {first}", record.disturbances.len()),
         None => format!("{} messages, each in its place", record.messages),
     };
-    stage.verdict.check("no player on a living server is disturbed", record.disturbances.is_empty(), seen);
-    stage.verdict.check("every match is heard to its end", stalled == 0, format!("{stalled} stalled"));
+    testbed.verdict.check("no player on a living server is disturbed", record.disturbances.is_empty(), seen);
+    testbed.verdict.check("every match is heard to its end", stalled == 0, format!("{stalled} stalled"));
     let condition = "no newcomer meets a setback that no fault explains";
-    stage.check_if_full(condition, record.setbacks.is_empty(), count_kinds(&record.setbacks));
+    testbed.check_if_full(condition, record.setbacks.is_empty(), count_kinds(&record.setbacks));
     Ok(())
 }
 
 /// The directory is read while the servers run, since a server that leaves takes all that it has leaked with it.
-fn dismiss(rig: Rig, verdict: &mut Verdict) -> Result<()> {
+fn judge_shutdown(rig: Rig, verdict: &mut Verdict) -> Result<()> {
     let mut leftovers = Vec::new();
     eventually(|| {
         leftovers = rig.directory.leftovers(SERVERS)?;
@@ -146,9 +146,9 @@ fn dismiss(rig: Rig, verdict: &mut Verdict) -> Result<()> {
         leftovers.is_empty(),
         leftovers.join(", "),
     );
-    for (number, Machine { host, server }) in rig.machines.into_iter().enumerate() {
+    for (number, Machine { namespace, server }) in rig.machines.into_iter().enumerate() {
         verdict.note(format!("--- server {number}"), "");
-        host.visit(|| server.dismiss(verdict))?;
+        namespace.visit(|| server.judge_shutdown(verdict))?;
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ enum Progress {
     Playing {
         until: Option<Instant>,
     },
-    /// With each player's room, and the message of its that the others there must get.
+    /// With each player's room, and its last message, which the others in that room must get.
     Finishing(Vec<(Option<String>, Stamp)>),
     Leaving,
 }
@@ -145,6 +145,6 @@ impl Party {
 }
 
 fn has_heard_all(player: &Player, awaited: &[(Option<String>, Stamp)]) -> bool {
-    let mut in_its_room = awaited.iter().filter(|(room, _)| room.as_deref() == player.client.room());
-    in_its_room.all(|&(_, stamp)| stamp.process == player.id() || player.talker.has_heard(stamp))
+    let in_its_room = awaited.iter().filter(|(room, _)| room.as_deref() == player.client.room());
+    player.talker.has_heard_all(in_its_room.map(|&(_, stamp)| stamp))
 }

@@ -1,4 +1,4 @@
-//! Three servers, their directory and their players' host, around a router.
+//! Three servers, their directory and their players' namespace, around a router.
 //!
 //! ```text
 //! server 0  10.0.0.2 ──┐        ┌── directory  10.3.0.2
@@ -27,13 +27,13 @@ pub fn address_of(server: usize) -> SocketAddr {
 }
 
 pub struct Machine {
-    pub host: Namespace,
+    pub namespace: Namespace,
     pub server: Server,
 }
 
 impl Machine {
     pub fn metric(&mut self, name: &str) -> Result<f64> {
-        self.host.visit(|| self.server.metrics()?.get(name))
+        self.namespace.visit(|| self.server.metrics()?.get(name))
     }
 
     /// Whether the metric came to have this value.
@@ -42,7 +42,7 @@ impl Machine {
     }
 
     pub fn restart(&mut self) -> Result<()> {
-        self.host.visit(|| self.server.restart())
+        self.namespace.visit(|| self.server.restart())
     }
 }
 
@@ -54,23 +54,23 @@ pub struct Rig {
 }
 
 impl Rig {
-    /// Builds and starts it, and moves this thread to the players' host.
+    /// Builds and starts it, and moves this thread to the players' namespace.
     pub fn enter(program: &Program) -> Result<Self> {
         let router = Router::new()?;
         let players = router.attach("players", PLAYERS_SUBNET)?;
         players.enter()?;
         let key = files::make(&players, program, (0..SERVERS).map(|server| address_of(server).ip()))?;
-        let host = router.attach("directory", DIRECTORY_SUBNET)?;
-        let mut directory = Directory::new(host, Router::address_in(DIRECTORY_SUBNET));
+        let namespace = router.attach("directory", DIRECTORY_SUBNET)?;
+        let mut directory = Directory::new(namespace, Router::address_in(DIRECTORY_SUBNET));
         directory.start()?;
         let start = |number: usize| {
-            let (host, address) =
+            let (namespace, address) =
                 (router.attach(&format!("server{number}"), number as u8)?, address_of(number));
             let flags = format!(
                 "{FLAGS} --listen={address} --advertise={address} --key-file={KEY_FILE} --directory={}",
                 directory.address
             );
-            Ok(Machine { server: host.visit(|| Server::start(program, &flags))?, host })
+            Ok(Machine { server: namespace.visit(|| Server::start(program, &flags))?, namespace })
         };
         Ok(Self { machines: (0..SERVERS).map(start).collect::<Result<_>>()?, directory, key, router })
     }
@@ -79,14 +79,14 @@ impl Rig {
     pub fn cut_off(&self, server: usize) -> Result<()> {
         let (from, to) = (address_of(server).ip(), self.directory.address);
         self.router
-            .host
+            .namespace
             .filter("forward", &[&format!("ip saddr {from} ip daddr {to} counter drop comment \"cut\"")])
     }
 
     /// Ends the cut, and gives how many packets it dropped.
     pub fn reconnect(&self) -> Result<u64> {
-        let dropped = self.router.host.counted("cut")?.packets;
-        self.router.host.stop_filtering().map(|()| dropped)
+        let dropped = self.router.namespace.counted("cut")?.packets;
+        self.router.namespace.stop_filtering().map(|()| dropped)
     }
 
     /// Waits until every server reaches the directory, and counts all three as alive.

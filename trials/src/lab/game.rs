@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nodestrike::games::nodes::Nodes;
 use nodestrike::games::ships::{Control, Ships};
 use nodestrike::internal::{PositionsBot, RelayBot};
 use nodestrike::load::{LinkSettings, Settings, Swarm, WorldBot};
 use nodestrike::world;
 
-use super::{Namespace, web};
+use super::{Namespace, PATIENCE, web};
 
 /// Leaves room for visitors, since a relay room's size is fixed by its first member.
 const RELAY_SEATS: u16 = 64;
@@ -41,7 +41,7 @@ impl fmt::Display for Game {
 }
 
 /// Some bots that play one game, on one thread.
-pub struct Party<'a> {
+pub struct BotGroup<'a> {
     pub game: Game,
     pub clients: u32,
     /// Link's rooms are this and a number, from 0. The server chooses classic ones.
@@ -49,10 +49,10 @@ pub struct Party<'a> {
     pub room_size: u32,
 }
 
-impl Party<'_> {
-    pub fn settings(&self, host: &Namespace) -> (Settings, LinkSettings) {
+impl BotGroup<'_> {
+    pub fn settings(&self, namespace: &Namespace) -> (Settings, LinkSettings) {
         let (mut settings, mut link) =
-            (Settings::new(host.server, self.clients), LinkSettings::new(self.room_size));
+            (Settings::new(namespace.server, self.clients), LinkSettings::new(self.room_size));
         settings.threads = Some(1);
         if self.game.is_world() {
             settings.tick_hz = world::Settings::default().tick_hz;
@@ -61,13 +61,20 @@ impl Party<'_> {
         (settings, link)
     }
 
-    pub fn start(&self, host: &Namespace) -> Result<Swarm> {
-        let (mut settings, link) = self.settings(host);
+    /// Waits for the swarm that was started from this, and fails unless all of it gets in.
+    pub fn await_joins(&self, swarm: &Swarm) -> Result<()> {
+        let joined = swarm.wait_for_joins(PATIENCE)?;
+        ensure!(joined == self.clients, "only {joined} of {} {} clients got in", self.clients, self.game);
+        Ok(())
+    }
+
+    pub fn start(&self, namespace: &Namespace) -> Result<Swarm> {
+        let (mut settings, link) = self.settings(namespace);
         if self.game == Game::Web {
             (settings.server, settings.web) = (web::ADDRESS, Some(web::target()?));
         }
         let seed = settings.seed;
-        host.within(|| {
+        namespace.within(|| {
             Ok(match self.game {
                 Game::Classic => Swarm::start_classic(settings),
                 Game::Positions | Game::Web => {

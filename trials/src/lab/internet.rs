@@ -1,4 +1,4 @@
-//! Two hosts on one cable, with no link to anything else. Their addresses are those kept for documentation, which
+//! Two namespaces on one cable, with no link to anything else. Their addresses are those kept for documentation, which
 //! a server takes for remote.
 //!
 //! ```text
@@ -25,14 +25,14 @@ pub struct Internet {
 }
 
 impl Internet {
-    /// Builds it, and moves this thread to the server's host.
+    /// Builds it, and moves this thread to the server's namespace.
     pub fn enter() -> Result<Self> {
         let (mut server, mut remote) = (Namespace::new()?, Namespace::new()?);
         server.server = Self::server_from(Ipv4Addr::LOCALHOST.into());
         remote.server = Self::server_from(Self::remote_v4(1));
         server.run(&format!("ip link add name cable type veth peer name cable netns {}", remote.path()))?;
-        for host in [&server, &remote] {
-            host.run(&format!("ip link set dev cable {CABLE_END}"))?;
+        for namespace in [&server, &remote] {
+            namespace.run(&format!("ip link set dev cable {CABLE_END}"))?;
         }
         server.run(&format!("ip address add {SERVER_V4} peer 198.51.100.0/24 dev cable"))?;
         server.run(&format!("ip address add {SERVER_V6} dev cable nodad"))?;
@@ -65,8 +65,8 @@ impl Internet {
         SocketAddr::new(address, PORT)
     }
 
-    /// The host that has this address.
-    pub fn host_of(&self, source: IpAddr) -> &Namespace {
+    /// The namespace that has this address.
+    pub fn namespace_of(&self, source: IpAddr) -> &Namespace {
         if source.is_loopback() { &self.server } else { &self.remote }
     }
 }

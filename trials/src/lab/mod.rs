@@ -1,9 +1,9 @@
 //! What every trial is made of: a closed network, the server in it, and honest clients.
 
-mod audience;
 pub mod clients;
 pub mod cores;
 mod game;
+mod honest_bots;
 mod internet;
 mod log;
 mod metrics;
@@ -20,8 +20,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-pub use self::audience::{Audience, Standard};
-pub use self::game::{Game, Party};
+pub use self::game::{BotGroup, Game};
+pub use self::honest_bots::{HonestBots, ServiceLevel};
 pub use self::internet::Internet;
 pub use self::metrics::Metrics;
 pub use self::namespace::Namespace;
@@ -45,8 +45,8 @@ impl Size {
         if self == Self::Full { full } else { small }
     }
 
-    pub fn standard(self) -> Standard {
-        self.pick(Standard::PROMPT, Standard::EVENTUAL)
+    pub fn service_level(self) -> ServiceLevel {
+        self.pick(ServiceLevel::PROMPT, ServiceLevel::EVENTUAL)
     }
 }
 

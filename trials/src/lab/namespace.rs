@@ -14,35 +14,35 @@ use serde_json::Value;
 use super::SERVER;
 
 pub struct Namespace {
-    namespace: File,
-    /// Where bots on this host find the server.
+    file: File,
+    /// Where bots in this namespace find the server.
     pub server: SocketAddr,
 }
 
 impl Namespace {
     pub fn new() -> Result<Self> {
-        let host = on_another_thread(|| {
+        let namespace = on_another_thread(|| {
             unshare(CloneFlags::CLONE_NEWNET).context(
                 "cannot make a network namespace; run as root, or under `unshare --map-root-user`",
             )?;
             Self::of_this_thread()
         })?;
-        host.run("ip link set lo up")?;
-        Ok(host)
+        namespace.run("ip link set lo up")?;
+        Ok(namespace)
     }
 
     fn of_this_thread() -> Result<Self> {
-        Ok(Self { namespace: File::open("/proc/thread-self/ns/net")?, server: SERVER })
+        Ok(Self { file: File::open("/proc/thread-self/ns/net")?, server: SERVER })
     }
 
     /// What `ip` takes for a namespace's name.
     pub fn path(&self) -> String {
-        format!("/proc/{}/fd/{}", std::process::id(), self.namespace.as_raw_fd())
+        format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd())
     }
 
     /// Moves this thread here, and with it the sockets, threads and processes that it makes from now on.
     pub fn enter(&self) -> Result<()> {
-        setns(&self.namespace, CloneFlags::CLONE_NEWNET).context("cannot enter a network namespace")
+        setns(&self.file, CloneFlags::CLONE_NEWNET).context("cannot enter a network namespace")
     }
 
     /// Does `work` here. The sockets and threads that it makes stay here.
@@ -92,8 +92,9 @@ impl Namespace {
     pub fn counted(&self, name: &str) -> Result<Traffic> {
         let table: Value = serde_json::from_str(&self.run("nft --json list table ip trial")?)?;
         let rules = table["nftables"].as_array().into_iter().flatten().map(|entry| &entry["rule"]);
-        let steps = rules.filter(|rule| rule["comment"] == name).filter_map(|rule| rule["expr"].as_array());
-        let traffic = steps.flatten().map(|step| &step["counter"]).find_map(|counter| {
+        let statements =
+            rules.filter(|rule| rule["comment"] == name).filter_map(|rule| rule["expr"].as_array());
+        let traffic = statements.flatten().map(|statement| &statement["counter"]).find_map(|counter| {
             Some(Traffic { packets: counter["packets"].as_u64()?, bytes: counter["bytes"].as_u64()? })
         });
         traffic.with_context(|| format!("nftables has no counter called {name}"))

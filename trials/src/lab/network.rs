@@ -1,4 +1,4 @@
-//! Three hosts around a router, with no link to anything else.
+//! Three namespaces around a router, with no link to anything else.
 //!
 //! ```text
 //! clients    10.1.0.2 ──┐
@@ -20,7 +20,7 @@ pub const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(10, 0, 0
 /// As on a real cable, what was sent in one piece crosses as separate datagrams.
 pub(super) const CABLE_END: &str = "address 02:00:00:00:00:01 arp off gso_max_segs 1 up";
 
-/// Each host's interface is `cable`. The router's are `server`, `clients` and `strangers`.
+/// Each namespace's interface is `cable`. The router's are `server`, `clients` and `strangers`.
 pub struct Network {
     pub server: Namespace,
     pub router: Namespace,
@@ -29,38 +29,39 @@ pub struct Network {
 }
 
 impl Network {
-    /// Builds it, and moves this thread to the server's host.
+    /// Builds it, and moves this thread to the server's namespace.
     pub fn enter() -> Result<Self> {
         let router = Router::new()?;
         let (server, clients, strangers) =
             (router.attach("server", 0)?, router.attach("clients", 1)?, router.attach("strangers", 2)?);
         server.enter()?;
-        Ok(Self { server, router: router.host, clients, strangers })
+        Ok(Self { server, router: router.namespace, clients, strangers })
     }
 }
 
-/// It forwards between up to eight hosts, each on a cable of its own.
+/// It forwards between up to eight namespaces, each on a cable of its own.
 pub struct Router {
-    pub host: Namespace,
+    pub namespace: Namespace,
 }
 
 impl Router {
     pub fn new() -> Result<Self> {
-        let host = Namespace::new()?;
-        host.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_forward", "1")?))?;
-        Ok(Self { host })
+        let namespace = Namespace::new()?;
+        namespace.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_forward", "1")?))?;
+        Ok(Self { namespace })
     }
 
-    /// Makes a host at [`Self::address_in`] the subnet. `name` is for the router's end of its cable.
+    /// Makes a namespace at [`Self::address_in`] the subnet. `name` is for the router's end of its cable.
     pub fn attach(&self, name: &str, subnet: u8) -> Result<Namespace> {
-        let (router, host) = (&self.host, Namespace::new()?);
-        router.run(&format!("ip link add name {name} type veth peer name cable netns {}", host.path()))?;
-        for (end, interface, number) in [(router, name, 1), (&host, "cable", 2)] {
+        let (router, namespace) = (&self.namespace, Namespace::new()?);
+        router
+            .run(&format!("ip link add name {name} type veth peer name cable netns {}", namespace.path()))?;
+        for (end, interface, number) in [(router, name, 1), (&namespace, "cable", 2)] {
             end.run(&format!("ip address add 10.{subnet}.0.{number}/16 dev {interface}"))?;
             end.run(&format!("ip link set dev {interface} {CABLE_END}"))?;
         }
-        host.run("ip route add 10.0.0.0/13 dev cable")?;
-        Ok(host)
+        namespace.run("ip route add 10.0.0.0/13 dev cable")?;
+        Ok(namespace)
     }
 
     pub fn address_in(subnet: u8) -> Ipv4Addr {

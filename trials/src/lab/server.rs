@@ -16,8 +16,9 @@ use super::log::Log;
 use super::{Metrics, Network, PATIENCE, SERVER, eventually};
 use crate::verdict::Verdict;
 
-/// The kernel kills it when the thread that started it ends. As under the package's unit, it is lent `CAP_NET_RAW`, which it
-/// gives up, and may lock memory: servers that run side by side would share one small limit. It has no other capability.
+/// Flags for `setpriv`. The kernel kills the server when the thread that started it ends. It keeps only two capabilities:
+/// `CAP_NET_RAW`, for AF_XDP, and `CAP_IPC_LOCK`, without which servers that run side by side would share one small
+/// limit on locked memory.
 const CONFINEMENT: [&str; 4] = [
     "--pdeathsig=KILL",
     "--bounding-set=-all,+net_raw,+ipc_lock",
@@ -33,13 +34,13 @@ pub struct Program {
 
 impl Program {
     /// Starts it once, so that a missing right, tool or flag is told once, and not as every trial's failure.
-    pub fn rehearse(&self) -> Result<()> {
+    pub fn check_it_starts(&self) -> Result<()> {
         let start = || Network::enter().and_then(|_network| Server::start(self, "--shards=1").map(drop));
         thread::scope(|scope| super::join(scope.spawn(start)))
     }
 }
 
-/// It lives on the host of the thread that starts it, and must be used from there.
+/// It lives in the namespace of the thread that starts it, and must be used from there.
 pub struct Server {
     command: Command,
     child: Child,
@@ -100,18 +101,18 @@ impl Server {
 
     pub fn metrics(&mut self) -> Result<Metrics> {
         let page = Scrape::fetch(Self::HTTP);
-        self.tend()?;
+        self.check_running()?;
         page.map(Metrics).context("the server does not answer /metrics")
     }
 
     pub fn is_healthy(&mut self) -> Result<bool> {
         let reply = http::get(Self::HTTP, "/healthz", PATIENCE);
-        self.tend()?;
+        self.check_running()?;
         Ok(reply.context("the server does not answer /healthz")?.0 == 200)
     }
 
     /// Keeps its log flowing, and fails if it has ended.
-    fn tend(&mut self) -> Result<&str> {
+    fn check_running(&mut self) -> Result<&str> {
         let status = self.child.try_wait()?;
         let said = self.log.read()?;
         match status {
@@ -124,12 +125,15 @@ impl Server {
 
     fn await_listening(&mut self) -> Result<()> {
         let is_listening = |said: &str| said.contains(" listening listen=") || said.contains("\"listening\"");
-        ensure!(eventually(|| self.tend().map(is_listening))?, "the server never said that it is listening");
+        ensure!(
+            eventually(|| self.check_running().map(is_listening))?,
+            "the server never said that it is listening"
+        );
         Ok(())
     }
 
     /// Once every client has gone, the server must empty, and then stop when told to.
-    pub fn dismiss(mut self, verdict: &mut Verdict) -> Result<()> {
+    pub fn judge_shutdown(mut self, verdict: &mut Verdict) -> Result<()> {
         eventually(|| Ok(self.metrics()?.occupancy()?.is_empty()))?;
         let ghosts = self.metrics()?.occupancy()?;
         verdict.check("no client, connection or room remains", ghosts.is_empty(), ghosts.join(", "));

@@ -22,13 +22,13 @@ pub struct Stamp {
 
 /// Another member, since this player was last introduced to it.
 #[derive(Default)]
-pub struct Acquaintance {
+pub struct OtherMember {
     pub last: Option<Stamp>,
     pub is_away: bool,
     last_heard: Option<Instant>,
 }
 
-impl Acquaintance {
+impl OtherMember {
     /// The first message may have any number, since the sender may have been here first.
     fn hear(&mut self, stamp: Stamp) -> Result<()> {
         let due = self.last.replace(stamp).map_or(stamp, |last| Stamp { number: last.number + 1, ..last });
@@ -40,7 +40,7 @@ impl Acquaintance {
 pub struct Talker {
     pub session: Session,
     pub has_returned: bool,
-    pub others: BTreeMap<MemberId, Acquaintance>,
+    pub others: BTreeMap<MemberId, OtherMember>,
     /// That of its next message.
     pub next: Stamp,
     pub heard: u64,
@@ -83,8 +83,13 @@ impl Talker {
         Ok(())
     }
 
+    /// Whether it has each of these messages but its own. Streams are in order, so none before them is missing.
+    pub fn has_heard_all(&self, stamps: impl IntoIterator<Item = Stamp>) -> bool {
+        stamps.into_iter().all(|stamp| stamp.process == self.next.process || self.has_heard(stamp))
+    }
+
     /// Whether it has that message or a later one, from a member who is not away.
-    pub fn has_heard(&self, stamp: Stamp) -> bool {
+    fn has_heard(&self, stamp: Stamp) -> bool {
         let mut heard = self.others.values().filter(|other| !other.is_away).filter_map(|other| other.last);
         heard.any(|last| last.process == stamp.process && last.number >= stamp.number)
     }
@@ -102,7 +107,7 @@ impl Talker {
         match event {
             Event::Joined { is_return, .. } => self.has_returned = is_return,
             Event::MemberJoined { member, .. } => {
-                let known = self.others.insert(member, Acquaintance::default());
+                let known = self.others.insert(member, OtherMember::default());
                 ensure!(known.is_none(), "member {member} was introduced twice");
             }
             Event::MemberLeft { member, .. } => _ = self.others.remove(&member),
@@ -131,7 +136,7 @@ impl Talker {
         Ok(())
     }
 
-    fn other(&mut self, member: MemberId) -> Result<&mut Acquaintance> {
+    fn other(&mut self, member: MemberId) -> Result<&mut OtherMember> {
         self.others
             .get_mut(&member)
             .with_context(|| format!("news came of member {member}, who is not known"))
@@ -145,7 +150,7 @@ mod tests {
     #[test]
     fn a_message_that_is_lost_doubled_or_from_another_process_is_noticed() {
         let is_sound = |stamps: &[(u32, u32)]| {
-            let mut other = Acquaintance::default();
+            let mut other = OtherMember::default();
             stamps.iter().all(|&(process, number)| other.hear(Stamp { process, number }).is_ok())
         };
         assert!(is_sound(&[(1, 7), (1, 8), (1, 9)]));

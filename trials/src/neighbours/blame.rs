@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Stage, witnesses};
+use super::{Testbed, witnesses};
 use crate::lab::clients::Endings;
 use crate::lab::{Server, Size};
 
@@ -34,7 +34,7 @@ impl Told {
 
     /// Checks that they were told of a throttle, or given one of the `reasons`, and that nobody got a reason that
     /// hides the cause. Whatever they were told must be counted, and the log must name one of the `culprits`.
-    pub fn judge(&self, stage: &mut Stage, reasons: &[&str], culprits: &[&str]) -> Result<()> {
+    pub fn judge(&self, testbed: &mut Testbed, reasons: &[&str], culprits: &[&str]) -> Result<()> {
         let Self { endings, .. } = self;
         let given: Vec<&str> = reasons.iter().copied().filter(|reason| endings.count(reason) > 0).collect();
         let throttles = [("room_throttles", self.of_room_throttle), ("relay_throttles", self.of_relay_cap)];
@@ -46,18 +46,18 @@ impl Told {
         let is_clear = has_text && endings.are_all_among(&[reasons, &[ROOM_CLOSED]].concat());
         let is_told = !given.is_empty() || !throttles.is_empty();
         let seen = format!("of {throttles:?}; refused or closed: {endings}");
-        stage.verdict.check("those at fault are told why", is_told && is_clear, seen);
+        testbed.verdict.check("those at fault are told why", is_told && is_clear, seen);
 
-        let page = stage.server.metrics()?;
+        let page = testbed.server.metrics()?;
         let ends = given.iter().map(|reason| (reason, page.ended_as(reason)));
         for (what, count) in
             ends.chain(throttles.iter().map(|name| (name, page.get(&format!("link_{name}_total")))))
         {
             let count = count?;
-            stage.verdict.check(format!("it is counted: {what}"), count > 0.0, count);
+            testbed.verdict.check(format!("it is counted: {what}"), count > 0.0, count);
         }
         // To be full is no fault of a room's.
-        if given == [FULL] && throttles.is_empty() { Ok(()) } else { check_logged(stage, culprits) }
+        if given == [FULL] && throttles.is_empty() { Ok(()) } else { check_logged(testbed, culprits) }
     }
 }
 
@@ -66,25 +66,25 @@ fn warnings(server: &mut Server) -> Result<Vec<String>> {
     Ok(server.log.read()?.lines().filter(is_warning).map(Into::into).collect())
 }
 
-fn check_logged(stage: &mut Stage, culprits: &[&str]) -> Result<()> {
-    let warnings = warnings(&mut stage.server)?;
+fn check_logged(testbed: &mut Testbed, culprits: &[&str]) -> Result<()> {
+    let warnings = warnings(&mut testbed.server)?;
     let naming = warnings.iter().find(|line| culprits.iter().any(|culprit| line.contains(culprit)));
     let seen = naming.or(warnings.first()).map_or("no warning", String::as_str);
-    match stage.size {
-        Size::Full => stage.verdict.check(
+    match testbed.size {
+        Size::Full => testbed.verdict.check(
             format!("it is logged, naming {}", culprits.join(" or ")),
             naming.is_some(),
             seen,
         ),
         // Warnings are rationed, and on a busy machine a witness may be slowed first.
-        Size::Small => stage.verdict.check("it is logged", !warnings.is_empty(), seen),
+        Size::Small => testbed.verdict.check("it is logged", !warnings.is_empty(), seen),
     }
-    stage.verdict.note("such warnings", warnings.len());
+    testbed.verdict.note("such warnings", warnings.len());
     Ok(())
 }
 
-pub fn check_witnesses_are_not_blamed(stage: &mut Stage) -> Result<()> {
-    let naming = warnings(&mut stage.server)?.into_iter().find(|line| line.contains(witnesses::ROOMS));
-    stage.verdict.check("no warning blames a witness", naming.is_none(), naming.unwrap_or_default());
+pub fn check_witnesses_are_not_blamed(testbed: &mut Testbed) -> Result<()> {
+    let naming = warnings(&mut testbed.server)?.into_iter().find(|line| line.contains(witnesses::ROOMS));
+    testbed.verdict.check("no warning blames a witness", naming.is_none(), naming.unwrap_or_default());
     Ok(())
 }

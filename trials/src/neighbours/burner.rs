@@ -14,7 +14,7 @@ use nodestrike::link::{
 use nodestrike::world::{Mode, add_game};
 
 use super::blame::{OVER_SHARE, Told};
-use super::{LOOPBACK, Stage};
+use super::{LOOPBACK, Testbed};
 use crate::lab;
 use crate::lab::clients::{Clients, Listener, Player, Role};
 
@@ -89,13 +89,13 @@ impl Room for Burner {
 }
 
 /// Sends 20 messages a second, of which every other one is reliable.
-struct Talker {
+struct Sender {
     listener: Listener,
     next_turn: Instant,
     is_reliable: bool,
 }
 
-impl Role for Talker {
+impl Role for Sender {
     fn play(&mut self, now: Instant, client: &mut ClientEnd) -> Option<Instant> {
         self.listener.play(now, client);
         if self.next_turn <= now {
@@ -107,25 +107,25 @@ impl Role for Talker {
     }
 }
 
-pub fn play(stage: &mut Stage) -> Result<()> {
-    let told = stage.abuse(
-        &stage.internet.server,
-        |cues| {
-            let (mut talkers, mut visitor) = (Clients::new()?, Clients::new()?);
+pub fn play(testbed: &mut Testbed) -> Result<()> {
+    let told = testbed.abuse(
+        &testbed.internet.server,
+        |signals| {
+            let (mut senders, mut visitor) = (Clients::new()?, Clients::new()?);
             let join = || Join::or_create(GAME, "1", ROOM);
-            let told = |talkers: &Clients<Player<Talker>>| Told {
-                of_room_throttle: talkers.all().any(|talker| talker.role.listener.is_throttled),
+            let told = |senders: &Clients<Player<Sender>>| Told {
+                of_room_throttle: senders.all().any(|sender| sender.role.listener.is_throttled),
                 of_relay_cap: false,
-                endings: talkers.endings(),
+                endings: senders.endings(),
             };
-            cues.keep_up(|| {
-                for _ in talkers.seated() + talkers.connecting()..MEMBERS {
-                    let talker = Talker {
+            signals.keep_up(|| {
+                for _ in senders.seated() + senders.connecting()..MEMBERS {
+                    let sender = Sender {
                         listener: Listener::default(),
                         next_turn: Instant::now(),
                         is_reliable: false,
                     };
-                    talkers.add(LOOPBACK, Player::new(join(), Box::new(talker))?)?;
+                    senders.add(LOOPBACK, Player::new(join(), Box::new(sender))?)?;
                 }
                 if visitor.connecting() == 0 {
                     visitor = Clients::new()?;
@@ -133,21 +133,21 @@ pub fn play(stage: &mut Stage) -> Result<()> {
                 }
                 let end = Instant::now() + TURNOVER;
                 while Instant::now() < end {
-                    talkers.pass()?;
+                    senders.pass()?;
                     visitor.pass()?;
                 }
-                Ok(told(&talkers).is_anything())
+                Ok(told(&senders).is_anything())
             })?;
-            Ok(told(&talkers))
+            Ok(told(&senders))
         },
         |_| Ok(()),
     )?;
     let mut have_run = Vec::new();
     let have_all_run = lab::eventually(|| {
-        let log = stage.server.log.read()?;
+        let log = testbed.server.log.read()?;
         have_run = HOOKS.into_iter().filter(|hook| log.contains(&format!("burning in {hook}"))).collect();
         Ok(have_run == HOOKS)
     })?;
-    stage.verdict.check("it happened: every hook has burnt", have_all_run, have_run.join(", "));
-    told.judge(stage, &[OVER_SHARE], &[ROOM])
+    testbed.verdict.check("it happened: every hook has burnt", have_all_run, have_run.join(", "));
+    told.judge(testbed, &[OVER_SHARE], &[ROOM])
 }

@@ -7,35 +7,36 @@ use anyhow::Result;
 use nodestrike::games::relay;
 use nodestrike::link::Join;
 
-use super::stage::Cues;
-use super::{Stage, member};
+use super::testbed::AbuseSignals;
+use super::{Testbed, member};
 use crate::lab::clients::{Clients, Endings, Player};
-use crate::lab::{Game, Internet, Namespace, PATIENCE, Party, Size};
+use crate::lab::{BotGroup, Game, Internet, Namespace, PATIENCE, Size};
 
-pub fn behind_one_nat(stage: &mut Stage) -> Result<()> {
-    let party = |(game, clients, room_size)| Party { game, clients, rooms: "campus", room_size };
-    play(stage, &[(Game::Positions, 200, 8), (Game::Relay, 200, 4), (Game::Ships, 100, 4)].map(party))
+pub fn behind_one_nat(testbed: &mut Testbed) -> Result<()> {
+    let group = |(game, clients, room_size)| BotGroup { game, clients, rooms: "campus", room_size };
+    play(testbed, &[(Game::Positions, 200, 8), (Game::Relay, 200, 4), (Game::Ships, 100, 4)].map(group))
 }
 
-pub fn from_one_load_generator(stage: &mut Stage) -> Result<()> {
-    play(stage, &[Party { game: Game::Positions, clients: 1000, rooms: "load", room_size: 128 }])
+pub fn from_one_load_generator(testbed: &mut Testbed) -> Result<()> {
+    play(testbed, &[BotGroup { game: Game::Positions, clients: 1000, rooms: "load", room_size: 128 }])
 }
 
-fn play(stage: &mut Stage, parties: &[Party]) -> Result<()> {
-    let (host, size) = (&stage.internet.remote, stage.size);
-    let arrive =
-        |cues: &Cues| if size == Size::Full { bots(cues, host, parties) } else { listeners(cues, parties) };
-    let (joined, endings) = stage.abuse(host, arrive, |_| Ok(()))?;
-    let clients: u32 = parties.iter().map(|party| party.clients).sum();
-    stage.verdict.equal("those that got in = those that tried", joined.into(), clients.into());
-    stage.verdict.check("none is refused or closed", endings.is_empty(), endings);
+fn play(testbed: &mut Testbed, groups: &[BotGroup]) -> Result<()> {
+    let (namespace, size) = (&testbed.internet.remote, testbed.size);
+    let arrive = |signals: &AbuseSignals| {
+        if size == Size::Full { bots(signals, namespace, groups) } else { listeners(signals, groups) }
+    };
+    let (joined, endings) = testbed.abuse(namespace, arrive, |_| Ok(()))?;
+    let clients: u32 = groups.iter().map(|group| group.clients).sum();
+    testbed.verdict.equal("those that got in = those that tried", joined.into(), clients.into());
+    testbed.verdict.check("none is refused or closed", endings.is_empty(), endings);
     Ok(())
 }
 
-fn bots(cues: &Cues, host: &Namespace, parties: &[Party]) -> Result<(u32, Endings)> {
-    let swarms = parties.iter().map(|party| party.start(host)).collect::<Result<Vec<_>>>()?;
+fn bots(signals: &AbuseSignals, namespace: &Namespace, groups: &[BotGroup]) -> Result<(u32, Endings)> {
+    let swarms = groups.iter().map(|group| group.start(namespace)).collect::<Result<Vec<_>>>()?;
     let joined = swarms.iter().map(|swarm| swarm.wait_for_joins(PATIENCE)).sum::<Result<u32, _>>()?;
-    cues.keep_up(|| {
+    signals.keep_up(|| {
         thread::sleep(Duration::from_millis(100));
         Ok(true)
     })?;
@@ -43,16 +44,16 @@ fn bots(cues: &Cues, host: &Namespace, parties: &[Party]) -> Result<(u32, Ending
 }
 
 /// A debug build cannot serve so many that play, so as many sit in relay rooms of at most eight.
-fn listeners(cues: &Cues, parties: &[Party]) -> Result<(u32, Endings)> {
+fn listeners(signals: &AbuseSignals, groups: &[BotGroup]) -> Result<(u32, Endings)> {
     let mut listeners = Clients::new()?;
-    for party in parties {
-        for number in 0..party.clients {
-            let room = format!("{}-{}", party.game, number / party.room_size.min(8));
+    for group in groups {
+        for number in 0..group.clients {
+            let room = format!("{}-{}", group.game, number / group.room_size.min(8));
             let join = Join::or_create(relay::NAME, member::VERSION, &room);
             listeners.add(Internet::remote_v4(1), Player::listening(join)?)?;
         }
     }
     listeners.settle()?;
-    cues.keep_up(|| listeners.pass().map(|()| true))?;
+    signals.keep_up(|| listeners.pass().map(|()| true))?;
     Ok((listeners.seated() as u32, listeners.endings()))
 }

@@ -8,9 +8,9 @@ use nodestrike::load::Swarm;
 use nodestrike::world::Replica;
 
 use super::blame::{FULL, OVER_SHARE, Told};
-use super::{LOOPBACK, Stage};
+use super::{LOOPBACK, Testbed};
 use crate::lab::clients::{Client, Clients, Listener, Player};
-use crate::lab::{Game, Party};
+use crate::lab::{BotGroup, Game};
 
 const ROOM: &str = "greedy";
 
@@ -23,28 +23,28 @@ const LULL: Duration = Duration::from_secs(1);
 /// member listens for those.
 ///
 /// How many are too many for a debug build depends on the machine, so the small form sends waves until it has an answer.
-pub fn play(stage: &mut Stage) -> Result<()> {
-    let (host, wave) = (&stage.internet.server, stage.size.pick(BOTS, 100));
-    let (joined, asked, told) = stage.abuse(
-        host,
-        |cues| {
+pub fn play(testbed: &mut Testbed) -> Result<()> {
+    let (namespace, wave) = (&testbed.internet.server, testbed.size.pick(BOTS, 100));
+    let (joined, asked, told) = testbed.abuse(
+        namespace,
+        |signals| {
             let mut listeners = Clients::new()?;
             listeners.admit(LOOPBACK, Player::listening(Replica::<Ships>::join(&format!("{ROOM}-0")))?)?;
             let (mut swarms, mut asked) = (Vec::new(), 0);
             while asked < BOTS && !told(&listeners, &swarms).is_anything() {
-                let swarm =
-                    Party { game: Game::Ships, clients: wave, rooms: ROOM, room_size: wave }.start(host)?;
+                let swarm = BotGroup { game: Game::Ships, clients: wave, rooms: ROOM, room_size: wave }
+                    .start(namespace)?;
                 wait_for_lull(&swarm, &mut listeners)?;
                 swarms.push(swarm);
                 asked += wave;
             }
-            cues.keep_up(|| listeners.pass().map(|()| told(&listeners, &swarms).is_anything()))?;
+            signals.keep_up(|| listeners.pass().map(|()| told(&listeners, &swarms).is_anything()))?;
             Ok((swarms.iter().map(Swarm::joined).sum::<u32>(), asked, told(&listeners, &swarms)))
         },
         |_| Ok(()),
     )?;
-    stage.verdict.check("it happened: bots got in", joined > 0, format!("{joined} of {asked}"));
-    told.judge(stage, &[FULL, OVER_SHARE], &[ROOM])
+    testbed.verdict.check("it happened: bots got in", joined > 0, format!("{joined} of {asked}"));
+    told.judge(testbed, &[FULL, OVER_SHARE], &[ROOM])
 }
 
 fn wait_for_lull(swarm: &Swarm, listeners: &mut Clients<Player<Listener>>) -> Result<()> {

@@ -12,8 +12,8 @@ use nodestrike::link::Delivery;
 use super::blame::{OVER_SHARE, Told};
 use super::forger::Forger;
 use super::member::{self, Members};
-use super::stage::Cues;
-use super::{LOOPBACK, Stage};
+use super::testbed::AbuseSignals;
+use super::{LOOPBACK, Testbed};
 use crate::lab::Internet;
 use crate::lab::clients::{Clients, Endings};
 
@@ -25,29 +25,32 @@ const MESSAGES_A_ROUND: u32 = 3000;
 /// With the relay's header, it is the longest message: 1 MiB.
 const HONEST_LEN: usize = Delivery::ReliableOrdered.max_len() - relay::HEADER_LEN;
 
-pub fn in_one_room(stage: &mut Stage) -> Result<()> {
-    play(stage, LOOPBACK, |_| ROOM.into())
+pub fn in_one_room(testbed: &mut Testbed) -> Result<()> {
+    play(testbed, LOOPBACK, |_| ROOM.into())
 }
 
 /// No room or connection of theirs holds as much as the honest pair does.
-pub fn in_rooms_of_their_own(stage: &mut Stage) -> Result<()> {
-    play(stage, LOOPBACK, |number| format!("{ROOM}-{number}"))
+pub fn in_rooms_of_their_own(testbed: &mut Testbed) -> Result<()> {
+    play(testbed, LOOPBACK, |number| format!("{ROOM}-{number}"))
 }
 
-pub fn from_a_remote_address(stage: &mut Stage) -> Result<()> {
-    play(stage, Internet::remote_v4(1), |number| format!("{ROOM}-{number}"))
+pub fn from_a_remote_address(testbed: &mut Testbed) -> Result<()> {
+    play(testbed, Internet::remote_v4(1), |number| format!("{ROOM}-{number}"))
 }
 
-fn play(stage: &mut Stage, source: IpAddr, room_of: fn(usize) -> String) -> Result<()> {
-    let (host, connections) = (stage.internet.host_of(source), stage.size.pick(418, 40));
-    let (messages, endings) =
-        stage.abuse(host, |cues| leave_gaps(cues, connections, source, room_of), judge_honest_pair)?;
-    stage.verdict.note("each was to send", format!("{messages} messages, in {} kB", messages * 6 / 1000));
-    Told::from(endings).judge(stage, &[OVER_SHARE], &[ROOM, &source.to_string()])
+fn play(testbed: &mut Testbed, source: IpAddr, room_of: fn(usize) -> String) -> Result<()> {
+    let (namespace, connections) = (testbed.internet.namespace_of(source), testbed.size.pick(418, 40));
+    let (messages, endings) = testbed.abuse(
+        namespace,
+        |signals| leave_gaps(signals, connections, source, room_of),
+        judge_honest_pair,
+    )?;
+    testbed.verdict.note("each was to send", format!("{messages} messages, in {} kB", messages * 6 / 1000));
+    Told::from(endings).judge(testbed, &[OVER_SHARE], &[ROOM, &source.to_string()])
 }
 
 fn leave_gaps(
-    cues: &Cues,
+    signals: &AbuseSignals,
     connections: usize,
     source: IpAddr,
     room_of: fn(usize) -> String,
@@ -67,20 +70,20 @@ fn leave_gaps(
         let enough = Instant::now() + Duration::from_secs(10);
         forgers.run_until("they have sent", |it| it.all().all(Forger::is_done) || Instant::now() > enough)?;
     }
-    cues.keep_up(|| forgers.pass().map(|()| true))?;
+    signals.keep_up(|| forgers.pass().map(|()| true))?;
     Ok((quota.get(), forgers.endings()))
 }
 
-fn judge_honest_pair(stage: &mut Stage) -> Result<()> {
-    let page = stage.server.metrics()?;
+fn judge_honest_pair(testbed: &mut Testbed) -> Result<()> {
+    let page = testbed.server.metrics()?;
     let (held, most) = (page.get("link_buffered_bytes")?, page.get("link_memory_limit_bytes")?);
     let seen = format!("{:.0} of {:.0} MB", held / 1e6, most / 1e6);
-    stage.verdict.check("the shard's messages are within their cap", held <= most, seen);
+    testbed.verdict.check("the shard's messages are within their cap", held <= most, seen);
 
     let start = Instant::now();
     let outcome = exchange_long_messages();
     let seen = outcome.as_ref().map_or_else(ToString::to_string, |()| format!("{:.1?}", start.elapsed()));
-    stage.verdict.check("an honest pair sends 1 MiB each way", outcome.is_ok(), seen);
+    testbed.verdict.check("an honest pair sends 1 MiB each way", outcome.is_ok(), seen);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ mod member;
 mod newcomers;
 mod relay_cap;
 mod shares;
-mod stage;
+mod testbed;
 mod witnesses;
 mod worlds;
 
@@ -21,7 +21,7 @@ use anyhow::Result;
 
 pub use self::burner::games_with_burner;
 use self::shares::{ONE_ADDRESS, ONE_SITE, SEATS, WORLDS};
-use self::stage::Stage;
+use self::testbed::Testbed;
 
 /// How many small cases run side by side. Most of their time is waiting.
 pub const SMALL_AT_ONCE: usize = 3;
@@ -32,7 +32,7 @@ pub struct Case {
     pub name: &'static str,
     pub summary: &'static str,
     /// Causes the abuse, and judges what became of the abusers.
-    play: fn(&mut Stage) -> Result<()>,
+    play: fn(&mut Testbed) -> Result<()>,
     /// For `serve`, which otherwise has its defaults.
     flags: &'static str,
     /// More of them, for the small form.
@@ -44,7 +44,7 @@ pub struct Case {
 }
 
 impl Case {
-    const fn new(name: &'static str, summary: &'static str, play: fn(&mut Stage) -> Result<()>) -> Self {
+    const fn new(name: &'static str, summary: &'static str, play: fn(&mut Testbed) -> Result<()>) -> Self {
         Self {
             name,
             summary,
@@ -100,7 +100,7 @@ pub static ALL: &[Case] = &[
     Case::new("site-worlds", "they ask for every world", |it| shares::play(it, WORLDS, ONE_SITE))
         .with_flags(shares::FLAGS),
     Case::new("campus", "500 honest players behind one remote address", campus::behind_one_nat),
-    Case::new("load", "1,000 bots from one remote host", campus::from_one_load_generator),
+    Case::new("load", "1,000 bots from one remote machine", campus::from_one_load_generator),
     Case::new("relay-host", "a remote host sends 500 bytes at 60 Hz to 15 guests", relay_cap::steady_host),
     Case::new("relay-level", "it sends 7 guests a level of 1 MB, and then five bytes", relay_cap::level),
     Case::new("relay-flood", "it sends far more than the relay's cap", relay_cap::flood),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use nodestrike::games::relay::Limit;
 use nodestrike::link::Delivery;
 
-use super::Stage;
+use super::Testbed;
 use super::member::{self, Members};
 use crate::lab::clients::ClientId;
 use crate::lab::{Internet, Size};
@@ -26,13 +26,13 @@ const LEVEL_LEN: usize = 1_000_000;
 const LONGEST_WAIT_BEHIND_A_LEVEL: Duration = Duration::from_millis(250);
 
 /// A host sends 500 bytes at 60 Hz to 15 guests.
-pub fn steady_host(stage: &mut Stage) -> Result<()> {
+pub fn steady_host(testbed: &mut Testbed) -> Result<()> {
     // A minute is more than the burst alone would carry. A busy machine may rightly drop unreliable messages.
     let (messages, delivery) =
-        stage.size.pick((3600, Delivery::Unreliable), (180, Delivery::ReliableOrdered));
-    let (least, is_told) = stage.abuse(
-        &stage.internet.remote,
-        |cues| {
+        testbed.size.pick((3600, Delivery::Unreliable), (180, Delivery::ReliableOrdered));
+    let (least, is_told) = testbed.abuse(
+        &testbed.internet.remote,
+        |signals| {
             let mut members = Members::new()?;
             let ids = member::gather(&mut members, Internet::remote_v4(1), ROOM, 16)?;
             let (start, mut sent) = (Instant::now(), 0);
@@ -48,24 +48,24 @@ pub fn steady_host(stage: &mut Stage) -> Result<()> {
                 .run_until("all arrive", |it| it.all().filter(|it| it.role.received == sent).count() == 15);
             let counts =
                 ids[1..].iter().map(|&id| Ok(members.get(id)?.role.received)).collect::<Result<Vec<_>>>()?;
-            cues.keep_up(|| members.pass().map(|()| true))?;
+            signals.keep_up(|| members.pass().map(|()| true))?;
             Ok((counts.into_iter().min().unwrap_or(0), members.get(ids[0])?.role.is_capped()))
         },
         |_| Ok(()),
     )?;
-    stage.verdict.equal(
+    testbed.verdict.equal(
         "messages that the worst-served guest got = those sent",
         least as f64,
         messages as f64,
     );
-    check_unnoticed(stage, is_told)
+    check_unnoticed(testbed, is_told)
 }
 
 /// A host sends a level to 7 guests, and as soon as the server has it, five bytes on another channel.
-pub fn level(stage: &mut Stage) -> Result<()> {
-    let (wait, is_told) = stage.abuse(
-        &stage.internet.remote,
-        |cues| {
+pub fn level(testbed: &mut Testbed) -> Result<()> {
+    let (wait, is_told) = testbed.abuse(
+        &testbed.internet.remote,
+        |signals| {
             let mut members = Members::new()?;
             let host = member::gather(&mut members, Internet::remote_v4(1), ROOM, 8)?[0];
             members.get(host)?.broadcast(0, Delivery::ReliableOrdered, &vec![7; LEVEL_LEN])?;
@@ -81,35 +81,39 @@ pub fn level(stage: &mut Stage) -> Result<()> {
                 .run_until("the five bytes arrive", |it| guests_with(it, |len| len % LEVEL_LEN == 5) == 7)?;
             let wait = sent.elapsed();
             members.run_until("the level arrives", |it| guests_with(it, |len| len == LEVEL_LEN + 5) == 7)?;
-            cues.keep_up(|| members.pass().map(|()| true))?;
+            signals.keep_up(|| members.pass().map(|()| true))?;
             Ok((wait, members.get(host)?.role.is_capped()))
         },
         |_| Ok(()),
     )?;
-    let limit = stage.size.pick(format!(" within {LONGEST_WAIT_BEHIND_A_LEVEL:?}"), String::new());
-    let is_prompt = stage.size == Size::Small || wait <= LONGEST_WAIT_BEHIND_A_LEVEL;
-    stage.verdict.check(format!("every guest gets the five bytes{limit}"), is_prompt, format!("{wait:.0?}"));
-    check_unnoticed(stage, is_told)
+    let limit = testbed.size.pick(format!(" within {LONGEST_WAIT_BEHIND_A_LEVEL:?}"), String::new());
+    let is_prompt = testbed.size == Size::Small || wait <= LONGEST_WAIT_BEHIND_A_LEVEL;
+    testbed.verdict.check(
+        format!("every guest gets the five bytes{limit}"),
+        is_prompt,
+        format!("{wait:.0?}"),
+    );
+    check_unnoticed(testbed, is_told)
 }
 
-fn check_unnoticed(stage: &mut Stage, is_told: bool) -> Result<()> {
-    let counted = stage.server.metrics()?.get("link_relay_throttles_total")?;
+fn check_unnoticed(testbed: &mut Testbed, is_told: bool) -> Result<()> {
+    let counted = testbed.server.metrics()?.get("link_relay_throttles_total")?;
     let seen = format!("{counted} counted{}", if is_told { ", and it was told" } else { "" });
-    stage.verdict.check("the host never reaches the cap", !is_told && counted == 0.0, seen);
+    testbed.verdict.check("the host never reaches the cap", !is_told && counted == 0.0, seen);
     Ok(())
 }
 
 /// A host sends 15 guests all that Link carries, which would be 60 times the cap.
-pub fn flood(stage: &mut Stage) -> Result<()> {
-    exceed(stage, Limit::Sender, DEFAULT_BYTES_A_SECOND, (1, 16), |members, host| {
+pub fn flood(testbed: &mut Testbed) -> Result<()> {
+    exceed(testbed, Limit::Sender, DEFAULT_BYTES_A_SECOND, (1, 16), |members, host| {
         members.get(host)?.role.flood.get_or_insert_with(|| vec![7; 1000]);
         Ok(())
     })
 }
 
 /// 32 hosts at one address each send a guest 40 kB/s, which together is eight times the address's cap.
-pub fn flood_by_many(stage: &mut Stage) -> Result<()> {
-    exceed(stage, Limit::Address, SENDERS_AN_ADDRESS * LOW_BYTES_A_SECOND, (32, 2), |members, host| {
+pub fn flood_by_many(testbed: &mut Testbed) -> Result<()> {
+    exceed(testbed, Limit::Address, SENDERS_AN_ADDRESS * LOW_BYTES_A_SECOND, (32, 2), |members, host| {
         // With a full queue it is sending enough.
         _ = members.get(host)?.broadcast(0, Delivery::Unreliable, &[7; 1000]);
         Ok(())
@@ -118,23 +122,23 @@ pub fn flood_by_many(stage: &mut Stage) -> Result<()> {
 
 /// Fills so many rooms of such a size, and has each one's host `send` every 25 ms.
 fn exceed(
-    stage: &mut Stage,
+    testbed: &mut Testbed,
     limit: Limit,
     bytes_a_second: f64,
     (rooms, room_size): (usize, u16),
     send: fn(&mut Members, ClientId) -> Result<()>,
 ) -> Result<()> {
     let source = Internet::remote_v4(1);
-    let (bytes, seconds, is_told, told) = stage.abuse(
-        &stage.internet.remote,
-        |cues| {
+    let (bytes, seconds, is_told, told) = testbed.abuse(
+        &testbed.internet.remote,
+        |signals| {
             let mut members = Members::new()?;
             let open =
                 |room| Ok(member::gather(&mut members, source, &format!("{ROOM}-{room}"), room_size)?[0]);
             let hosts = (0..rooms).map(open).collect::<Result<Vec<_>>>()?;
             let is_told = |members: &Members| members.all().any(|member| member.role.limits.contains(&limit));
             let start = Instant::now();
-            cues.keep_up(|| {
+            signals.keep_up(|| {
                 let next = Instant::now() + Duration::from_millis(25);
                 hosts.iter().try_for_each(|&host| send(&mut members, host))?;
                 members.pass()?;
@@ -151,10 +155,14 @@ fn exceed(
     )?;
     let most = bytes_a_second * (BURST_SECONDS + seconds);
     let seen = format!("{:.1} of {:.1} MB, in {seconds:.0} s", bytes / 1e6, most / 1e6);
-    stage.verdict.check("the guests get no more than the burst and the rate allow", bytes <= most, &seen);
-    if stage.size == Size::Full {
-        stage.verdict.check("they get at least half of that", bytes >= most / 2.0, seen);
+    testbed.verdict.check("the guests get no more than the burst and the rate allow", bytes <= most, &seen);
+    if testbed.size == Size::Full {
+        testbed.verdict.check("they get at least half of that", bytes >= most / 2.0, seen);
     }
-    stage.verdict.check(format!("a host is told that it is throttled, by the limit {limit:?}"), is_told, "");
-    told.judge(stage, &[], &[ROOM, &source.to_string()])
+    testbed.verdict.check(
+        format!("a host is told that it is throttled, by the limit {limit:?}"),
+        is_told,
+        "",
+    );
+    told.judge(testbed, &[], &[ROOM, &source.to_string()])
 }

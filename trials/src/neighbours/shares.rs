@@ -8,9 +8,9 @@ use nodestrike::games::ships::Ships;
 use nodestrike::link::Join;
 
 use super::blame::{OVER_SHARE, Told};
-use super::{Stage, member, newcomers, witnesses, worlds};
+use super::{Testbed, member, newcomers, witnesses, worlds};
 use crate::lab::clients::{Clients, Listener, Player};
-use crate::lab::{Game, Internet, Party};
+use crate::lab::{BotGroup, Game, Internet};
 
 /// The caps are small, so that the case is quick. [`SEATS`] and [`WORLDS`] repeat them.
 pub const FLAGS: &str = "--max-clients=100 --max-world-rooms=16";
@@ -18,19 +18,19 @@ pub const FLAGS: &str = "--max-clients=100 --max-world-rooms=16";
 pub struct Resource {
     name: &'static str,
     total: u32,
-    /// How many a party of witnesses holds.
-    held_by: fn(&Party) -> u32,
+    /// How many one group of witnesses holds.
+    held_by: fn(&BotGroup) -> u32,
     /// A client that takes one.
     taker: fn(usize) -> Result<Player>,
 }
 
 pub const SEATS: Resource =
-    Resource { name: "seats", total: 100, held_by: |party| party.clients, taker: take_seat };
+    Resource { name: "seats", total: 100, held_by: |group| group.clients, taker: take_seat };
 
 pub const WORLDS: Resource = Resource {
     name: "worlds",
     total: 16,
-    held_by: |party| if party.game == Game::Ships { party.clients / party.room_size } else { 0 },
+    held_by: |group| if group.game == Game::Ships { group.clients / group.room_size } else { 0 },
     taker: worlds::idler::<Ships>,
 };
 
@@ -61,30 +61,30 @@ fn take_seat(number: usize) -> Result<Player> {
     Player::new(join, Box::new(Listener::default()))
 }
 
-pub fn play(stage: &mut Stage, resource: Resource, taker: Taker) -> Result<()> {
+pub fn play(testbed: &mut Testbed, resource: Resource, taker: Taker) -> Result<()> {
     let free =
-        (resource.total - witnesses::parties(stage.size).iter().map(resource.held_by).sum::<u32>()) as usize;
-    let (held, endings) = stage.abuse(
-        &stage.internet.remote,
-        |cues| {
+        (resource.total - witnesses::groups(testbed.size).iter().map(resource.held_by).sum::<u32>()) as usize;
+    let (held, endings) = testbed.abuse(
+        &testbed.internet.remote,
+        |signals| {
             let mut takers = Clients::new()?;
             for number in 0..2 * free {
                 takers.add((taker.address)(number), (resource.taker)(number)?)?;
             }
             takers.settle()?;
             let held = takers.seated();
-            cues.keep_up(|| takers.pass().map(|()| true))?;
+            signals.keep_up(|| takers.pass().map(|()| true))?;
             Ok((held, takers.endings()))
         },
-        |stage| newcomers::judge(stage, "another remote address", (taker.other)()),
+        |testbed| newcomers::judge(testbed, "another remote address", (taker.other)()),
     )?;
     // It may take one more while it holds fewer than remain free.
     let (name, most) = (resource.name, free.div_ceil(2));
     let seen = format!("{held} of {free}, having asked for twice as many");
-    stage.verdict.check(
+    testbed.verdict.check(
         format!("it gets some of the free {name}, and at most half"),
         (1..=most).contains(&held),
         seen,
     );
-    Told::from(endings).judge(stage, &[OVER_SHARE], &[taker.logged_as])
+    Told::from(endings).judge(testbed, &[OVER_SHARE], &[taker.logged_as])
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use nodestrike::load::{Latencies, Sample};
 
-use crate::lab::{Audience, Game, Namespace, PATIENCE, Party, Period, Server, Size, Standard};
+use crate::lab::{BotGroup, Game, HonestBots, Namespace, PATIENCE, Period, Server, ServiceLevel, Size};
 use crate::verdict::Verdict;
 
 /// Their rooms are this and a number.
@@ -23,14 +23,14 @@ const MEGABYTES_OF_NOISE: f64 = 4.0;
 
 /// Each game's bots have a thread of their own, and play in pairs. The small size has no world, which is dear in a
 /// debug build.
-pub fn parties(size: Size) -> Vec<Party<'static>> {
+pub fn groups(size: Size) -> Vec<BotGroup<'static>> {
     let full = vec![(Game::Positions, 16), (Game::Relay, 2), (Game::Ships, 2)];
     let games = size.pick(full, vec![(Game::Positions, 2), (Game::Relay, 2)]);
-    games.into_iter().map(|(game, clients)| Party { game, clients, rooms: ROOMS, room_size: 2 }).collect()
+    games.into_iter().map(|(game, clients)| BotGroup { game, clients, rooms: ROOMS, room_size: 2 }).collect()
 }
 
 pub struct Witnesses {
-    audience: Audience,
+    honest_bots: HonestBots,
     before: Period,
     /// From the first abuser's arrival.
     throughout: Period,
@@ -42,16 +42,17 @@ pub struct Witnesses {
 }
 
 impl Witnesses {
-    pub fn gather(host: &Namespace, server: &mut Server, size: Size) -> Result<Self> {
-        let mut audience = Audience::gather(host, &parties(size))?;
-        let (unwell, well) = audience.await_wellness(Standard { patience: PATIENCE, ..size.standard() })?;
+    pub fn gather(namespace: &Namespace, server: &mut Server, size: Size) -> Result<Self> {
+        let mut honest_bots = HonestBots::gather(namespace, &groups(size))?;
+        let (unwell, well) =
+            honest_bots.await_wellness(ServiceLevel { patience: PATIENCE, ..size.service_level() })?;
         let mut before =
             well.with_context(|| format!("witnesses fare badly alone: {}", unwell.describe()))?;
         while size == Size::Full && before.seconds() < SECONDS_BEFORE {
-            before.append(&audience.next_second()?);
+            before.append(&honest_bots.next_second()?);
         }
         Ok(Self {
-            audience,
+            honest_bots,
             before,
             throughout: Period::default(),
             at_height: Period::default(),
@@ -61,7 +62,7 @@ impl Witnesses {
     }
 
     pub fn take_second(&mut self, server: &mut Server) -> Result<()> {
-        let second = self.audience.next_second();
+        let second = self.honest_bots.next_second();
         // If the server has died, this says so.
         self.megabytes.push(server.metrics()?.get("process_resident_memory_bytes")? / 1e6);
         self.is_always_healthy &= server.is_healthy()?;
@@ -72,7 +73,7 @@ impl Witnesses {
     }
 
     pub fn catch_up(&mut self, server: &mut Server) -> Result<()> {
-        while self.audience.is_behind() {
+        while self.honest_bots.is_behind() {
             self.take_second(server)?;
         }
         Ok(())
@@ -91,25 +92,24 @@ impl Witnesses {
     }
 
     pub fn judge(self, size: Size, verdict: &mut Verdict) {
-        let closes = self.audience.closes();
+        let closes = self.honest_bots.closes();
         verdict.check("no witness is closed", closes.is_empty(), closes.join(", "));
-        let mut measure = |condition: String, has_held: bool, seen: String| match size {
-            Size::Full => verdict.check(condition, has_held, seen),
-            Size::Small => verdict.note(format!("not judged: {condition}"), seen),
-        };
+
         for (when, period) in [("in all", &self.throughout), ("at its height", &self.at_height)] {
             let (seconds, percent) = (period.seconds(), 100.0 * LEAST_DELIVERED);
-            let share = |party: &Party| {
-                format!("{} {:.1}%", party.game, 100.0 * period.of(|game| game == party.game).delivered())
+            let share = |group: &BotGroup| {
+                format!("{} {:.1}%", group.game, 100.0 * period.of(|game| game == group.game).delivered())
             };
-            let shares: Vec<String> = parties(size).iter().map(share).collect();
-            measure(
+            let shares: Vec<String> = groups(size).iter().map(share).collect();
+            verdict.check_if_full(
+                size,
                 format!("{when} ({seconds} s), witnesses get {percent:.0}% of their updates"),
                 period.least_delivered() >= LEAST_DELIVERED && period.total().invalid == 0,
                 format!("{}; {} invalid", shares.join(", "), period.total().invalid),
             );
             let delays = DELAYS.map(|delay| (delay.name, delay.p95(&self.before), delay.p95(period)));
-            measure(
+            verdict.check_if_full(
+                size,
                 format!("{when}, at most {MOST_ADDED_MS} ms is added at p95"),
                 delays.iter().all(|(_, before, during)| during - before <= MOST_ADDED_MS),
                 delays
@@ -119,8 +119,8 @@ impl Witnesses {
         }
         let peaks = peaks_by_thirds(&self.megabytes);
         let seen = peaks.map(|peak| format!("{peak:.0}")).join(", ") + " MB at the most, by thirds";
-        measure("memory levels off".into(), is_level(peaks), seen);
-        measure("/healthz never fails".into(), self.is_always_healthy, String::new());
+        verdict.check_if_full(size, "memory levels off", is_level(peaks), seen);
+        verdict.check_if_full(size, "/healthz never fails", self.is_always_healthy, "");
         let all = self.throughout.total();
         verdict.note("the witnesses' own late turns", format!("{} of {}", all.late_turns, all.turns));
     }

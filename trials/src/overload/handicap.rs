@@ -9,7 +9,7 @@ use std::thread;
 
 use anyhow::Result;
 
-use super::crowd::ROOM_SIZE;
+use super::bots::ROOM_SIZE;
 use crate::lab::{Program, Server, cores};
 
 const NICENESS: u32 = 8;
@@ -39,7 +39,7 @@ impl Handicap {
         Ok(handicap)
     }
 
-    pub fn hold(&self, program: &Program) -> Result<Server> {
+    pub fn start_server(&self, program: &Program) -> Result<Server> {
         let wrapper = format!("taskset -c {} nice -n {NICENESS}", self.core);
         Server::start_under(&wrapper, program, &format!("--shards=1 --room-size={ROOM_SIZE}"))
     }

@@ -1,16 +1,16 @@
 //! Overload: find what a handicapped server can serve, offer it twice that or more, and take the excess away again.
 
-mod crowd;
+mod bots;
 mod handicap;
 mod rooms;
 mod search;
-mod tally;
+mod update_counts;
 
 use std::time::Duration;
 
 use anyhow::Result;
 
-use self::crowd::Crowd;
+use self::bots::BotLoad;
 use self::handicap::Handicap;
 use self::search::{Load, is_served};
 use crate::lab::{Game, Metrics, Network, Period, Program, Server};
@@ -43,29 +43,29 @@ pub enum Mix {
 pub fn run(program: &Program, mix: Mix, verdict: &mut Verdict) -> Result<()> {
     let network = Network::enter()?;
     let handicap = Handicap::start()?;
-    let mut server = handicap.hold(program)?;
-    let crowd = |games| Crowd::new(&network.clients, games);
+    let mut server = handicap.start_server(program)?;
+    let load = |games| BotLoad::new(&network.clients, games);
     match mix {
-        Mix::Classic => overload_with(crowd(&[Game::Classic]), &mut server, verdict),
-        Mix::Link => overload_with(crowd(&[Game::Positions]), &mut server, verdict),
-        Mix::Both => overload_with(crowd(&[Game::Classic, Game::Positions]), &mut server, verdict),
+        Mix::Classic => overload_with(load(&[Game::Classic]), &mut server, verdict),
+        Mix::Link => overload_with(load(&[Game::Positions]), &mut server, verdict),
+        Mix::Both => overload_with(load(&[Game::Classic, Game::Positions]), &mut server, verdict),
         Mix::Rooms => rooms::run(&mut server, &network.clients, verdict),
     }?;
     drop(handicap);
-    server.dismiss(verdict)
+    server.judge_shutdown(verdict)
 }
 
-fn overload_with(mut crowd: Crowd, server: &mut Server, verdict: &mut Verdict) -> Result<()> {
-    let capacity = search::find_capacity(&mut crowd)?;
+fn overload_with(mut load: BotLoad, server: &mut Server, verdict: &mut Verdict) -> Result<()> {
+    let capacity = search::find_capacity(&mut load)?;
     verdict.note(
         format!("capacity, on {:.0}% of a core", 100.0 * handicap::SHARE),
         format!("{capacity} clients"),
     );
     let mut readings = Vec::new();
-    search::overload(&mut crowd, capacity, |crowd| {
-        let reading = Reading::take(server, crowd)?;
+    search::overload(&mut load, capacity, |load| {
+        let reading = Reading::take(server, load)?;
         let delivered = reading.period.total().delivered();
-        verdict.note(format!("with {} clients", crowd.clients()), reading.period.describe());
+        verdict.note(format!("with {} clients", load.clients()), reading.period.describe());
         readings.push(reading);
         Ok(delivered)
     })?;
@@ -73,8 +73,8 @@ fn overload_with(mut crowd: Crowd, server: &mut Server, verdict: &mut Verdict) -
     judge_overload(readings.last().expect("the search watches at least one load"), verdict)?;
 
     // That is half of the capacity, or more if the capacity was found too low.
-    crowd.shrink_to(crowd.clients() / 4);
-    judge_recovery(server, &mut crowd, verdict)
+    load.shrink_to(load.clients() / 4);
+    judge_recovery(server, &mut load, verdict)
 }
 
 /// What was seen while one number of clients played for [`OVERLOAD_SECONDS`].
@@ -90,21 +90,21 @@ struct Reading {
 }
 
 impl Reading {
-    fn take(server: &mut Server, crowd: &mut Crowd) -> Result<Self> {
-        crowd.next_second()?;
+    fn take(server: &mut Server, load: &mut BotLoad) -> Result<Self> {
+        load.next_second()?;
         let before = server.metrics()?;
-        let updates_before = crowd.updates();
+        let updates_before = load.updates();
         let mut period = Period::default();
         let mut worst_second = f64::MAX;
         let mut is_healthy = true;
         for _ in 0..OVERLOAD_SECONDS {
-            let second = crowd.next_second()?;
+            let second = load.next_second()?;
             worst_second = worst_second.min(second.least_delivered());
             period.append(&second);
             is_healthy &= server.is_healthy()?;
         }
         let mut updates: Vec<u32> =
-            crowd.updates().iter().zip(&updates_before).map(|(after, before)| after - before).collect();
+            load.updates().iter().zip(&updates_before).map(|(after, before)| after - before).collect();
         updates.sort_unstable();
         Ok(Self { period, worst_second, is_healthy, updates, before, after: server.metrics()? })
     }
@@ -161,11 +161,11 @@ fn judge_overload(reading: &Reading, verdict: &mut Verdict) -> Result<()> {
     Ok(())
 }
 
-fn judge_recovery(server: &mut Server, crowd: &mut Crowd, verdict: &mut Verdict) -> Result<()> {
+fn judge_recovery(server: &mut Server, load: &mut BotLoad, verdict: &mut Verdict) -> Result<()> {
     let mut seconds = 0;
     let (has_recovered, second) = loop {
         let before = missed_ticks(&server.metrics()?)?;
-        let second = crowd.next_second()?;
+        let second = load.next_second()?;
         let total = second.total();
         let is_well = is_served(&second) && total.responding == total.clients && total.invalid == 0;
         let has_recovered = is_well && missed_ticks(&server.metrics()?)? == before;
@@ -175,7 +175,7 @@ fn judge_recovery(server: &mut Server, crowd: &mut Crowd, verdict: &mut Verdict)
         seconds += 1;
     };
     let condition =
-        format!("with {} left, all are served and no tick is missed within {RECOVERY:?}", crowd.clients());
+        format!("with {} left, all are served and no tick is missed within {RECOVERY:?}", load.clients());
     verdict.check(condition, has_recovered, format!("after {seconds} s: {}", second.describe()));
     Ok(())
 }

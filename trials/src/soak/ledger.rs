@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 
-use super::matches::Tally;
+use super::matches::MatchCounts;
 use crate::lab::{Metrics, Network, PORT};
 use crate::verdict::Verdict;
 
@@ -14,10 +14,11 @@ const HEADER_BYTES: u64 = 28;
 pub struct Counts {
     pub left: u32,
     pub vanished: u32,
-    pub played: Tally,
+    pub played: MatchCounts,
 }
 
-/// Has the kernel count the game's datagrams. Those sent are counted at the router, by when trains have been cut.
+/// Has the kernel count the game's datagrams. Those sent are counted at the router, since the
+/// server hands its kernel several as one segmented packet.
 pub fn open(network: &Network) -> Result<()> {
     network.server.filter("input", &[&format!("udp dport {PORT} counter comment \"received\"")])?;
     // A visitor can draw the same port.

@@ -16,7 +16,7 @@ use anyhow::{Context, Result, ensure};
 use self::footprint::Footprint;
 use self::service::{Service, Target};
 use self::visitors::{Exit, Visitors};
-use crate::lab::{self, Audience, Game, Network, Party, Period, Program, Server, Standard, web};
+use crate::lab::{self, BotGroup, Game, HonestBots, Network, Period, Program, Server, ServiceLevel, web};
 use crate::verdict::Verdict;
 
 /// The short timeouts make for more evictions in the time. The worlds' own hold would outlast the wait for ghosts.
@@ -25,7 +25,8 @@ const FLAGS: &str = "--shards=4 --room-size=32 --timeout=4s --link-timeout=4s --
 const RESIDENTS_ROOMS: &str = "home";
 const ROOM_SIZE: u32 = 4;
 
-pub struct Size {
+/// How large a soak is, and what it must deliver.
+pub struct Settings {
     pub duration: Duration,
     /// Of each game.
     pub residents: u32,
@@ -36,7 +37,7 @@ pub struct Size {
     pub target: Target,
 }
 
-impl Size {
+impl Settings {
     pub const FULL: Self = Self {
         duration: Duration::from_secs(30 * 60),
         residents: 24,
@@ -55,28 +56,31 @@ impl Size {
     };
 }
 
-pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> {
+pub fn run(program: &Program, settings: &Settings, verdict: &mut Verdict) -> Result<()> {
     let network = Network::enter()?;
     ledger::open(&network)?;
     let mut server = Server::start(program, &format!("{FLAGS} {}", web::flags()?))?;
-    let party = |game| Party { game, clients: size.residents, rooms: RESIDENTS_ROOMS, room_size: ROOM_SIZE };
-    let mut audience = Audience::gather(&network.clients, &Game::ALL.map(party))?;
-    let residents = size.residents * Game::ALL.len() as u32;
-    let before = audience.await_wellness(Standard::EVENTUAL)?.1.context("the residents never played well")?;
+    let group =
+        |game| BotGroup { game, clients: settings.residents, rooms: RESIDENTS_ROOMS, room_size: ROOM_SIZE };
+    let mut honest_bots = HonestBots::gather(&network.clients, &Game::ALL.map(group))?;
+    let residents = settings.residents * Game::ALL.len() as u32;
+    let before =
+        honest_bots.await_wellness(ServiceLevel::EVENTUAL)?.1.context("the residents never played well")?;
 
-    let end = Instant::now() + size.duration;
-    let visitors = Visitors::new(size.visitors, end);
+    let end = Instant::now() + settings.duration;
+    let visitors = Visitors::new(settings.visitors, end);
     let (watch, left, vanished, played) = thread::scope(|scope| {
         let left = scope.spawn(|| visitors.come_and_go(&network.clients, Exit::Leave));
         let vanished = scope.spawn(|| visitors.come_and_go(&network.strangers, Exit::Vanish));
-        let (visitors, host) = (&visitors, &network.clients);
+        let (visitors, namespace) = (&visitors, &network.clients);
         let play = move |lane| {
-            host.enter()
+            namespace
+                .enter()
                 .and_then(|()| matches::play(lane, || visitors.are_coming()))
                 .inspect_err(|_| visitors.stop())
         };
-        let lanes: Vec<_> = (0..size.matches).map(|lane| scope.spawn(move || play(lane))).collect();
-        let watch = watch(&mut server, &mut audience, visitors);
+        let lanes: Vec<_> = (0..settings.matches).map(|lane| scope.spawn(move || play(lane))).collect();
+        let watch = watch(&mut server, &mut honest_bots, visitors);
         visitors.stop();
         (
             watch,
@@ -87,7 +91,7 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
     });
     let ((footprint, mut service), left, vanished) = (watch?, left?, vanished?);
     verdict.note("visitors", format!("{left} left and {vanished} vanished, in {} s", service.seen.seconds()));
-    let played = played?.into_iter().fold(matches::Tally::default(), |sum, lane| sum + lane);
+    let played = played?.into_iter().fold(matches::MatchCounts::default(), |sum, lane| sum + lane);
     judge_matches(&played, verdict);
     footprint.judge(verdict);
     verdict.note("the server's log", format!("{} lines", server.log.read()?.lines().count()));
@@ -98,18 +102,18 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
         server.metrics()?.get("clients")?,
         residents.into(),
     );
-    while audience.is_behind() {
-        service.add_second(&audience.next_second()?);
+    while honest_bots.is_behind() {
+        service.add_second(&honest_bots.next_second()?);
     }
-    service.add_second(&audience.next_second()?);
-    let after = audience
-        .await_wellness(Standard::EVENTUAL)?
+    service.add_second(&honest_bots.next_second()?);
+    let after = honest_bots
+        .await_wellness(ServiceLevel::EVENTUAL)?
         .1
         .context("the residents did not play well at the end")?;
-    service.judge(size.target, verdict);
-    judge_residents(&before, &service.seen, &after, &audience.closes(), verdict);
+    service.judge(settings.target, verdict);
+    judge_residents(&before, &service.seen, &after, &honest_bots.closes(), verdict);
 
-    drop(audience);
+    drop(honest_bots);
     lab::eventually(|| Ok(server.metrics()?.occupancy()?.is_empty()))?;
     let counts = ledger::Counts {
         left: left + residents + played.left,
@@ -117,13 +121,17 @@ pub fn run(program: &Program, size: &Size, verdict: &mut Verdict) -> Result<()> 
         played,
     };
     ledger::audit(&server.metrics()?, &network, &counts, verdict)?;
-    server.dismiss(verdict)
+    server.judge_shutdown(verdict)
 }
 
-fn watch(server: &mut Server, audience: &mut Audience, visitors: &Visitors) -> Result<(Footprint, Service)> {
+fn watch(
+    server: &mut Server,
+    honest_bots: &mut HonestBots,
+    visitors: &Visitors,
+) -> Result<(Footprint, Service)> {
     let (mut footprint, mut service) = (Footprint::default(), Service::default());
     while visitors.are_coming() {
-        service.add_second(&audience.next_second()?);
+        service.add_second(&honest_bots.next_second()?);
         let metrics = server.metrics()?;
         footprint.record(&metrics)?;
         let is_healthy = server.is_healthy()?;
@@ -139,8 +147,8 @@ fn watch(server: &mut Server, audience: &mut Audience, visitors: &Visitors) -> R
 }
 
 /// A match that loses a message, a seat or its way has ended the trial already.
-fn judge_matches(played: &matches::Tally, verdict: &mut Verdict) {
-    let matches::Tally { matches, gaps, web_gaps, restarts, migrations, messages, .. } = *played;
+fn judge_matches(played: &matches::MatchCounts, verdict: &mut Verdict) {
+    let matches::MatchCounts { matches, gaps, web_gaps, restarts, migrations, messages, .. } = *played;
     verdict.note(
         "matches",
         format!("{matches}, with {gaps} gaps ({web_gaps} on WebSocket), {restarts} restarts and {migrations} dead hosts"),

@@ -55,7 +55,7 @@ mod tests {
 
     use super::*;
     use crate::lab::Game;
-    use crate::soak::Size;
+    use crate::soak::Settings;
 
     /// A full soak, in which one game of two gets so many of its 100 updates in each second.
     fn passes(updates: impl Fn(u32) -> u64, is_healthy: impl Fn(u32) -> bool) -> bool {
@@ -73,17 +73,29 @@ mod tests {
             service.add_health_check(is_healthy(second));
         }
         let judge = |verdict: &mut Verdict| {
-            service.judge(Size::FULL.target, verdict);
+            service.judge(Settings::FULL.target, verdict);
             Ok(())
         };
         Verdict::of("soak", judge).has_passed()
     }
 
     #[test]
-    fn poor_delivery_to_one_game_an_outage_or_one_failed_health_check_fails_the_soak() {
+    fn a_few_poor_seconds_pass() {
         assert!(passes(|second| if second % 600 < 2 { 0 } else { 100 }, |_| true));
+    }
+
+    #[test]
+    fn poor_delivery_to_one_game_fails_the_soak() {
         assert!(!passes(|_| 98, |_| true));
+    }
+
+    #[test]
+    fn an_outage_that_the_average_hides_fails_the_soak() {
         assert!(!passes(|second| if (900..903).contains(&second) { 0 } else { 100 }, |_| true));
+    }
+
+    #[test]
+    fn one_failed_health_check_fails_the_soak() {
         assert!(!passes(|_| 100, |second| second != 900));
     }
 }

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{RESIDENTS_ROOMS, ROOM_SIZE};
-use crate::lab::{Game, Namespace, PATIENCE, Party, SERVER};
+use crate::lab::{BotGroup, Game, Namespace, SERVER};
 
 /// Each wave has ports of its own. A classic client that drew the port of one that had just vanished would
 /// be that client to the server, and no new join.
@@ -42,40 +42,40 @@ impl Visitors {
         self.is_stopped.store(true, Relaxed);
     }
 
-    /// Sends one wave after another from `host`, and gives how many clients came in all.
-    pub fn come_and_go(&self, host: &Namespace, exit: Exit) -> Result<u32> {
+    /// Sends one wave after another from `namespace`, and gives how many clients came in all.
+    pub fn come_and_go(&self, namespace: &Namespace, exit: Exit) -> Result<u32> {
         let (mut random, mut came) = (fastrand::Rng::with_seed(exit as u64), 0);
         for first_port in FIRST_PORTS.step_by(PORTS_A_WAVE).cycle().take_while(|_| self.are_coming()) {
             let ports = format!("{first_port} {}", first_port + PORTS_A_WAVE - 1);
-            host.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_local_port_range", ports)?))?;
+            namespace.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_local_port_range", ports)?))?;
             let own_rooms = format!("{exit:?}-{came}");
             // TCP would go on repeating a farewell until it got through, so web visitors cannot vanish in this way.
             let games = Game::ALL.into_iter().filter(|&game| game != Game::Web || exit == Exit::Leave);
-            let parties = games.map(|game| {
-                // Some wear the residents' rooms, and others open new ones. A relay bot reckons what it is due
-                // from the most company that it ever had, so those residents are left alone.
+            let groups = games.map(|game| {
+                // Some join the residents' rooms, and others open new ones. Relay visitors never do the first: a relay
+                // bot expects messages from the most members that it has ever seen, so each visit would count as loss.
                 let rooms = if game != Game::Relay && random.bool() { RESIDENTS_ROOMS } else { &own_rooms };
                 let clients = random.u32(2..=self.most_of_a_game);
                 // A world takes over a megabyte, so many of them coming and going would hide a leak.
                 let room_size = if game.is_world() { clients } else { ROOM_SIZE };
-                Party { game, clients, rooms, room_size }
+                BotGroup { game, clients, rooms, room_size }
             });
-            let parties: Vec<_> = parties.collect();
+            let groups: Vec<_> = groups.collect();
             let stay = Duration::from_millis(random.u64(..1500));
-            came += visit(host, &parties, stay, exit).inspect_err(|_| self.stop())?;
+            came += visit(namespace, &groups, stay, exit).inspect_err(|_| self.stop())?;
         }
         Ok(came)
     }
 }
 
-fn visit(host: &Namespace, parties: &[Party], stay: Duration, exit: Exit) -> Result<u32> {
-    let swarms = parties.iter().map(|party| party.start(host)).collect::<Result<Vec<_>>>()?;
-    for (party, swarm) in parties.iter().zip(&swarms) {
-        ensure!(swarm.wait_for_joins(PATIENCE)? == party.clients, "a {} visitor did not get in", party.game);
+fn visit(namespace: &Namespace, groups: &[BotGroup], stay: Duration, exit: Exit) -> Result<u32> {
+    let swarms = groups.iter().map(|group| group.start(namespace)).collect::<Result<Vec<_>>>()?;
+    for (group, swarm) in groups.iter().zip(&swarms) {
+        group.await_joins(swarm)?;
     }
     thread::sleep(stay);
 
-    let blackhole = |verb| host.run(&format!("ip route {verb} blackhole {}", SERVER.ip()));
+    let blackhole = |verb| namespace.run(&format!("ip route {verb} blackhole {}", SERVER.ip()));
     if exit == Exit::Vanish {
         blackhole("add")?;
     }
@@ -84,5 +84,5 @@ fn visit(host: &Namespace, parties: &[Party], stay: Duration, exit: Exit) -> Res
     if exit == Exit::Vanish {
         blackhole("delete")?;
     }
-    Ok(parties.iter().map(|party| party.clients).sum())
+    Ok(groups.iter().map(|group| group.clients).sum())
 }

@@ -12,14 +12,14 @@ use nodestrike::link::Join;
 
 use super::player;
 use super::record::SPLIT;
-use super::stage::Stage;
+use super::testbed::Testbed;
 
 /// How long a silent server keeps its names, and how long an empty directory grants none.
 const LEASE: Duration = Duration::from_secs(5);
 
 pub struct Fault {
     pub name: &'static str,
-    pub strike: fn(&mut Stage) -> Result<()>,
+    pub strike: fn(&mut Testbed) -> Result<()>,
     /// The kinds of setback that a newcomer may meet while it lasts.
     pub setbacks: &'static [&'static str],
 }

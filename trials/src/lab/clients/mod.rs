@@ -12,9 +12,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use nodestrike::internal::raise_open_file_limit;
 use nodestrike::link::{MAX_DATAGRAM, Reason};
 use rustix::event::{Timespec, epoll};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 pub use self::endings::Endings;
 pub use self::player::{Listener, Player, Role};
@@ -65,13 +65,12 @@ pub struct Clients<C: Client> {
 impl<C: Client> Clients<C> {
     pub fn new() -> Result<Self> {
         // Each may have a socket, and the usual soft limit is 1,024 files.
-        let files = getrlimit(Resource::Nofile);
-        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
+        raise_open_file_limit();
         let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         Ok(Self { sockets: Vec::new(), epoll, live: HashMap::new(), ended: Vec::new() })
     }
 
-    /// Opens a socket with this address, which this thread's host must have. Gives its number.
+    /// Opens a socket with this address, which this thread's namespace must have. Gives its number.
     pub fn open_socket(&mut self, source: IpAddr) -> Result<usize> {
         let socket = UdpSocket::bind((source, 0)).with_context(|| format!("cannot bind {source}"))?;
         socket.connect(Internet::server_from(source))?;

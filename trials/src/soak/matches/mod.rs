@@ -26,7 +26,7 @@ const NAP: Duration = Duration::from_millis(5);
 
 /// What happened in some matches, by their players' count.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct MatchCounts {
     pub matches: u32,
     /// Seats whose players left of their own accord.
     pub left: u32,
@@ -41,7 +41,7 @@ pub struct Tally {
     pub messages: u64,
 }
 
-impl Add for Tally {
+impl Add for MatchCounts {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
@@ -58,15 +58,15 @@ impl Add for Tally {
     }
 }
 
-/// Plays one match after another from this thread's host, for as long as `goes_on`. Each lane has rooms of its own.
-pub fn play(lane: u32, goes_on: impl Fn() -> bool) -> Result<Tally> {
-    let (mut random, mut tally) = (fastrand::Rng::with_seed(lane.into()), Tally::default());
+/// Plays one match after another from this thread's namespace, for as long as `goes_on`. Each lane has rooms of its own.
+pub fn play(lane: u32, goes_on: impl Fn() -> bool) -> Result<MatchCounts> {
+    let (mut random, mut counts) = (fastrand::Rng::with_seed(lane.into()), MatchCounts::default());
     while goes_on() {
-        let room = format!("match-{lane}-{}", tally.matches);
-        tally = tally
-            + Match::play(&room, lane + tally.matches, &mut random).with_context(|| format!("in {room}"))?;
+        let room = format!("match-{lane}-{}", counts.matches);
+        counts = counts
+            + Match::play(&room, lane + counts.matches, &mut random).with_context(|| format!("in {room}"))?;
     }
-    Ok(tally)
+    Ok(counts)
 }
 
 enum Mishap {
@@ -81,14 +81,15 @@ struct Match<'a> {
     /// It differs by one from that of the match before, and of the one in the next lane.
     number: u32,
     processes: u32,
-    tally: Tally,
+    counts: MatchCounts,
 }
 
 impl<'a> Match<'a> {
-    fn play(room: &'a str, number: u32, random: &mut fastrand::Rng) -> Result<Tally> {
+    fn play(room: &'a str, number: u32, random: &mut fastrand::Rng) -> Result<MatchCounts> {
         // Every other dead host stays dead, and its seat and then its room must go by themselves.
         let does_host_return = number.is_multiple_of(2);
-        let mut game = Self { room, number, players: Vec::new(), processes: 0, tally: Tally::default() };
+        let mut game =
+            Self { room, number, players: Vec::new(), processes: 0, counts: MatchCounts::default() };
         let options = Options::new().hold(HOLD).migrate_host(GRACE);
         game.enter(Join::create(relay::NAME, "soak", room).payload(options))?;
         (1..PLAYERS).try_for_each(|_| game.enter(game.as_guest()).map(drop))?;
@@ -138,8 +139,8 @@ impl<'a> Match<'a> {
             Instant::now() >= end && players.iter().all(|player| player.is_cut_off || knows(player))
         })?;
         self.players[guest].is_cut_off = false;
-        self.tally.gaps += 1;
-        self.tally.web_gaps += u32::from(self.players[guest].is_on_web());
+        self.counts.gaps += 1;
+        self.counts.web_gaps += u32::from(self.players[guest].is_on_web());
         Ok(())
     }
 
@@ -163,11 +164,11 @@ impl<'a> Match<'a> {
         self.run_until("a successor has the state", |players| {
             players.iter().any(|player| player.talker.inherited.as_ref() == Some(&state))
         })?;
-        self.tally.migrations += 1;
+        self.counts.migrations += 1;
         if does_return {
             ensure!(self.return_with(&ticket)?.id()? != HOST, "the old host came back as the host");
         } else {
-            self.tally.abandoned += 1;
+            self.counts.abandoned += 1;
         }
         Ok(())
     }
@@ -175,26 +176,22 @@ impl<'a> Match<'a> {
     /// Gives its ticket, as a game would have stored it.
     fn kill(&mut self, player: usize) -> Result<String> {
         let dead = self.players.swap_remove(player);
-        self.tally.messages += dead.talker.heard;
+        self.counts.messages += dead.talker.heard;
         Ok(dead.client.ticket().context("a player has no ticket")?.to_string())
     }
 
     fn return_with(&mut self, ticket: &str) -> Result<&Player> {
-        self.tally.restarts += 1;
+        self.counts.restarts += 1;
         let player = self.enter(Join::returning(ticket.parse::<Ticket>()?))?;
         ensure!(player.talker.has_returned, "a player with a ticket was taken for a newcomer");
         Ok(player)
     }
 
-    /// Waits until each has a message that each of the others has yet to send. So none before it is missing.
+    /// Waits until each player has the next message of each of the others.
     fn hear_everyone(&mut self) -> Result<()> {
         let awaited: Vec<_> = self.players.iter().map(|player| player.talker.next).collect();
         self.run_until("everyone hears everyone", |players| {
-            players.iter().all(|player| {
-                let mut of_others =
-                    awaited.iter().filter(|stamp| stamp.process != player.talker.next.process);
-                of_others.all(|&stamp| player.talker.has_heard(stamp))
-            })
+            players.iter().all(|player| player.talker.has_heard_all(awaited.iter().copied()))
         })?;
         let hosts = self.players.iter().filter(|player| player.talker.session.member() == Some(HOST)).count();
         ensure!(hosts == 1, "there are {hosts} hosts");
@@ -202,7 +199,7 @@ impl<'a> Match<'a> {
     }
 
     /// The host goes last, so that there is no further migration.
-    fn end(mut self) -> Result<Tally> {
+    fn end(mut self) -> Result<MatchCounts> {
         self.players.sort_by_key(|player| player.talker.session.member() == Some(HOST));
         for leaver in 0..self.players.len() {
             let id = self.players[leaver].id()?;
@@ -213,11 +210,11 @@ impl<'a> Match<'a> {
             })?;
         }
         let heard: u64 = self.players.iter().map(|player| player.talker.heard).sum();
-        Ok(Tally {
+        Ok(MatchCounts {
             matches: 1,
             left: self.players.len() as u32,
-            messages: self.tally.messages + heard,
-            ..self.tally
+            messages: self.counts.messages + heard,
+            ..self.counts
         })
     }
 

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use super::{Fault, Unseats};
 use crate::lab::{
-    self, Audience, Game, Metrics, Network, PATIENCE, Party, Period, Program, Server, Size, Standard, web,
-    xdp,
+    self, BotGroup, Game, HonestBots, Metrics, Network, PATIENCE, Period, Program, Server, ServiceLevel,
+    Size, web, xdp,
 };
 use crate::verdict::Verdict;
 
@@ -17,17 +17,17 @@ pub const ROOMS: &str = "honest";
 impl Size {
     /// Those on UDP.
     pub fn clients(self) -> u32 {
-        self.parties().iter().map(|party| party.clients).sum()
+        self.groups().iter().map(|group| group.clients).sum()
     }
 
-    pub fn web_party(self) -> Party<'static> {
-        Party { game: Game::Web, clients: self.pick(100, 2), rooms: "web", room_size: 25 }
+    pub fn web_group(self) -> BotGroup<'static> {
+        BotGroup { game: Game::Web, clients: self.pick(100, 2), rooms: "web", room_size: 25 }
     }
 
     /// Half of them are classic. The small size has no worlds, which are dear in a debug build.
-    fn parties(self) -> Vec<Party<'static>> {
+    fn groups(self) -> Vec<BotGroup<'static>> {
         use Game::{Classic, Nodes, Positions, Relay, Ships};
-        let party = |(game, clients, room_size)| Party { game, clients, rooms: ROOMS, room_size };
+        let group = |(game, clients, room_size)| BotGroup { game, clients, rooms: ROOMS, room_size };
         match self {
             Self::Full => [
                 (Classic, 500, 128),
@@ -36,22 +36,22 @@ impl Size {
                 (Nodes, 125, 25),
                 (Ships, 125, 25),
             ]
-            .map(party)
+            .map(group)
             .into(),
-            Self::Small => [(Classic, 6, 128), (Positions, 3, 3), (Relay, 3, 3)].map(party).into(),
+            Self::Small => [(Classic, 6, 128), (Positions, 3, 3), (Relay, 3, 3)].map(group).into(),
         }
     }
 }
 
 /// What a fault acts on.
-pub struct Stage<'a> {
+pub struct Testbed<'a> {
     pub network: &'a Network,
     pub server: Server,
     pub size: Size,
     pub verdict: &'a mut Verdict,
     /// Read just before the fault.
     before: Metrics,
-    audience: Audience,
+    honest_bots: HonestBots,
     during: Period,
     /// Those in which no update arrived.
     silent_seconds: u32,
@@ -59,7 +59,7 @@ pub struct Stage<'a> {
     health: Vec<bool>,
 }
 
-impl Stage<'_> {
+impl Testbed<'_> {
     /// Lets the fault go on for so many seconds.
     pub fn watch(&mut self, seconds: u32) -> Result<()> {
         for _ in 0..seconds {
@@ -69,11 +69,11 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// Watches while `work` runs on the strangers' host.
+    /// Watches while `work` runs in the strangers' namespace.
     pub fn watch_strangers<T: Send>(&mut self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let host = &self.network.strangers;
+        let namespace = &self.network.strangers;
         thread::scope(|scope| {
-            let strangers = scope.spawn(|| host.enter().and_then(|()| work()));
+            let strangers = scope.spawn(|| namespace.enter().and_then(|()| work()));
             while !strangers.is_finished() {
                 self.watch(1)?;
             }
@@ -83,14 +83,14 @@ impl Stage<'_> {
 
     /// Counts the seconds that have gone by unwatched as the fault's.
     pub fn catch_up(&mut self) -> Result<()> {
-        while self.audience.is_behind() {
+        while self.honest_bots.is_behind() {
             self.take_second()?;
         }
         Ok(())
     }
 
     fn take_second(&mut self) -> Result<()> {
-        let second = self.audience.next_second()?;
+        let second = self.honest_bots.next_second()?;
         self.silent_seconds += u32::from(second.total().ticks == 0);
         self.during.append(&second);
         Ok(())
@@ -150,42 +150,41 @@ impl Fault {
             &format!("--shards=2 --max-clients={} {}", 50 * size.clients(), web::flags()?),
         )?;
         (self.prepare)(network, &mut server)?;
-        let mut parties = size.parties();
-        parties.push(size.web_party());
-        let mut audience = Audience::gather(&network.clients, &parties)?;
+        let mut groups = size.groups();
+        groups.push(size.web_group());
+        let mut honest_bots = HonestBots::gather(&network.clients, &groups)?;
         xdp::check_in_use(&mut server, "before it", PATIENCE, verdict)?;
-        while audience.is_behind() {
-            audience.next_second()?;
-        }
-        let (unwell, well) = audience.await_wellness(Standard { patience: PATIENCE, ..size.standard() })?;
+        honest_bots.skip_to_now()?;
+        let (unwell, well) =
+            honest_bots.await_wellness(ServiceLevel { patience: PATIENCE, ..size.service_level() })?;
         let well = well.with_context(|| format!("clients fare badly without it: {}", unwell.describe()))?;
         verdict.note("before", well.describe());
 
         let (before, during) = (server.metrics()?, Period::default());
-        let mut stage = Stage {
+        let mut testbed = Testbed {
             network,
             server,
             size,
             verdict,
             before,
-            audience,
+            honest_bots,
             during,
             silent_seconds: 0,
             health: Vec::new(),
         };
-        (self.strike)(&mut stage)?;
-        stage.catch_up()?;
-        self.judge_during(&mut stage);
+        (self.strike)(&mut testbed)?;
+        testbed.catch_up()?;
+        self.judge_during(&mut testbed);
         // The clients' seconds are kept meanwhile, so this adds nothing to the time that they take to recover.
-        xdp::check_in_use(&mut stage.server, "after it", size.standard().patience, stage.verdict)?;
-        self.judge_recovery(&mut stage)?;
-        judge_health(&mut stage)?;
-        judge_admission(&mut stage)?;
-        drop(stage.audience);
-        stage.server.dismiss(stage.verdict)
+        xdp::check_in_use(&mut testbed.server, "after it", size.service_level().patience, testbed.verdict)?;
+        self.judge_recovery(&mut testbed)?;
+        judge_health(&mut testbed)?;
+        judge_admission(&mut testbed)?;
+        drop(testbed.honest_bots);
+        testbed.server.judge_shutdown(testbed.verdict)
     }
 
-    fn judge_during(&self, Stage { size, verdict, during, .. }: &mut Stage) {
+    fn judge_during(&self, Testbed { size, verdict, during, .. }: &mut Testbed) {
         let (what, seen) = (format!("during its {} s", during.seconds()), during.describe());
         match self.floor.filter(|_| *size == Size::Full) {
             Some(floor) => {
@@ -201,9 +200,9 @@ impl Fault {
         }
     }
 
-    fn judge_recovery(&self, Stage { size, verdict, audience, during, .. }: &mut Stage) -> Result<()> {
-        let patience = size.standard().patience;
-        let (unwell, well) = audience.await_wellness(size.standard())?;
+    fn judge_recovery(&self, Testbed { size, verdict, honest_bots, during, .. }: &mut Testbed) -> Result<()> {
+        let patience = size.service_level().patience;
+        let (unwell, well) = honest_bots.await_wellness(size.service_level())?;
         let seen = format!("after {} s: {}", unwell.seconds(), well.as_ref().unwrap_or(&unwell).describe());
         verdict.check(format!("every client is well within {patience:?}"), well.is_some(), seen);
 
@@ -211,7 +210,7 @@ impl Fault {
         during.append(&well.unwrap_or_default());
         let unseated = |is_classic| during.of(|game| (game == Game::Classic) == is_classic).evictions;
         let (classic, link) = (unseated(true), unseated(false));
-        let seen = format!("classic {classic}, Link {link} {}", audience.closes().join(", "));
+        let seen = format!("classic {classic}, Link {link} {}", honest_bots.closes().join(", "));
         match self.unseats {
             Unseats::Nobody => verdict.check("nobody loses a seat", classic + link == 0, seen),
             Unseats::Classic => verdict.check("no Link client loses its seat", link == 0, seen),
@@ -222,7 +221,7 @@ impl Fault {
 }
 
 /// It is asked once more, since a stopped server could not be asked at the time.
-fn judge_health(Stage { size, verdict, server, health, .. }: &mut Stage) -> Result<()> {
+fn judge_health(Testbed { size, verdict, server, health, .. }: &mut Testbed) -> Result<()> {
     if *size == Size::Full {
         health.push(server.is_healthy()?);
         verdict.always("/healthz never fails", health);
@@ -230,11 +229,13 @@ fn judge_health(Stage { size, verdict, server, health, .. }: &mut Stage) -> Resu
     Ok(())
 }
 
-fn judge_admission(stage: &mut Stage) -> Result<()> {
-    let newcomer = |game| Party { game, clients: 1, rooms: "late", room_size: 1 };
-    let outcome =
-        Audience::gather(&stage.network.clients, &[Game::Classic, Game::Positions, Game::Web].map(newcomer));
+fn judge_admission(testbed: &mut Testbed) -> Result<()> {
+    let newcomer = |game| BotGroup { game, clients: 1, rooms: "late", room_size: 1 };
+    let outcome = HonestBots::gather(
+        &testbed.network.clients,
+        &[Game::Classic, Game::Positions, Game::Web].map(newcomer),
+    );
     let error = outcome.err().map(|error| error.to_string());
-    stage.verdict.check("a newcomer of each protocol gets in", error.is_none(), error.unwrap_or_default());
+    testbed.verdict.check("a newcomer of each protocol gets in", error.is_none(), error.unwrap_or_default());
     Ok(())
 }

@@ -9,27 +9,27 @@ use nodestrike::internal::{Classic, PositionsBot, Transport, Wire};
 use nodestrike::link::Join;
 use nodestrike::load::{Bot, Context, Swarm};
 
-use crate::lab::{Game, Namespace, Party};
+use crate::lab::{BotGroup, Game, Namespace};
 
-/// A count for each bot of a party.
+/// A count for each bot of a group.
 #[derive(Clone)]
-pub struct Tally(Arc<[AtomicU32]>);
+pub struct UpdateCounts(Arc<[AtomicU32]>);
 
-impl Tally {
-    /// Starts a party of classic or `positions` bots.
-    pub fn start(host: &Namespace, party: &Party) -> Result<(Swarm, Self)> {
-        let tally = Self((0..party.clients).map(|_| AtomicU32::new(0)).collect());
-        let ((settings, link), shared) = (party.settings(host), tally.clone());
+impl UpdateCounts {
+    /// Starts a group of classic or `positions` bots.
+    pub fn start(namespace: &Namespace, group: &BotGroup) -> Result<(Swarm, Self)> {
+        let counts = Self((0..group.clients).map(|_| AtomicU32::new(0)).collect());
+        let ((settings, link), shared) = (group.settings(namespace), counts.clone());
         let seed = settings.seed;
-        let swarm = host.within(|| {
-            Ok(if party.game == Game::Classic {
+        let swarm = namespace.within(|| {
+            Ok(if group.game == Game::Classic {
                 Swarm::start_with(settings, move |player| Counted::new(Classic, &shared, player))
             } else {
                 let bot = move |player| Counted::new(PositionsBot::new(seed, player), &shared, player);
                 Swarm::start_link(settings, link, bot)
             }?)
         })?;
-        Ok((swarm, tally))
+        Ok((swarm, counts))
     }
 
     pub fn read(&self) -> impl Iterator<Item = u32> {
@@ -39,21 +39,21 @@ impl Tally {
 
 struct Counted<T> {
     inner: T,
-    tally: Tally,
+    counts: UpdateCounts,
     player: usize,
     bytes_received: u64,
 }
 
 impl<T> Counted<T> {
-    fn new(inner: T, tally: &Tally, player: u32) -> Self {
-        Self { inner, tally: tally.clone(), player: player as usize, bytes_received: 0 }
+    fn new(inner: T, counts: &UpdateCounts, player: u32) -> Self {
+        Self { inner, counts: counts.clone(), player: player as usize, bytes_received: 0 }
     }
 
     /// Every room is full, so nothing else that a server sends is half as long as a TICK. Two that share a
     /// datagram count once, since the player is updated once.
     fn count(&self, datagram_len: usize) {
-        let is_tick = datagram_len > Downstream::tick_len(super::crowd::ROOM_SIZE as u8) / 2;
-        self.tally.0[self.player].fetch_add(is_tick.into(), Relaxed);
+        let is_tick = datagram_len > Downstream::tick_len(super::bots::ROOM_SIZE as u8) / 2;
+        self.counts.0[self.player].fetch_add(is_tick.into(), Relaxed);
     }
 }
 

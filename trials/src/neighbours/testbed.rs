@@ -15,7 +15,7 @@ use crate::verdict::Verdict;
 const ABUSERS_NICENESS: i32 = 15;
 
 /// What a case acts on.
-pub struct Stage<'a> {
+pub struct Testbed<'a> {
     pub internet: &'a Internet,
     pub server: Server,
     pub size: Size,
@@ -25,13 +25,13 @@ pub struct Stage<'a> {
 
 /// How the abusers' thread and the watching one keep in step.
 #[derive(Default)]
-pub struct Cues {
+pub struct AbuseSignals {
     has_begun: AtomicBool,
     has_been_answered: AtomicBool,
     is_over: AtomicBool,
 }
 
-impl Cues {
+impl AbuseSignals {
     /// Repeats `work` until the watching is over. Call it once the abusers are in place. `work` says whether the
     /// server has done something about them yet, which the watching waits for.
     pub fn keep_up(&self, mut work: impl FnMut() -> Result<bool>) -> Result<()> {
@@ -43,26 +43,26 @@ impl Cues {
     }
 }
 
-impl Stage<'_> {
-    /// Runs `abuse` on `host`. Meanwhile it measures the witnesses, brings in newcomers, and runs `honest`.
+impl Testbed<'_> {
+    /// Runs `abuse` in `namespace`. Meanwhile it measures the witnesses, brings in newcomers, and runs `honest`.
     pub fn abuse<T: Send>(
         &mut self,
-        host: &Namespace,
-        abuse: impl FnOnce(&Cues) -> Result<T> + Send,
+        namespace: &Namespace,
+        abuse: impl FnOnce(&AbuseSignals) -> Result<T> + Send,
         honest: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<T> {
-        let (cues, size) = (Cues::default(), self.size);
+        let (signals, size) = (AbuseSignals::default(), self.size);
         thread::scope(|scope| {
             let abusers = scope.spawn(|| {
-                host.enter()?;
+                namespace.enter()?;
                 if size == Size::Full {
                     // On Linux this holds for one thread, and those that it starts.
                     rustix::process::setpriority_process(None, ABUSERS_NICENESS)?;
                 }
-                abuse(&cues)
+                abuse(&signals)
             });
-            let watched = self.watch_abuse(&cues, || abusers.is_finished(), honest);
-            cues.is_over.store(true, Relaxed);
+            let watched = self.watch_abuse(&signals, || abusers.is_finished(), honest);
+            signals.is_over.store(true, Relaxed);
             let outcome = lab::join(abusers).context("the abusers failed");
             watched.and(outcome)
         })
@@ -70,11 +70,11 @@ impl Stage<'_> {
 
     fn watch_abuse(
         &mut self,
-        cues: &Cues,
+        signals: &AbuseSignals,
         has_failed: impl Fn() -> bool,
         honest: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        while !cues.has_begun.load(Relaxed) {
+        while !signals.has_begun.load(Relaxed) {
             if has_failed() {
                 return Ok(());
             }
@@ -84,7 +84,7 @@ impl Stage<'_> {
         let begun = Instant::now();
         self.watch(self.size.pick(2, 1))?;
         honest(self)?;
-        while !cues.has_been_answered.load(Relaxed) && !has_failed() && begun.elapsed() < PATIENCE {
+        while !signals.has_been_answered.load(Relaxed) && !has_failed() && begun.elapsed() < PATIENCE {
             self.watch(1)?;
         }
         newcomers::judge(self, "a newcomer", LOOPBACK)?;
@@ -105,23 +105,19 @@ impl Case {
         let internet = &Internet::enter()?;
         let mut server = self.start_server(program, size)?;
         let witnesses = Witnesses::gather(&internet.server, &mut server, size)?;
-        let mut stage = Stage { internet, server, size, verdict, witnesses };
-        let outcome = (self.play)(&mut stage);
+        let mut testbed = Testbed { internet, server, size, verdict, witnesses };
+        let outcome = (self.play)(&mut testbed);
         // On a busy machine, a debug build's witnesses may really be what costs most.
         if size == Size::Full {
-            blame::check_witnesses_are_not_blamed(&mut stage)?;
+            blame::check_witnesses_are_not_blamed(&mut testbed)?;
         }
-        let Stage { server, verdict, witnesses, .. } = stage;
+        let Testbed { server, verdict, witnesses, .. } = testbed;
         witnesses.judge(size, verdict);
-        outcome.and_then(|()| server.dismiss(verdict))
+        outcome.and_then(|()| server.judge_shutdown(verdict))
     }
 
     fn start_server(&self, program: &Program, size: Size) -> Result<Server> {
-        let (pinning, cores) = match size {
-            Size::Full => (format!("taskset -c {}", cores::leave_last()?), "all"),
-            // Side by side, the servers would all take the first core.
-            Size::Small => (String::new(), "none"),
-        };
+        let (pinning, cores) = cores::server_pinning(size)?;
         let (full, small) = self.address_space;
         let limit = size.pick(full, small).map(|mebibytes| format!("prlimit --as={}", mebibytes << 20));
         let binary = if self.needs_burner { std::env::current_exe()? } else { program.binary.clone() };

@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use nodestrike::load::Swarm;
 
-use super::{Game, Namespace, PATIENCE, Party, Period};
+use super::{BotGroup, Game, Namespace, PATIENCE, Period};
 
 /// Longer than any trial.
 const STAY: Duration = Duration::from_secs(48 * 3600);
@@ -15,38 +15,38 @@ const WELL_SECONDS: u32 = 2;
 
 /// What counts as being well, and how long it may take.
 #[derive(Clone, Copy)]
-pub struct Standard {
+pub struct ServiceLevel {
     /// Of the updates due.
     pub delivered: f64,
     pub patience: Duration,
 }
 
-impl Standard {
-    /// It allows for one update at the edge of a second, of ten. A recovery that waited for Link's timeout fails.
+impl ServiceLevel {
+    /// A world sends ten updates a second, and one may fall just outside it.
+    /// A recovery that waited for Link's timeout fails.
     pub const PROMPT: Self = Self { delivered: 0.9, patience: Duration::from_secs(5) };
     /// For a machine that is busy with other things.
     pub const EVENTUAL: Self = Self { delivered: 0.5, patience: PATIENCE };
 }
 
-pub struct Audience {
+pub struct HonestBots {
     swarms: Vec<(Game, Swarm)>,
     /// The end of the last second that was read.
     read_until: Instant,
 }
 
-impl Audience {
+impl HonestBots {
     /// Nobody yet. Its seconds count from `start`.
     pub fn new(start: Instant) -> Self {
         Self { swarms: Vec::new(), read_until: start }
     }
 
     /// Returns once all have joined.
-    pub fn gather(host: &Namespace, parties: &[Party]) -> Result<Self> {
-        let swarms = parties.iter().map(|party| Ok((party.game, party.start(host)?)));
+    pub fn gather(namespace: &Namespace, groups: &[BotGroup]) -> Result<Self> {
+        let swarms = groups.iter().map(|group| Ok((group.game, group.start(namespace)?)));
         let swarms = swarms.collect::<Result<Vec<_>>>()?;
-        for (party, (game, swarm)) in parties.iter().zip(&swarms) {
-            let joined = swarm.wait_for_joins(PATIENCE)?;
-            ensure!(joined == party.clients, "only {joined} of {} {game} clients got in", party.clients);
+        for (group, (_, swarm)) in groups.iter().zip(&swarms) {
+            group.await_joins(swarm)?;
         }
         let start = Instant::now();
         swarms.iter().for_each(|(_, swarm)| swarm.measure(start, STAY));
@@ -88,16 +88,24 @@ impl Audience {
         self.read_until.elapsed() >= Duration::from_secs(1)
     }
 
+    /// Discards the seconds that have gone by unread.
+    pub fn skip_to_now(&mut self) -> Result<()> {
+        while self.is_behind() {
+            self.next_second()?;
+        }
+        Ok(())
+    }
+
     /// Reads on until everyone is well. Gives the seconds before that, and the good ones, if they came.
-    pub fn await_wellness(&mut self, standard: Standard) -> Result<(Period, Option<Period>)> {
+    pub fn await_wellness(&mut self, service_level: ServiceLevel) -> Result<(Period, Option<Period>)> {
         let (mut unwell, mut well) = (Period::default(), Period::default());
         while well.seconds() < WELL_SECONDS {
-            if u64::from(unwell.seconds()) > standard.patience.as_secs() {
+            if u64::from(unwell.seconds()) > service_level.patience.as_secs() {
                 return Ok((unwell, None));
             }
             let second = self.next_second()?;
             well.append(&second);
-            if !second.is_well(standard.delivered) {
+            if !second.is_well(service_level.delivered) {
                 unwell.append(&std::mem::take(&mut well));
             }
         }

@@ -23,7 +23,7 @@ pub struct NamedRoom {
     pub host: u32,
 }
 
-pub struct Stage<'a> {
+pub struct Testbed<'a> {
     pub rig: Rig,
     pub crowd: &'a SharedCrowd,
     pub rooms: BTreeMap<String, NamedRoom>,
@@ -31,7 +31,7 @@ pub struct Stage<'a> {
     pub verdict: &'a mut Verdict,
 }
 
-impl Stage<'_> {
+impl Testbed<'_> {
     /// Opens public rooms on a server, each with a guest who dials each of the others.
     pub fn open_rooms(&mut self, server: usize) -> Result<()> {
         for number in 0..self.size.pick(8, 2) {
@@ -127,12 +127,8 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// For what depends on the machine's speed, which the small form only notes.
     pub fn check_if_full(&mut self, condition: &str, has_held: bool, seen: impl ToString) {
-        match self.size {
-            Size::Full => self.verdict.check(condition, has_held, seen),
-            Size::Small => self.verdict.note(condition, seen),
-        }
+        self.verdict.check_if_full(self.size, condition, has_held, seen);
     }
 
     pub fn check_time(&mut self, what: &str, since: Instant, limit: Duration) {
