@@ -10,10 +10,10 @@ use common::{BENCH, Lab, pid, quoted, wait_until};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-const TWO_STEPS: [&str; 4] = ["--backends", "select", "--repetitions", "2"];
+const TWO_ROUNDS: [&str; 4] = ["--backends", "select", "--repetitions", "2"];
 
-/// Starts a long step whose server is a grandchild, behind a wrapper that ignores SIGTERM.
-fn start_long_step(lab: &Lab) -> Child {
+/// Starts a long round whose server is a grandchild, behind a wrapper that ignores SIGTERM.
+fn start_long_round(lab: &Lab) -> Child {
     let server = format!(
         "sh -c 'trap \"\" TERM; \"$@\"; echo out of cheese' sh {} select-loop --listen {{listen}}",
         quoted(BENCH)
@@ -38,9 +38,9 @@ fn kill_those(lab: &Lab, command_start: &str) {
 }
 
 #[test]
-fn a_back_end_that_crashes_in_a_step_is_reported_with_its_last_output() {
+fn a_back_end_that_crashes_in_a_round_is_reported_with_its_last_output() {
     let lab = Lab::new();
-    let run = start_long_step(&lab);
+    let run = start_long_round(&lab);
     kill_those(&lab, &format!("{BENCH} select-loop"));
     lab.finish(run).expect(1, &["the server ended early", "out of cheese"]);
     assert!(lab.read("report.html").contains("out of cheese"));
@@ -50,13 +50,13 @@ fn a_back_end_that_crashes_in_a_step_is_reported_with_its_last_output() {
 fn a_back_end_that_cannot_start_costs_the_others_nothing() {
     let lab = Lab::new();
     let flags = ["--server-command", "sh -c 'exit 7' {port}", "--server-command", "./absent {port}"];
-    lab.run("quick", &[&TWO_STEPS[..], &flags].concat()).expect(1, &["exit status: 7", "\"./absent\""]);
-    assert_eq!(lab.steps(), ["command-1_3_1", "command-2_3_1", "select_3_1", "select_3_2"]);
+    lab.run("quick", &[&TWO_ROUNDS[..], &flags].concat()).expect(1, &["exit status: 7", "\"./absent\""]);
+    assert_eq!(lab.rounds(), ["command-1_3_1", "command-2_3_1", "select_3_1", "select_3_2"]);
     assert_eq!(lab.json("results.json")["backends"], serde_json::json!(["select"]));
 }
 
 #[test]
-fn a_taken_port_is_named_and_the_step_runs_once_it_is_free() {
+fn a_taken_port_is_named_and_the_round_runs_once_it_is_free() {
     let lab = Lab::new();
     let holder = UdpSocket::bind("127.0.0.1:0").unwrap();
     let port = holder.local_addr().unwrap().port().to_string();
@@ -75,24 +75,24 @@ fn a_prefix_that_fails_shows_its_own_complaint() {
 }
 
 #[test]
-fn ctrl_c_keeps_the_finished_steps_and_the_same_command_resumes() {
+fn ctrl_c_keeps_the_finished_rounds_and_the_same_command_resumes() {
     let (lab, flags) = (Lab::new(), ["--backends", "select", "--repetitions", "4"]);
     let run = lab.start("quick", &flags);
-    wait_until("a step is saved", || !lab.steps().is_empty());
+    wait_until("a round is saved", || !lab.rounds().is_empty());
     killpg(pid(&run), Signal::SIGINT).unwrap();
     lab.finish(run).expect(130, &["repeat the command to resume"]);
     assert!(lab.read("report.html").contains("unfinished"));
     let first = lab.read("steps/select_3_1.json");
 
     lab.run("quick", &flags).expect(0, &["Resuming"]);
-    assert_eq!((lab.steps().len(), lab.read("steps/select_3_1.json")), (4, first));
+    assert_eq!((lab.rounds().len(), lab.read("steps/select_3_1.json")), (4, first));
     assert!(!lab.read("report.html").contains("unfinished"));
 }
 
 #[test]
 fn killing_the_runner_leaves_no_process_behind() {
     let lab = Lab::new();
-    let run = start_long_step(&lab);
+    let run = start_long_round(&lab);
     kill(pid(&run), Signal::SIGKILL).unwrap();
     assert_eq!((lab.finish(run).code, lab.processes()), (None, Vec::new()));
 }
@@ -100,7 +100,7 @@ fn killing_the_runner_leaves_no_process_behind() {
 #[test]
 fn killing_the_agents_leaves_no_process_behind() {
     let lab = Lab::new();
-    let run = start_long_step(&lab);
+    let run = start_long_round(&lab);
     kill_those(&lab, &format!("{BENCH} agent"));
     lab.finish(run).expect(1, &["the agent ended"]);
 }
@@ -108,8 +108,8 @@ fn killing_the_agents_leaves_no_process_behind() {
 #[test]
 fn a_second_run_cannot_write_to_a_folder_in_use() {
     let lab = Lab::new();
-    let first = start_long_step(&lab);
-    let second = lab.start("quick", &TWO_STEPS).wait_with_output().unwrap();
+    let first = start_long_round(&lab);
+    let second = lab.start("quick", &TWO_ROUNDS).wait_with_output().unwrap();
     kill(pid(&first), Signal::SIGTERM).unwrap();
     lab.finish(first).expect(130, &[]);
     assert!(String::from_utf8_lossy(&second.stderr).contains("another run is writing"));
@@ -118,16 +118,16 @@ fn a_second_run_cannot_write_to_a_folder_in_use() {
 #[test]
 fn damaged_files_are_named_and_only_what_they_held_is_lost() {
     let lab = Lab::new();
-    lab.run("quick", &TWO_STEPS).expect(0, &[]);
+    lab.run("quick", &TWO_ROUNDS).expect(0, &[]);
     let (kept, cut) = (lab.read("steps/select_3_1.json"), lab.read("steps/select_3_2.json"));
     fs::write(lab.path("out/steps/select_3_2.json"), &cut[..cut.len() / 2]).unwrap();
     lab.report().expect(1, &["steps/select_3_2.json is damaged"]);
     assert_eq!(lab.json("results.json")["cells"][0]["repetitions"], 1);
 
     fs::write(lab.path("out/run.json"), [0; 100]).unwrap();
-    lab.run("quick", &TWO_STEPS).expect(1, &["run.json is damaged; delete it"]);
+    lab.run("quick", &TWO_ROUNDS).expect(1, &["run.json is damaged; delete it"]);
     fs::remove_file(lab.path("out/run.json")).unwrap();
-    lab.run("quick", &TWO_STEPS).expect(0, &["select_3_2.json is damaged"]);
+    lab.run("quick", &TWO_ROUNDS).expect(0, &["select_3_2.json is damaged"]);
     assert_eq!(lab.read("steps/select_3_1.json"), kept);
     assert_eq!(lab.json("results.json")["cells"][0]["repetitions"], 2);
 }

@@ -188,11 +188,11 @@ fn the_godot_bot_walks_the_same_path_as_the_bots_of_load() {
     }
 }
 
-fn assert_played_well(lab: &Lab, step: &str) {
-    assert_eq!(lab.figure(step, "responding_percent"), 100.0, "{step}");
-    assert_eq!(lab.figure(step, "invalid_per_s"), 0.0, "{step}");
-    assert!(lab.figure(step, "loss_percent") < 25.0, "{step}");
-    assert!(lab.figure(step, "rtt_p50_ms") > 0.0 && lab.figure(step, "state_age_p50_ms") > 0.0, "{step}");
+fn assert_played_well(lab: &Lab, round: &str) {
+    assert_eq!(lab.figure(round, "responding_percent"), 100.0, "{round}");
+    assert_eq!(lab.figure(round, "invalid_per_s"), 0.0, "{round}");
+    assert!(lab.figure(round, "loss_percent") < 25.0, "{round}");
+    assert!(lab.figure(round, "rtt_p50_ms") > 0.0 && lab.figure(round, "state_age_p50_ms") > 0.0, "{round}");
 }
 
 #[test]
@@ -201,7 +201,7 @@ fn enet_bots_fill_two_rooms_of_the_real_server_and_find_its_best_frame_rate() {
     let lab = Lab::new();
     let flags = ["--backends", "godot-best", "--frame-rates", "5", "--clients", "130", "--duration", "3s"];
     lab.run("quick", &flags).expect(0, &[]);
-    assert_eq!(lab.steps(), ["godot-5fps_130_0", "godot_130_0", "godot_130_1"]);
+    assert_eq!(lab.rounds(), ["godot-5fps_130_0", "godot_130_0", "godot_130_1"]);
     assert_played_well(&lab, "godot_130_1");
     // A STATE and a TICK 20 times a second and a ping with its answer make 42. ENet's default pings add 3.
     let packets_each = lab.figure("godot_130_1", "wire_packets_per_s") / 130.0;
@@ -214,9 +214,9 @@ fn enet_bots_fill_two_rooms_of_the_real_server_and_find_its_best_frame_rate() {
 fn a_tiny_paper_run_measures_real_clients_on_both_transports() {
     let lab = Lab::new();
     lab.run("paper", &["--clients", "2", "--duration", "3s", "--backends", "mmsg,godot"]).expect(0, &[]);
-    for step in ["mmsg_2_1", "godot_2_1"] {
-        assert_played_well(&lab, step);
-        assert!(lab.figure(step, "wire_packets_per_s") > lab.figure(step, "messages_per_s"));
+    for round in ["mmsg_2_1", "godot_2_1"] {
+        assert_played_well(&lab, round);
+        assert!(lab.figure(round, "wire_packets_per_s") > lab.figure(round, "messages_per_s"));
     }
     assert!(lab.read("report.html").contains("Godot 4."));
 }
@@ -257,6 +257,6 @@ fn the_users_own_enet_server_and_client_take_the_place_of_ours() {
     let client = as_typed("-- --transport {transport} --server {server} --measurements {measurements}");
     let lab = Lab::new();
     lab.run("paper", &["--enet-server-command", &server, "--client-command", &client]).expect(0, &[]);
-    assert_eq!(lab.steps(), ["enet-command_3_1", "uring_3_1"]);
+    assert_eq!(lab.rounds(), ["enet-command_3_1", "uring_3_1"]);
     assert_played_well(&lab, "enet-command_3_1");
 }

@@ -57,9 +57,9 @@ impl Page {
 }
 
 #[test]
-fn a_finished_step_reads_as_it_was_saved_for_a_server_with_no_metrics_and_two_generators() {
+fn a_finished_round_reads_as_it_was_saved_for_a_server_with_no_metrics_and_two_generators() {
     let lab = Lab::new();
-    // The second server never binds its port, which holds the run still after the first step.
+    // The second server never binds its port, which holds the run still after the first round.
     let server = format!(
         "sh -c 'mkdir first || exec sleep 90; exec \"$@\"' sh {} select-loop --listen {{listen}}",
         common::quoted(common::BENCH)
@@ -67,7 +67,7 @@ fn a_finished_step_reads_as_it_was_saved_for_a_server_with_no_metrics_and_two_ge
     let flags = "--backends command --duration 2s --repetitions 2 --server-address 127.0.0.1 \
                  --generator-prefix env --generator-prefix env --server-command";
     let watched = Watched::start(&lab, &flags.split_whitespace().chain([&*server]).collect::<Vec<_>>());
-    wait_until("the first step is saved", || !lab.steps().is_empty());
+    wait_until("the first round is saved", || !lab.rounds().is_empty());
     let page = watched.page();
     watched.interrupt(&lab);
 
@@ -102,7 +102,7 @@ fn client_programs_are_shown_while_they_play_and_each_second_once() {
 
     let lab = Lab::new();
     let short = Watched::start(&lab, &[&flags[..], &["--duration", "3s", "--repetitions", "9"]].concat());
-    let page = short.page_when("a step has ended", |page| {
+    let page = short.page_when("a round has ended", |page| {
         page.get("measured_seconds_total", "select") > 0.0 && page.get("clients", "select") == 0.0
     });
     short.interrupt(&lab);
@@ -111,7 +111,7 @@ fn client_programs_are_shown_while_they_play_and_each_second_once() {
 }
 
 #[test]
-fn every_back_end_is_on_the_page_before_its_first_step() {
+fn every_back_end_is_on_the_page_before_its_first_round() {
     let lab = Lab::new();
     let flags = "--backends mmsg,godot-best --frame-rates 250 --godot /no/godot --warm-up 80s";
     let watched = Watched::start(&lab, &flags.split(' ').collect::<Vec<_>>());
@@ -121,5 +121,5 @@ fn every_back_end_is_on_the_page_before_its_first_step() {
     for backend in ["mmsg", "godot", "godot-250fps"] {
         assert_eq!(page.get("server_cpu_seconds_total", backend), 0.0);
     }
-    assert!(!page.0.text().contains("godot-best"), "no step carries that name");
+    assert!(!page.0.text().contains("godot-best"), "no round carries that name");
 }

@@ -16,15 +16,15 @@ fn a_run_measures_each_back_end_and_writes_every_file() {
     lab.run("quick", &["--backends", "mmsg,select", "--repetitions", "2"])
         .expect(0, &["left]", "H0 is", "report.html"]);
 
-    assert_eq!(lab.steps(), ["mmsg_3_1", "mmsg_3_2", "select_3_1", "select_3_2"]);
-    for step in lab.steps() {
+    assert_eq!(lab.rounds(), ["mmsg_3_1", "mmsg_3_2", "select_3_1", "select_3_2"]);
+    for round in lab.rounds() {
         for key in
             ["messages_per_s", "rtt_p50_ms", "state_age_p99_ms", "server_cpu_percent", "server_memory_mb"]
         {
-            assert!(lab.figure(&step, key) > 0.0, "{key} of {step}");
+            assert!(lab.figure(&round, key) > 0.0, "{key} of {round}");
         }
-        assert!(lab.figure(&step, "wire_packets_per_s") > lab.figure(&step, "messages_per_s"));
-        assert_eq!(lab.figure(&step, "invalid_per_s"), 0.0);
+        assert!(lab.figure(&round, "wire_packets_per_s") > lab.figure(&round, "messages_per_s"));
+        assert_eq!(lab.figure(&round, "invalid_per_s"), 0.0);
     }
     let results = lab.json("results.json");
     assert_eq!((&results["version"], &results["settings"]["duration_s"]), (&1.into(), &1.into()));
@@ -48,11 +48,11 @@ fn link_and_plain_enet_play_the_same_game_and_two_generators_fill_one_room() {
     let two =
         ["--generator-prefix", "env A=1", "--generator-prefix", "env A=2", "--server-address", "127.0.0.1"];
     lab.run("quick", &[&["--backends", "enet,link", "--clients", "64"], &two[..]].concat()).expect(0, &[]);
-    for step in ["link_64_1", "enet_64_1"] {
-        assert_eq!(lab.figure(step, "invalid_per_s"), 0.0);
-        assert!(lab.figure(step, "rtt_p50_ms") > 0.0 && lab.figure(step, "state_age_p50_ms") > 0.0);
-        let bytes_for_a_tick = 1e6 * lab.figure(step, "mb_per_s") / lab.figure(step, "messages_per_s");
-        assert!(bytes_for_a_tick > 64.0 * 9.0, "{step} has no room of 64: {bytes_for_a_tick}");
+    for round in ["link_64_1", "enet_64_1"] {
+        assert_eq!(lab.figure(round, "invalid_per_s"), 0.0);
+        assert!(lab.figure(round, "rtt_p50_ms") > 0.0 && lab.figure(round, "state_age_p50_ms") > 0.0);
+        let bytes_for_a_tick = 1e6 * lab.figure(round, "mb_per_s") / lab.figure(round, "messages_per_s");
+        assert!(bytes_for_a_tick > 64.0 * 9.0, "{round} has no room of 64: {bytes_for_a_tick}");
     }
     assert!(["NodeStrike Link", "Plain ENet"].iter().all(|title| lab.read("report.html").contains(title)));
     Lab::new().run("paper", &["--backends", "enet"]).expect(1, &["pass --client-kind bots"]);
@@ -94,7 +94,7 @@ fn without_godot_the_run_says_so_and_the_report_marks_it() {
     let lab = Lab::new();
     let finished = lab.run("quick", &["--backends", "select,godot,godot-best", "--godot", "/no/godot"]);
     finished.expect(0, &["Godot ENet at its best was not run", "/no/godot"]);
-    assert_eq!(lab.steps(), ["select_3_1"]);
+    assert_eq!(lab.rounds(), ["select_3_1"]);
     let page = lab.read("report.html");
     assert!(page.contains("default frame rate was not run") && !page.contains("unfinished"));
 
@@ -112,20 +112,20 @@ fn capacity_climbs_for_each_shard_count_and_says_at_least_at_the_ceiling() {
     for found in lab.json("results.json")["capacities"].as_array().unwrap() {
         assert!(found["clients"] != 3 || found["at_least"] == true, "{found}");
         if found["clients"] != 0 {
-            let step = lab.json(&format!(
+            let round = lab.json(&format!(
                 "steps/{}_{}_9999.json",
                 found["backend"].as_str().unwrap(),
                 found["clients"]
             ));
-            assert_eq!(step["seconds"].as_array().unwrap().len(), 3);
-            assert!(step["figures"]["loss_percent"].as_f64().unwrap() <= 0.1, "{step}");
+            assert_eq!(round["seconds"].as_array().unwrap().len(), 3);
+            assert!(round["figures"]["loss_percent"].as_f64().unwrap() <= 0.1, "{round}");
         }
     }
     assert!(lab.read("plots/capacity.svg").contains("2 shards"));
 
-    let steps = lab.steps();
+    let rounds = lab.rounds();
     lab.run("capacity", &flags).expect(0, &["Resuming"]);
-    assert_eq!(lab.steps(), steps);
+    assert_eq!(lab.rounds(), rounds);
 }
 
 #[test]
@@ -148,8 +148,8 @@ fn generators_behind_a_reparsing_prefix_share_the_clients_and_hostile_text_stays
     assert!(!lab.path("ran").exists());
     let page = lab.read("report.html");
     assert!(page.contains("$(&gt;ran) &lt;b&gt;") && !page.contains("ran) <b>"));
-    let steps = lab.read("steps.csv");
-    let row = csv::Reader::from_reader(steps.as_bytes()).records().next().unwrap().unwrap();
+    let rounds = lab.read("steps.csv");
+    let row = csv::Reader::from_reader(rounds.as_bytes()).records().next().unwrap().unwrap();
     assert_eq!(row.iter().next_back().unwrap(), format!("'{server}"));
 }
 

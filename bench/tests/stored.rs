@@ -12,8 +12,8 @@ fn lab_with_version_1() -> Lab {
     let (lab, stored) = (Lab::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1"));
     fs::create_dir_all(lab.path("out/steps")).unwrap();
     fs::copy(stored.join("run.json"), lab.path("out/run.json")).unwrap();
-    for step in fs::read_dir(stored.join("steps")).unwrap().flatten() {
-        fs::copy(step.path(), lab.path("out/steps").join(step.file_name())).unwrap();
+    for round in fs::read_dir(stored.join("steps")).unwrap().flatten() {
+        fs::copy(round.path(), lab.path("out/steps").join(round.file_name())).unwrap();
     }
     lab
 }
@@ -26,7 +26,7 @@ fn a_version_1_folder_gives_its_figures_and_verdicts() {
     let results = lab.json("results.json");
     let tests = results["comparisons"][0]["tests"].as_array().unwrap();
     let test = tests.iter().find(|test| test["clients"] == 20 && test["measure"] == "rtt_p50_ms").unwrap();
-    // SciPy's p for the round trips in the stored steps.
+    // SciPy's p for the round trips in the stored rounds.
     assert!((test["p"].as_f64().unwrap() - 0.0913084421404264).abs() < 1e-9, "{test}");
 
     let page = lab.read("report.html");
@@ -56,7 +56,7 @@ fn a_later_version_is_refused_and_left_alone() {
 }
 
 #[test]
-fn a_copy_of_a_step_is_no_further_repetition() {
+fn a_copy_of_a_round_is_no_further_repetition() {
     let lab = lab_with_version_1();
     fs::copy(lab.path("out/steps/uring_1_1.json"), lab.path("out/steps/uring_1_1 (copy).json")).unwrap();
     lab.report().expect(1, &["(copy).json holds uring_1_1.json"]);

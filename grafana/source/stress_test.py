@@ -34,7 +34,7 @@ def loss(by: str = "") -> str:
 
 
 def per_measured_second(counter: str, by: str) -> str:
-    """Unlike a plain rate, this is not diluted by the time between `bench`'s steps."""
+    """Unlike a plain rate, this is not diluted by the time between `bench`'s rounds."""
     return LOAD.ratio(counter, "nodestrike_load_measured_seconds_total", by)
 
 

@@ -7,7 +7,7 @@ use nix::unistd::Pid;
 use nodestrike::internal::PositionsBot;
 use nodestrike::load::{LinkSettings, Settings, SocketMode, Swarm};
 
-use super::machine::hold_to_cores;
+use super::machine::pin_to_cores;
 use super::messages::{GeneratorJob, Reply};
 use super::meter::Meter;
 use super::{Runner, reply};
@@ -39,7 +39,7 @@ pub fn start(protocol: Protocol, settings: Settings) -> Result<Swarm> {
 }
 
 pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval: Duration) -> Result<()> {
-    hold_to_cores(&[Pid::this()], &job.cores)?;
+    pin_to_cores(&[Pid::this()], &job.cores)?;
     let mut settings = Settings::new(job.server, job.clients);
     (settings.seed, settings.first_player) = (job.seed, job.first_player);
     (settings.tick_hz, settings.ping_interval) = (TICK_HZ, ping_interval);

@@ -46,7 +46,7 @@ pub fn describe(godot: Option<GodotOptions>, serves_godot: bool) -> Result<Descr
 }
 
 /// Holds every thread of these processes to `cores`. What they start later inherits the limit.
-pub fn hold_to_cores(processes: &[Pid], cores: &[usize]) -> Result<()> {
+pub fn pin_to_cores(processes: &[Pid], cores: &[usize]) -> Result<()> {
     let mut set = CpuSet::new();
     cores.iter().try_for_each(|&core| set.set(core))?;
     for thread in processes.iter().flat_map(|process| ids_in(&format!("/proc/{process}/task"))) {
@@ -71,6 +71,12 @@ fn field(path: &str, name: &str) -> Option<String> {
     Some(value.trim_matches([':', '=', '"', ' ', '\t']).into())
 }
 
-pub fn proc_kilobytes(path: &str, name: &str) -> Option<u64> {
+/// The sum of a figure in the processes' `status` files, such as `VmRSS`. One that has ended adds nothing.
+pub fn memory_bytes(processes: &[Pid], name: &str) -> u64 {
+    let kilobytes = |process| proc_kilobytes(&format!("/proc/{process}/status"), name);
+    1024 * processes.iter().filter_map(kilobytes).sum::<u64>()
+}
+
+fn proc_kilobytes(path: &str, name: &str) -> Option<u64> {
     field(path, name)?.strip_suffix(" kB")?.parse().ok()
 }

@@ -48,7 +48,7 @@ pub struct ServerJob {
     /// A built-in server is not given the `NODESTRIKE_*` variables, which would change it unrecorded.
     pub is_built_in: bool,
     /// The address that clients will dial.
-    pub host: IpAddr,
+    pub address: IpAddr,
     /// 0 picks a free one.
     pub port: u16,
     pub cores: Vec<usize>,

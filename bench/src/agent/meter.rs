@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
 
-use super::machine::proc_kilobytes;
+use super::machine::memory_bytes;
 use super::messages::Usage;
 
 pub struct Meter {
@@ -25,10 +25,10 @@ impl Meter {
     pub fn read(&mut self) -> Usage {
         let (now, datagrams) = (Instant::now(), udp_datagrams_sent());
         let cpu_time: Duration = self.processes.iter().filter_map(|&process| cpu_time(process)).sum();
-        let resident = |process| proc_kilobytes(&format!("/proc/{process}/status"), "VmRSS");
+
         let usage = Usage {
             busy_cores: cpu_time.saturating_sub(self.cpu_time).div_duration_f64(now - self.read_at),
-            resident_bytes: self.processes.iter().filter_map(resident).sum::<u64>() * 1024,
+            resident_bytes: memory_bytes(&self.processes, "VmRSS"),
             udp_datagrams_sent: datagrams.saturating_sub(self.udp_datagrams_sent),
         };
         (self.read_at, self.cpu_time, self.udp_datagrams_sent) = (now, cpu_time, datagrams);
@@ -36,7 +36,7 @@ impl Meter {
     }
 }
 
-/// User and system time of all threads, to the nanosecond. `/proc/PID/stat` has only 10 ms steps.
+/// User and system time of all threads, to the nanosecond. `/proc/PID/stat` counts only in units of 10 ms.
 fn cpu_time(process: Pid) -> Option<Duration> {
     Some(clock_getcpuclockid(process).ok()?.now().ok()?.into())
 }

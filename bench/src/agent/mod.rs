@@ -2,12 +2,12 @@
 //! server, or generate load. It ends, with all that it started, when its standard input closes.
 
 pub mod bots;
-pub mod family;
 pub mod godot;
 pub mod machine;
 pub mod messages;
 pub mod meter;
 mod preview;
+pub mod process_group;
 mod programs;
 pub mod server;
 
@@ -17,12 +17,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use tempfile::TempDir;
 
 use self::messages::{GREETING, GeneratorJob, Order, Players, Reply};
 use self::meter::Meter;
 
 /// How often a waiting agent looks at its processes.
-const GLANCE: Duration = Duration::from_millis(10);
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub fn main() -> Result<()> {
     writeln!(io::stdout(), "\n{GREETING}{}", env!("CARGO_PKG_VERSION"))?;
@@ -48,6 +49,10 @@ fn work(runner: &Runner) -> Result<()> {
 
 fn reply(reply: Reply) -> Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?).context("the runner is gone")
+}
+
+fn temporary_folder() -> Result<TempDir> {
+    tempfile::tempdir().context("cannot make a temporary folder; check $TMPDIR")
 }
 
 /// The seconds that count.
@@ -97,7 +102,7 @@ impl Runner {
     ) -> Result<()> {
         let (mut joined, started) = (0, Instant::now());
         while joined < job.clients && started.elapsed() < patience {
-            self.pause(GLANCE)?;
+            self.pause(POLL_INTERVAL)?;
             joined = count()?;
         }
         ensure!(
@@ -113,7 +118,7 @@ impl Runner {
     fn await_window(&self, mut check: impl FnMut() -> Result<()>) -> Result<Window> {
         loop {
             check()?;
-            if let Some(Order::Measure { after, seconds }) = self.pause(10 * GLANCE)? {
+            if let Some(Order::Measure { after, seconds }) = self.pause(10 * POLL_INTERVAL)? {
                 return Ok(Window { start: Instant::now() + after, seconds });
             }
         }

@@ -1,4 +1,4 @@
-//! Reads client programs' files while they play, for `/metrics`. The step's figures never come from here.
+//! Reads client programs' files while they play, for `/metrics`. The round's figures never come from here.
 
 use std::fs::File;
 use std::io::Read;

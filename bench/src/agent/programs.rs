@@ -9,10 +9,10 @@ use anyhow::{Context, Result};
 use nix::unistd::Pid;
 use nodestrike::load::Sample;
 
-use super::family::Family;
-use super::machine::hold_to_cores;
+use super::machine::pin_to_cores;
 use super::messages::{GeneratorJob, Reply};
 use super::meter::Meter;
+use super::process_group::ProcessGroup;
 use super::{Runner, preview, reply};
 use crate::client_csv::{self, Event, FLUSH_WAIT, Row};
 use crate::command::fill;
@@ -37,8 +37,8 @@ impl Client {
 }
 
 pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<()> {
-    let folder = tempfile::tempdir().context("cannot make a temporary folder; check $TMPDIR")?;
-    let mut family = Family::new()?;
+    let folder = super::temporary_folder()?;
+    let mut group = ProcessGroup::new()?;
     let mut clients = Vec::new();
     for player in job.first_player..job.first_player + job.clients {
         let client = Client {
@@ -54,13 +54,13 @@ pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<(
             ("player", player.to_string()),
             ("measurements", client.measurements.display().to_string()),
         ];
-        family.spawn(&client.name, &fill(command, &values))?;
+        group.spawn(&client.name, &fill(command, &values))?;
         clients.push(client);
     }
 
     let mut joining: Vec<&Client> = clients.iter().collect();
     runner.await_joins(job, JOIN_TIME + JOIN_TIME_PER_CLIENT * job.clients, || {
-        family.check()?;
+        group.check()?;
         for client in std::mem::take(&mut joining) {
             if !client.rows()?.iter().any(|row| row.event == Event::Joined) {
                 joining.push(client);
@@ -69,10 +69,10 @@ pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<(
         Ok(job.clients - joining.len() as u32)
     })?;
     // Starting an engine costs far more than running it, so until now the clients had every core.
-    hold_to_cores(&[family.processes(), vec![Pid::this()]].concat(), &job.cores)?;
+    pin_to_cores(&[group.processes(), vec![Pid::this()]].concat(), &job.cores)?;
     reply(Reply::Joined)?;
 
-    let window = runner.await_window(|| family.check())?;
+    let window = runner.await_window(|| group.check())?;
     let start = SystemTime::now() + window.start.saturating_duration_since(Instant::now());
     let start_unix_ms = start.duration_since(SystemTime::UNIX_EPOCH)?.as_secs_f64() * 1000.0;
     thread::scope(|scope| -> Result<()> {
@@ -82,9 +82,9 @@ pub fn play(runner: &Runner, job: &GeneratorJob, command: &[String]) -> Result<(
             // If previews fail, the samples below take their place.
             scope.spawn(move || preview::follow(files, window, start_unix_ms, until_done));
         }
-        runner.report_usage(window, Meter::new(family.processes()), || family.check())?;
+        runner.report_usage(window, Meter::new(group.processes()), || group.check())?;
         runner.pause(FLUSH_WAIT)?;
-        drop(family);
+        drop(group);
         Ok(())
     })?;
 

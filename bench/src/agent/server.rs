@@ -8,18 +8,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use nix::unistd::Pid;
 
-use super::family::Family;
 use super::godot::Export;
-use super::machine::hold_to_cores;
+use super::machine::pin_to_cores;
 use super::messages::{Reply, ServerJob};
 use super::meter::Meter;
-use super::{GLANCE, Runner, reply};
+use super::process_group::ProcessGroup;
+use super::{POLL_INTERVAL, Runner, reply};
 use crate::command::fill;
 
 pub const START_PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn serve(runner: &Runner, job: &ServerJob) -> Result<()> {
-    let (mut server, port) = launch(job, || runner.pause(GLANCE).map(drop))?;
+    let (mut server, port) = launch(job, || runner.pause(POLL_INTERVAL).map(drop))?;
     reply(Reply::Listening { port })?;
 
     let window = runner.await_window(|| server.check())?;
@@ -30,16 +30,16 @@ pub fn serve(runner: &Runner, job: &ServerJob) -> Result<()> {
 }
 
 /// Moves this process to the server's cores, starts the server, and gives its port once it listens.
-pub fn launch(job: &ServerJob, pause: impl Fn() -> Result<()>) -> Result<(Family, u16)> {
-    hold_to_cores(&[Pid::this()], &job.cores)?;
-    let listen = free_address(job.host, job.port)?;
+pub fn launch(job: &ServerJob, pause: impl Fn() -> Result<()>) -> Result<(ProcessGroup, u16)> {
+    pin_to_cores(&[Pid::this()], &job.cores)?;
+    let listen = free_address(job.address, job.port)?;
     let port = listen.port();
     // Godot has read all that it needs once it listens, so its files can go then.
     let exported = job.export.as_ref().map(Export::install).transpose()?;
     let mut values =
         vec![("listen", listen.to_string()), ("host", listen.ip().to_string()), ("port", port.to_string())];
     values.extend(exported.as_ref().map(|exported| ("exported", exported.program.clone())));
-    let mut server = Family::new()?;
+    let mut server = ProcessGroup::new()?;
     if job.is_built_in {
         server.withhold_variables("NODESTRIKE_");
     }
@@ -60,9 +60,9 @@ pub fn launch(job: &ServerJob, pause: impl Fn() -> Result<()>) -> Result<(Family
 }
 
 /// The address to listen on: the one that clients dial, or behind NAT, every address.
-fn free_address(host: IpAddr, port: u16) -> Result<SocketAddr> {
+fn free_address(address: IpAddr, port: u16) -> Result<SocketAddr> {
     let every: IpAddr =
-        if host.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+        if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
     // A port that is taken on any address would later pass for the server being ready.
     let port = match UdpSocket::bind((every, port)) {
         Ok(probe) => probe.local_addr()?.port(),
@@ -71,8 +71,8 @@ fn free_address(host: IpAddr, port: u16) -> Result<SocketAddr> {
         }
         Err(error) => bail!("cannot bind UDP port {port}: {error}; pass another --port"),
     };
-    let is_local = UdpSocket::bind((host, 0)).is_ok();
-    Ok(SocketAddr::new(if is_local { host } else { every }, port))
+    let is_local = UdpSocket::bind((address, 0)).is_ok();
+    Ok(SocketAddr::new(if is_local { address } else { every }, port))
 }
 
 /// Asks the kernel, since a JOIN would take a seat, and a trial bind could beat the server to its port.

@@ -1,4 +1,4 @@
-//! From saved steps to findings: means, tests, verdicts, capacities and ratios. No I/O.
+//! From saved rounds to findings: means, tests, verdicts, capacities and ratios. No I/O.
 
 pub mod comparison;
 pub mod ratios;
@@ -13,7 +13,7 @@ use self::comparison::Comparison;
 use self::ratios::Ratio;
 use crate::plan::capacity::{Capacity, Search};
 use crate::plan::{Backend, Plan, Settings, frame_rate};
-use crate::results::{Figures, Measure, Step};
+use crate::results::{Figures, Measure, RoundResult};
 
 /// The repetitions of one back end at one count.
 #[derive(Debug, Serialize)]
@@ -25,28 +25,28 @@ pub struct Cell<'a> {
     pub generator_saturated: bool,
     pub means: Figures,
     #[serde(skip)]
-    pub steps: Vec<&'a Step>,
+    pub rounds: Vec<&'a RoundResult>,
 }
 
 impl<'a> Cell<'a> {
-    /// Groups steps by back end and count, leaving out those that failed.
-    fn group(steps: impl Iterator<Item = &'a Step>) -> Vec<Self> {
-        let mut groups = BTreeMap::<_, Vec<&Step>>::new();
-        for step in steps.filter(|step| step.failure.is_none()) {
-            groups.entry((step.id.backend, step.id.clients)).or_default().push(step);
+    /// Groups rounds by back end and count, leaving out those that failed.
+    fn group(rounds: impl Iterator<Item = &'a RoundResult>) -> Vec<Self> {
+        let mut groups = BTreeMap::<_, Vec<&RoundResult>>::new();
+        for round in rounds.filter(|round| round.failure.is_none()) {
+            groups.entry((round.id.backend, round.id.clients)).or_default().push(round);
         }
-        groups.into_iter().map(|((backend, clients), steps)| Self::new(backend, clients, steps)).collect()
+        groups.into_iter().map(|((backend, clients), rounds)| Self::new(backend, clients, rounds)).collect()
     }
 
-    fn new(backend: Backend, clients: u32, steps: Vec<&'a Step>) -> Self {
-        let generator_saturated = steps.iter().any(|step| step.generator_saturated);
+    fn new(backend: Backend, clients: u32, rounds: Vec<&'a RoundResult>) -> Self {
+        let generator_saturated = rounds.iter().any(|round| round.generator_saturated);
         let mut cell = Self {
             backend,
             clients,
-            repetitions: steps.len(),
+            repetitions: rounds.len(),
             generator_saturated,
             means: Figures::new(),
-            steps,
+            rounds,
         };
         for measure in Measure::all() {
             let values = cell.values(measure);
@@ -59,7 +59,7 @@ impl<'a> Cell<'a> {
 
     /// One value for each repetition.
     pub fn values(&self, measure: Measure) -> Vec<f64> {
-        self.steps.iter().filter_map(|step| step.figure(measure)).collect()
+        self.rounds.iter().filter_map(|round| round.figure(measure)).collect()
     }
 
     pub fn mean(&self, measure: Measure) -> Option<f64> {
@@ -76,24 +76,24 @@ pub struct Findings<'a> {
     pub capacities: Vec<Capacity>,
     pub cells: Vec<Cell<'a>>,
     pub frame_rate_trials: Vec<Cell<'a>>,
-    /// The long steps of a capacity search, whether or not they passed.
+    /// The long rounds of a capacity search, whether or not they passed.
     pub confirmations: Vec<Cell<'a>>,
     pub comparisons: Vec<Comparison>,
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(settings: &Settings, steps: &'a [Step]) -> Self {
+    pub fn new(settings: &Settings, rounds: &'a [RoundResult]) -> Self {
         let cells =
-            Cell::group(steps.iter().filter(|step| !step.id.is_trial() && !step.id.is_confirmation()));
+            Cell::group(rounds.iter().filter(|round| !round.id.is_trial() && !round.id.is_confirmation()));
         let mut backends: Vec<Backend> = cells.iter().map(|cell| cell.backend).collect();
         backends.dedup();
         let searched = backends.iter().filter(|_| settings.plan == Plan::Capacity);
         let mut findings = Self {
-            godot_best: frame_rate::best(settings, steps),
+            godot_best: frame_rate::best(settings, rounds),
             ratios: Vec::new(),
-            capacities: searched.map(|&backend| Search::new(settings, backend, steps).capacity()).collect(),
-            frame_rate_trials: Cell::group(steps.iter().filter(|step| step.id.is_trial())),
-            confirmations: Cell::group(steps.iter().filter(|step| step.id.is_confirmation())),
+            capacities: searched.map(|&backend| Search::new(settings, backend, rounds).capacity()).collect(),
+            frame_rate_trials: Cell::group(rounds.iter().filter(|round| round.id.is_trial())),
+            confirmations: Cell::group(rounds.iter().filter(|round| round.id.is_confirmation())),
             comparisons: Vec::new(),
             backends,
             cells,

@@ -86,27 +86,27 @@ fn side(cell: &Cell, measure: Measure) -> Option<Side> {
 }
 
 fn mostly_passed(cell: &Cell) -> bool {
-    2 * cell.steps.iter().filter(|step| keeps_up(step)).count() > cell.steps.len()
+    2 * cell.rounds.iter().filter(|round| keeps_up(round)).count() > cell.rounds.len()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::plan::Plan;
-    use crate::results::{Step, StepId};
+    use crate::results::{RoundId, RoundResult};
 
     #[test]
     fn godot_is_compared_at_its_cheapest_frame_rate_that_did_the_job() {
         let godot = |rate| Backend::Godot { frame_rate: Some(rate) };
-        let steps = [
-            Step::healthy(Backend::URING, 1000, 1).with(Measure::Cpu, 10.0),
-            Step::healthy(Backend::URING, 8000, StepId::CONFIRMATION),
-            Step::healthy(godot(60), 1000, 1).with(Measure::Cpu, 20.0).with(Measure::TickRate, 12.0),
-            Step::healthy(godot(250), 1000, 1).with(Measure::Cpu, 50.0),
-            Step::healthy(godot(500), 1000, 1).with(Measure::Cpu, 70.0),
-            Step::healthy(godot(500), 2000, StepId::CONFIRMATION),
+        let rounds = [
+            RoundResult::healthy(Backend::URING, 1000, 1).with(Measure::Cpu, 10.0),
+            RoundResult::healthy(Backend::URING, 8000, RoundId::CONFIRMATION),
+            RoundResult::healthy(godot(60), 1000, 1).with(Measure::Cpu, 20.0).with(Measure::TickRate, 12.0),
+            RoundResult::healthy(godot(250), 1000, 1).with(Measure::Cpu, 50.0),
+            RoundResult::healthy(godot(500), 1000, 1).with(Measure::Cpu, 70.0),
+            RoundResult::healthy(godot(500), 2000, RoundId::CONFIRMATION),
         ];
-        let ratios = Findings::new(&Plan::Capacity.settings(), &steps).ratios;
+        let ratios = Findings::new(&Plan::Capacity.settings(), &rounds).ratios;
         let found: Vec<_> =
             ratios.iter().map(|ratio| (ratio.measure, ratio.rival.backend, ratio.ratio)).collect();
         assert_eq!(found[..2], [(None, godot(500), 4.0), (Some(Measure::Cpu), godot(250), 0.2)]);

@@ -110,8 +110,9 @@ pub fn h0(tests: &[Test]) -> Verdict {
         reasons.push(format!("Significant: {significant} of {} tests, and {corrected}.", tests.len()));
     }
     if tests.iter().any(|test| test.generator_saturated) {
-        reasons
-            .push("The generator saturated in some of these steps, so they also measure the clients.".into());
+        reasons.push(
+            "The generator saturated in some of these rounds, so they also measure the clients.".into(),
+        );
     }
     Verdict { outcome: if significant > 0 { Outcome::Rejected } else { Outcome::NotRejected }, reasons }
 }
@@ -179,24 +180,24 @@ mod tests {
     use crate::analysis::Findings;
     use crate::analysis::comparison::Comparison;
     use crate::plan::{Backend, Plan};
-    use crate::results::Step;
+    use crate::results::RoundResult;
 
     /// The `paper` plan, with a rival that is slower and delivers less at the counts where `worse`.
     fn paper(repetitions: u32, worse: impl Fn(u32) -> bool) -> Comparison {
         let settings = Plan::Paper.settings();
-        let mut steps = Vec::new();
+        let mut rounds = Vec::new();
         for &clients in &settings.clients {
             for repetition in 1..=repetitions {
                 for backend in [Backend::URING, Backend::GODOT] {
                     let handicap = if backend == Backend::GODOT && worse(clients) { 5.0 } else { 0.0 };
                     let noise = f64::from(repetition) / 100.0;
-                    let step =
-                        Step::healthy(backend, clients, repetition).with(Measure::RttP50, handicap + noise);
-                    steps.push(step.with(Measure::Throughput, 100.0 - handicap + noise));
+                    let round = RoundResult::healthy(backend, clients, repetition)
+                        .with(Measure::RttP50, handicap + noise);
+                    rounds.push(round.with(Measure::Throughput, 100.0 - handicap + noise));
                 }
             }
         }
-        Findings::new(&settings, &steps).comparisons.remove(0)
+        Findings::new(&settings, &rounds).comparisons.remove(0)
     }
 
     #[test]

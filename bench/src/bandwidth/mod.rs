@@ -1,6 +1,6 @@
 //! `bandwidth`: what a world of 500 ships costs one client, on a simulated network, and what a rewind costs.
 
-mod swarm;
+mod many_ships;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use nodestrike::link::{Games, Settings};
 use nodestrike::sim::{Conditions, Sim};
 use nodestrike::world::{Body, Mode, ObjectId, Random, Replica, Simulation, Step, add_game};
 
-use self::swarm::{OBJECTS, Record, Swarm, bodies};
+use self::many_ships::{ManyShips, OBJECTS, Record, bodies};
 use crate::plan::HEADERS_LEN;
 
 const STEP: Duration = Duration::from_millis(20);
@@ -93,12 +93,12 @@ pub fn run(print: impl Fn(&str)) -> Result<()> {
 fn measure(mode: Mode, interval: Option<Step>, loss: f64) -> Result<Outcome> {
     let records = Arc::default();
     let shared = Arc::clone(&records);
-    let open = move || Swarm { mode, interval, random: Random::new(1), records: Arc::clone(&shared) };
+    let open = move || ManyShips { mode, interval, random: Random::new(1), records: Arc::clone(&shared) };
     let mut sim = Sim::new(1, Settings::new(add_game(Games::new(), open)?));
     let conditions = Conditions::round_trip(Duration::from_millis(150)).loss(loss);
-    let client = sim.connect(Replica::<Swarm>::join("bench"), conditions)?;
+    let client = sim.connect(Replica::<ManyShips>::join("bench"), conditions)?;
     let (mut replica, mut confirmed, mut predicted) =
-        (Replica::<Swarm>::new(), BTreeMap::new(), BTreeMap::new());
+        (Replica::<ManyShips>::new(), BTreeMap::new(), BTreeMap::new());
     for frame in 0..WARM_UP + MEASURED {
         sim.advance(STEP);
         replica.update(sim.client_now(client), sim.client(client));
@@ -126,9 +126,9 @@ fn measure(mode: Mode, interval: Option<Step>, loss: f64) -> Result<Outcome> {
 
 /// The median of 200 rewinds, while every ship thrusts and turns.
 fn time_rewind() -> Result<Duration> {
-    let swarm =
-        Swarm { mode: Mode::Actions, interval: None, random: Random::new(1), records: Arc::default() };
-    let (mut simulation, mut random, mut times) = (Simulation::new(swarm, 1)?, Random::new(2), Vec::new());
+    let game =
+        ManyShips { mode: Mode::Actions, interval: None, random: Random::new(1), records: Arc::default() };
+    let (mut simulation, mut random, mut times) = (Simulation::new(game, 1)?, Random::new(2), Vec::new());
     for step in 0..215 {
         for number in (step % 5..OBJECTS).step_by(5) {
             simulation.act(ObjectId::numbered(number), random_controls(&mut random));

@@ -149,12 +149,12 @@ fn run(flags: &RunFlags) -> Result<ExitCode> {
         Ending::Complete => ExitCode::SUCCESS,
         Ending::Failed => {
             say!(
-                "error: not every step could run, for the causes above; repeat the command to try those again"
+                "error: not every round could run, for the causes above; repeat the command to try those again"
             );
             ExitCode::FAILURE
         }
         Ending::Interrupted => {
-            say!("Interrupted. The finished steps are saved; repeat the command to resume.");
+            say!("Interrupted. The finished rounds are saved; repeat the command to resume.");
             INTERRUPTED.into()
         }
     })

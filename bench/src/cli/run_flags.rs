@@ -32,10 +32,10 @@ pub struct RunFlags {
     /// Client counts, such as 1,50,1000. `capacity` climbs on from these
     #[arg(long, value_name = "COUNTS", value_delimiter = ',', value_parser = count(CLIENTS, "1,50,1000"))]
     clients: Option<Vec<u32>>,
-    /// The measured time of each step, in whole seconds, such as 30s or 8m
+    /// The measured time of each round, in whole seconds, such as 30s or 8m
     #[arg(long, value_name = "TIME", value_parser = whole_seconds)]
     duration: Option<u32>,
-    /// The measured time of the step that confirms a capacity [default: 30s, or --duration if that is longer]
+    /// The measured time of the round that confirms a capacity [default: 30s, or --duration if that is longer]
     #[arg(long, value_name = "TIME", value_parser = whole_seconds)]
     confirm: Option<u32>,
     /// The unmeasured time between the last join and the first measured second
@@ -127,7 +127,7 @@ pub fn whole_seconds(text: &str) -> Result<u32, ParseError> {
     let duration = parse::seconds(text, Duration::from_secs(1)..=DAY, "30s")?;
     match duration.subsec_nanos() {
         0 => Ok(duration.as_secs() as u32),
-        _ => Err(ParseError::new("a step lasts whole seconds", "30s")),
+        _ => Err(ParseError::new("a round lasts whole seconds", "30s")),
     }
 }
 

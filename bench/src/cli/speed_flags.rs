@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::godot_flags::GodotFlags;
 use super::run_flags::{count, whole_seconds};
 use crate::speed_table::{Options, Row};
-use crate::stage::MOST_BOTS;
+use crate::testbed::MOST_BOTS;
 
 #[derive(clap::Args)]
 pub struct SpeedFlags {

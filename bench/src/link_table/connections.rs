@@ -14,7 +14,7 @@ use nodestrike::load::{Bot, Context, LinkSettings, Swarm};
 use crate::agent::bots;
 use crate::enet::{EnetBot, Plain};
 use crate::plan::{Backend, Protocol, ROOM_SIZE};
-use crate::stage::{Finding, Server, Spread, Stage};
+use crate::testbed::{Finding, Server, Spread, Testbed};
 use crate::words;
 
 /// Long enough for every connection to have exchanged a keep-alive.
@@ -23,14 +23,14 @@ const IDLING: Duration = Duration::from_millis(2500);
 /// Small, so that the figure includes a good share of a room.
 const IDLE_ROOM_SIZE: u32 = 4;
 
-pub fn storm(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn storm(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let (mut link, mut enet, mut missed) = (Vec::new(), Vec::new(), 0.0);
     let seconds =
         |are_all_in, since: Instant| if are_all_in { since.elapsed().as_secs_f64() } else { f64::INFINITY };
     for _ in 0..repetitions {
         // A full room is already playing, so that there are ticks to miss from the first moment.
         let audience = u32::from(ROOM_SIZE).min(clients);
-        let mut server = stage.serve(Backend::LINK, clients + audience)?;
+        let mut server = testbed.serve(Backend::LINK, clients + audience)?;
         let playing = bots::start(Protocol::Link, server.bots(audience))?;
         server.await_joins(audience, || playing.joined())?;
         let mut at_once = LinkSettings::new(ROOM_SIZE.into());
@@ -41,7 +41,7 @@ pub fn storm(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
         missed += server.ticks_missed()? - missed_before;
         drop((swarm, playing, server));
 
-        let (mut server, start) = (stage.serve(Backend::Enet, clients)?, Instant::now());
+        let (mut server, start) = (testbed.serve(Backend::Enet, clients)?, Instant::now());
         let (_swarm, are_all_in) = connect_to_enet(&mut server, clients, Duration::ZERO)?;
         enet.push(seconds(are_all_in, start));
     }
@@ -57,13 +57,14 @@ pub fn storm(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
     })
 }
 
-pub fn memory(stage: &Stage, counts: &[u32]) -> Result<Finding> {
+pub fn memory(testbed: &Testbed, counts: &[u32]) -> Result<Finding> {
     let (few, many) = match *counts {
         [few, .., many] if few < many => (few, many),
         _ => bail!("memory needs two rising counts, such as --clients 1000,4000"),
     };
     let kibibytes_each = |backend| -> Result<(f64, String)> {
-        let (small, large) = (resident_bytes(stage, backend, few)?, resident_bytes(stage, backend, many)?);
+        let (small, large) =
+            (resident_bytes(testbed, backend, few)?, resident_bytes(testbed, backend, many)?);
         let each = (large - small) / f64::from(many - few) / 1024.0;
         Ok((each, format!("{each:.2} KiB ({:.1} MB in all, and then {:.1})", small / 1e6, large / 1e6)))
     };
@@ -80,8 +81,8 @@ pub fn memory(stage: &Stage, counts: &[u32]) -> Result<Finding> {
     })
 }
 
-fn resident_bytes(stage: &Stage, backend: Backend, clients: u32) -> Result<f64> {
-    let mut server = stage.serve(backend, clients)?;
+fn resident_bytes(testbed: &Testbed, backend: Backend, clients: u32) -> Result<f64> {
+    let mut server = testbed.serve(backend, clients)?;
     let (swarm, are_all_in) = if backend == Backend::Enet {
         connect_to_enet(&mut server, clients, Duration::from_micros(200) * clients)?
     } else {

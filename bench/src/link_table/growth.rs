@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::play::Rounds;
-use crate::stage::Finding;
-use crate::stage::round::{Round, spread};
+use crate::testbed::Finding;
+use crate::testbed::round::{Round, spread};
 use crate::words;
 
 /// What one server took at one count.

@@ -7,8 +7,8 @@ use nodestrike::load::{Bot, Context, LinkSettings, Swarm};
 
 use super::play::{LINK, MATCH_SIZE};
 use crate::plan::{HEADERS_LEN, TICK_HZ};
-use crate::stage::round::{Round, caveat, spread};
-use crate::stage::{Finding, Stage};
+use crate::testbed::round::{Round, caveat, spread};
+use crate::testbed::{Finding, Testbed};
 
 /// Godot's command byte and counter, which start a packet of synchronizers.
 const SYNC_HEADER_LEN: usize = 3;
@@ -50,12 +50,12 @@ impl Bot for GodotBot {
     }
 }
 
-pub fn measure(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn measure(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let size = u32::from(MATCH_SIZE);
     let matches = clients.div_ceil(size);
     let new_bot = |player| GodotBot { session: Session::new(), turns: player };
     let start = |settings| Ok(Swarm::start_link(settings, LinkSettings::new(size), new_bot)?);
-    let rounds = (0..repetitions).map(|_| Round::play(stage, LINK, matches * size, start));
+    let rounds = (0..repetitions).map(|_| Round::play(testbed, LINK, matches * size, start));
     let rounds = rounds.collect::<Result<Vec<_>>>()?;
 
     let each_second = |count: fn(&Round) -> u64| {
@@ -65,8 +65,8 @@ pub fn measure(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding>
     let delivered = 100.0 * each_second(|round| round.total.ticks) / f64::from(2 * (size - 1) * TICK_HZ);
     let datagrams = each_second(|round| round.total.packets_received);
     let egress = each_second(|round| round.total.bytes_received + HEADERS_LEN * round.total.packets_received);
-    let cpu = spread(&rounds, |round| 100.0 * round.busy_cores);
-    let memory = spread(&rounds, |round| round.resident_bytes as f64 / 1e6);
+    let cpu = spread(&rounds, Round::cpu_percent);
+    let memory = spread(&rounds, Round::megabytes);
     let gib_an_hour = egress * 3600.0 / f64::from(1 << 30);
     Ok(Finding {
         title: format!("Relayed Godot matches of {size} at {TICK_HZ} Hz, {matches} at once"),

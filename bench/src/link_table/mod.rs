@@ -13,7 +13,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use self::play::Rounds;
-use crate::stage::{Finding, Stage};
+use crate::testbed::{Finding, Testbed, chosen};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Row {
@@ -56,16 +56,11 @@ impl Options {
 
 /// Prints each finding as soon as it has it. With no rows, it measures all.
 pub fn run(rows: &[Row], options: Options, print: impl Fn(&str)) -> Result<()> {
-    if cfg!(debug_assertions) {
-        say!(
-            "warning: this is a debug build, so only the simulated rows mean anything; pass --release to cargo"
-        );
-    }
-    let stage = Stage::new(options.duration)?;
+    let testbed = Testbed::new(options.duration)?;
     let repetitions = options.repetitions;
-    let mut rounds = Rounds::new(&stage, repetitions);
+    let mut rounds = Rounds::new(&testbed, repetitions);
     let show = |finding: Finding| print(&finding.to_string());
-    for row in Row::value_variants().iter().filter(|row| rows.is_empty() || rows.contains(row)) {
+    for row in chosen(rows) {
         let mut at = |usual: &[u32], measure: &dyn Fn(&mut Rounds, u32) -> Result<Finding>| {
             options.counts(usual).into_iter().try_for_each(|clients| measure(&mut rounds, clients).map(show))
         };
@@ -74,13 +69,13 @@ pub fn run(rows: &[Row], options: Options, print: impl Fn(&str)) -> Result<()> {
             Row::Growth => show(growth::measure(&mut rounds, &options.counts(&[500, 1000, 5000]))?),
             Row::Delivery => at(&[4000], &|rounds, clients| rounds.delivery(clients))?,
             Row::StateAge => at(&[1000, 4000], &|rounds, clients| rounds.state_age(clients))?,
-            Row::Relay => at(&[1000], &|_, clients| play::relay(&stage, clients, repetitions))?,
-            Row::Matches => at(&[1000], &|_, clients| matches::measure(&stage, clients, repetitions))?,
-            Row::Connect => at(&[1000], &|_, clients| connections::storm(&stage, clients, repetitions))?,
+            Row::Relay => at(&[1000], &|_, clients| play::relay(&testbed, clients, repetitions))?,
+            Row::Matches => at(&[1000], &|_, clients| matches::measure(&testbed, clients, repetitions))?,
+            Row::Connect => at(&[1000], &|_, clients| connections::storm(&testbed, clients, repetitions))?,
             Row::Bulk => show(simulated::bulk(options.seeds)?),
             Row::Lossy => simulated::lossy(options.seeds)?.into_iter().for_each(show),
             Row::Throttle => show(simulated::throttle()?),
-            Row::Memory => show(connections::memory(&stage, &options.counts(&[1000, 4000]))?),
+            Row::Memory => show(connections::memory(&testbed, &options.counts(&[1000, 4000]))?),
         }
     }
     Ok(())

@@ -8,8 +8,10 @@ use nodestrike::internal::RelayBot;
 use nodestrike::load::{LinkSettings, Swarm};
 
 use crate::plan::{Backend, ENET_PEERS};
-use crate::stage::round::{Contender, Round, ages, caveat, cpu_ratio, delivers, figures, spread, take_turns};
-use crate::stage::{Finding, Stage};
+use crate::testbed::round::{
+    Contender, Round, ages, caveat, cpu_ratio, delivers, figures, play_classic, spread,
+};
+use crate::testbed::{Finding, Testbed};
 use crate::words;
 
 pub const LINK: Contender = Contender::new("Link", Backend::LINK);
@@ -19,20 +21,22 @@ pub const MATCH_SIZE: u16 = 4;
 
 /// The classic game on each server, played once for all the rows that ask.
 pub struct Rounds<'a> {
-    stage: &'a Stage,
+    testbed: &'a Testbed,
     repetitions: u32,
     by_count: BTreeMap<u32, [Vec<Round>; 3]>,
 }
 
 impl<'a> Rounds<'a> {
-    pub fn new(stage: &'a Stage, repetitions: u32) -> Self {
-        Self { stage, repetitions, by_count: BTreeMap::new() }
+    pub fn new(testbed: &'a Testbed, repetitions: u32) -> Self {
+        Self { testbed, repetitions, by_count: BTreeMap::new() }
     }
 
     pub fn at(&mut self, clients: u32) -> Result<&[Vec<Round>; 3]> {
         Ok(match self.by_count.entry(clients) {
             Entry::Occupied(played) => played.into_mut(),
-            Entry::Vacant(place) => place.insert(take_turns(self.stage, SERVERS, clients, self.repetitions)?),
+            Entry::Vacant(place) => {
+                place.insert(play_classic(self.testbed, SERVERS, clients, self.repetitions)?)
+            }
         })
     }
 
@@ -93,14 +97,14 @@ impl<'a> Rounds<'a> {
     }
 }
 
-pub fn relay(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn relay(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let start = |settings| {
         Ok(Swarm::start_link(settings, LinkSettings::new(MATCH_SIZE.into()), |_| RelayBot::new(MATCH_SIZE))?)
     };
-    let rounds = (0..repetitions).map(|_| Round::play(stage, LINK, clients, start));
+    let rounds = (0..repetitions).map(|_| Round::play(testbed, LINK, clients, start));
     let rounds = rounds.collect::<Result<Vec<_>>>()?;
     let delivered = spread(&rounds, |round| 100.0 * round.total.delivered()).median;
-    let cpu = spread(&rounds, |round| 100.0 * round.busy_cores).median;
+    let cpu = spread(&rounds, Round::cpu_percent).median;
     let figure =
         format!("{}, {delivered:.2}% delivered, {cpu:.0}% of a core{}", ages(&rounds), caveat(&rounds));
     Ok(Finding {

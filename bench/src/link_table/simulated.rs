@@ -7,7 +7,7 @@ use anyhow::Result;
 use nodestrike::sim::Conditions;
 
 use super::pair::{self, Kind, Pair, STEP};
-use crate::stage::{Finding, Spread};
+use crate::testbed::{Finding, Spread};
 
 const KIB: f64 = 1024.0;
 const MIB: usize = 1 << 20;

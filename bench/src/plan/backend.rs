@@ -57,7 +57,7 @@ pub enum Backend {
     Godot {
         frame_rate: Option<u32>,
     },
-    /// Stands for whichever frame rate measures best. No step carries this name.
+    /// Stands for whichever frame rate measures best. No round carries this name.
     GodotBest,
     EnetCommand,
 }

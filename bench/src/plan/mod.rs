@@ -1,4 +1,4 @@
-//! What a run measures and in which order. No I/O: the next step follows from the finished ones,
+//! What a run measures and in which order. No I/O: the next round follows from the finished ones,
 //! which is all that resuming needs.
 
 mod backend;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use backend::{Backend, Protocol};
 
 use crate::command::CommandLine;
-use crate::results::StepId;
+use crate::results::RoundId;
 
 /// TICKs that each client is due in a second.
 pub const TICK_HZ: u32 = 20;
@@ -27,7 +27,7 @@ pub const ENET_PEERS: u32 = 4095;
 /// The bytes of a datagram's IPv4 and UDP headers, which are billed too.
 pub const HEADERS_LEN: u64 = 28;
 
-/// How often a bot times a round trip. Below 20 bots, once a second would leave a short step too few for
+/// How often a bot times a round trip. Below 20 bots, once a second would leave a short round too few for
 /// percentiles. Neither interval is a multiple of the tick, so pings sample all of it.
 pub fn ping_interval(clients: u32) -> Duration {
     Duration::from_millis(if clients < 20 { 113 } else { 1013 })
@@ -77,7 +77,7 @@ pub struct Settings {
     pub client_kind: ClientKind,
     pub sockets: Sockets,
     pub duration_s: u32,
-    /// The length of the step that confirms a capacity. Other plans have none, and nor have stored searches
+    /// The length of the round that confirms a capacity. Other plans have none, and nor have stored searches
     /// that went by [`capacity::keeps_up`] alone.
     pub confirm_s: Option<u32>,
     pub warm_up_ms: u64,
@@ -152,9 +152,9 @@ impl Settings {
         std::iter::once(Backend::GODOT).chain(rates)
     }
 
-    /// The measured time of a step.
-    pub fn seconds_of(&self, step: StepId) -> u32 {
-        self.confirm_s.filter(|_| step.is_confirmation()).unwrap_or(self.duration_s)
+    /// The measured time of a round.
+    pub fn seconds_of(&self, round: RoundId) -> u32 {
+        self.confirm_s.filter(|_| round.is_confirmation()).unwrap_or(self.duration_s)
     }
 
     pub fn has_godot_server(&self) -> bool {

@@ -1,47 +1,47 @@
-//! The order of steps. Back ends take turns in a seeded random order, so that a machine that warms up
+//! The order of rounds. Back ends take turns in a seeded random order, so that a machine that warms up
 //! or gets busy favours none of them.
 
 use std::collections::BTreeSet;
 
 use super::capacity::Search;
 use super::{Backend, Plan, Settings, frame_rate};
-use crate::results::{Step, StepId};
+use crate::results::{RoundId, RoundResult};
 
-/// The next step, and about how many remain with it.
+/// The next round, and about how many remain with it.
 #[derive(Debug, PartialEq)]
 pub struct Next {
-    pub step: StepId,
+    pub round: RoundId,
     pub remaining: usize,
     /// Those of them that are long, because they confirm a capacity.
     pub confirmations: usize,
 }
 
-/// What follows the steps that are `done`, leaving out the back ends that cannot run.
-pub fn next(settings: &Settings, done: &[Step], can_run: impl Fn(Backend) -> bool) -> Option<Next> {
+/// What follows the rounds that are `done`, leaving out the back ends that cannot run.
+pub fn next(settings: &Settings, done: &[RoundResult], can_run: impl Fn(Backend) -> bool) -> Option<Next> {
     let backends = backends(settings, done);
     let mut fixed = trials(settings);
     for repetition in 1..=settings.repetitions {
         for &clients in &settings.clients {
             let order = shuffled(backends.clone(), [settings.seed, repetition, clients]);
-            fixed.extend(order.into_iter().map(|backend| StepId { backend, clients, repetition }));
+            fixed.extend(order.into_iter().map(|backend| RoundId { backend, clients, repetition }));
         }
     }
-    fixed.retain(|id| can_run(id.backend) && done.iter().all(|step| step.id != *id));
+    fixed.retain(|id| can_run(id.backend) && done.iter().all(|round| round.id != *id));
 
     let searched = backends.iter().filter(|&&backend| settings.plan == Plan::Capacity && can_run(backend));
     let searches: Vec<Search> = searched.map(|&backend| Search::new(settings, backend, done)).collect();
     let confirmations = searches.iter().filter(|search| search.awaits_confirmation()).count();
-    let remaining = fixed.len() + confirmations + searches.iter().map(Search::steps_left).sum::<usize>();
+    let remaining = fixed.len() + confirmations + searches.iter().map(Search::rounds_left).sum::<usize>();
 
-    let step = fixed.into_iter().find(|id| id.backend != Backend::GodotBest).or_else(|| {
+    let round = fixed.into_iter().find(|id| id.backend != Backend::GodotBest).or_else(|| {
         let open = shuffled(searches, [settings.seed, 0, done.len() as u32]).into_iter();
-        open.filter(|search| search.next_step().is_some()).min_by_key(Search::steps_taken)?.next_step()
+        open.filter(|search| search.next_round().is_some()).min_by_key(Search::rounds_taken)?.next_round()
     })?;
-    Some(Next { step, remaining, confirmations })
+    Some(Next { round, remaining, confirmations })
 }
 
 /// The servers to measure. `GodotBest` holds its place among them until a trial has finished.
-pub fn backends(settings: &Settings, done: &[Step]) -> Vec<Backend> {
+pub fn backends(settings: &Settings, done: &[RoundResult]) -> Vec<Backend> {
     let mut backends: BTreeSet<Backend> = settings.backends.iter().copied().collect();
     if backends.remove(&Backend::GodotBest) {
         match settings.plan {
@@ -52,11 +52,11 @@ pub fn backends(settings: &Settings, done: &[Step]) -> Vec<Backend> {
     backends.into_iter().collect()
 }
 
-fn trials(settings: &Settings) -> Vec<StepId> {
+fn trials(settings: &Settings) -> Vec<RoundId> {
     let needed = settings.plan != Plan::Capacity && settings.backends.contains(&Backend::GodotBest);
     let Some(&clients) = settings.clients.last().filter(|_| needed) else { return Vec::new() };
     let trials =
-        settings.godot_candidates().map(|backend| StepId { backend, clients, repetition: StepId::TRIAL });
+        settings.godot_candidates().map(|backend| RoundId { backend, clients, repetition: RoundId::TRIAL });
     shuffled(trials.collect(), [settings.seed, 0, 0])
 }
 
@@ -73,16 +73,16 @@ mod tests {
     use crate::results::Measure;
 
     /// Plays a plan to its end against servers that hold 3,000 clients and gain from a higher frame rate.
-    fn play(settings: &Settings, can_run: impl Fn(Backend) -> bool) -> Vec<StepId> {
+    fn play(settings: &Settings, can_run: impl Fn(Backend) -> bool) -> Vec<RoundId> {
         let mut done = Vec::new();
-        while let Some(Next { step: id, remaining, .. }) = next(settings, &done, &can_run) {
+        while let Some(Next { round: id, remaining, .. }) = next(settings, &done, &can_run) {
             assert!(remaining > 0);
             let rate = if let Backend::Godot { frame_rate: Some(rate) } = id.backend { rate } else { 145 };
-            let step = Step::healthy(id.backend, id.clients, id.repetition);
-            let step = step.with(Measure::RttP50, 1000.0 / f64::from(rate));
-            done.push(step.with(Measure::TickRate, if id.clients > 3000 { 9.0 } else { 20.0 }));
+            let round = RoundResult::healthy(id.backend, id.clients, id.repetition);
+            let round = round.with(Measure::RttP50, 1000.0 / f64::from(rate));
+            done.push(round.with(Measure::TickRate, if id.clients > 3000 { 9.0 } else { 20.0 }));
         }
-        done.into_iter().map(|step| step.id).collect()
+        done.into_iter().map(|round| round.id).collect()
     }
 
     #[test]

@@ -127,10 +127,10 @@ fn over_time(findings: &Findings, measure: Measure, clients: u32) -> Option<Char
         let Some(cell) = findings.cell(backend, clients) else { return Vec::new() };
         let at = |second: usize| {
             let values =
-                cell.steps.iter().filter_map(|step| step.seconds.get(second)?.get(&measure).copied());
+                cell.rounds.iter().filter_map(|round| round.seconds.get(second)?.get(&measure).copied());
             point(cell, measure, (second + 1) as f64, &values.collect::<Vec<_>>())
         };
-        (0..cell.steps[0].seconds.len()).filter_map(at).collect()
+        (0..cell.rounds[0].seconds.len()).filter_map(at).collect()
     });
     let last = series.iter().flat_map(|series| &series.points).map(|point| point.x).reduce(f64::max)?;
     let title = format!("{} at {}", measure.title(), words::clients(clients));

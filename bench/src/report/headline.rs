@@ -61,7 +61,7 @@ pub fn title(report: &Report) -> String {
     let findings = &report.findings;
     let names = findings.backends.first().copied().into_iter().chain(findings.main_rival());
     match names.map(|backend| findings.title(backend)).collect::<Vec<_>>().join(" against ") {
-        title if title.is_empty() => "No step has finished".into(),
+        title if title.is_empty() => "No round has finished".into(),
         title => title,
     }
 }
@@ -106,14 +106,17 @@ mod tests {
     use super::*;
     use crate::analysis::Findings;
     use crate::plan::{Backend, Plan};
-    use crate::results::{Measure, Step};
+    use crate::results::{Measure, RoundResult};
 
     #[test]
     fn a_rival_is_not_blamed_for_its_generator() {
         for (generator_saturated, ending) in [(false, "did not keep up"), (true, "generator saturated")] {
-            let starved = Step::healthy(Backend::Select, 1000, 1).with(Measure::TickRate, 12.0);
-            let steps = [Step::healthy(Backend::URING, 1000, 1), Step { generator_saturated, ..starved }];
-            let [_, (_, rival)] = Card::new(&Findings::new(&Plan::Quick.settings(), &steps).ratios[0]).sides;
+            let starved = RoundResult::healthy(Backend::Select, 1000, 1).with(Measure::TickRate, 12.0);
+            let rounds = [
+                RoundResult::healthy(Backend::URING, 1000, 1),
+                RoundResult { generator_saturated, ..starved },
+            ];
+            let [_, (_, rival)] = Card::new(&Findings::new(&Plan::Quick.settings(), &rounds).ratios[0]).sides;
             assert!(rival.ends_with(ending), "{rival}");
         }
     }

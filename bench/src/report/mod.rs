@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::analysis::Findings;
-use crate::results::{Run, Step, Store, Versioned, replace_file};
+use crate::results::{RoundResult, Run, Store, Versioned, replace_file};
 
 /// What a report is made from. As JSON, it is `results.json`.
 #[derive(Serialize)]
@@ -25,7 +25,7 @@ struct Report<'a> {
     #[serde(flatten)]
     findings: Findings<'a>,
     #[serde(skip)]
-    steps: &'a [Step],
+    rounds: &'a [RoundResult],
 }
 
 pub struct Written {
@@ -40,12 +40,12 @@ pub fn write(store: &Store) -> Result<Written> {
     let run = store.read_run()?.with_context(|| {
         format!("{} has no run.json; pass the folder that `run --out` wrote", folder.display())
     })?;
-    let saved = store.read_steps()?;
+    let saved = store.read_rounds()?;
     let report = Report {
         run: &run,
-        notices: [run.caveats(), notices::about_the_steps(&run, &saved)].concat(),
-        findings: Findings::new(&run.settings, &saved.steps),
-        steps: &saved.steps,
+        notices: [run.caveats(), notices::about_the_rounds(&run, &saved)].concat(),
+        findings: Findings::new(&run.settings, &saved.rounds),
+        rounds: &saved.rounds,
     };
 
     let charts = charts::Charts::new(&report);
@@ -55,7 +55,7 @@ pub fn write(store: &Store) -> Result<Written> {
         let path = plots.join(format!("{}.svg", chart.name));
         fs::write(&path, &chart.svg.0).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    replace_file(&folder.join("steps.csv"), spreadsheets::steps(&report)?)?;
+    replace_file(&folder.join("steps.csv"), spreadsheets::rounds(&report)?)?;
     replace_file(&folder.join("seconds.csv"), spreadsheets::seconds(&report)?)?;
     replace_file(&folder.join("tests.csv"), spreadsheets::tests(&report)?)?;
     Versioned::write(&folder.join("results.json"), &report)?;

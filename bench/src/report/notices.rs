@@ -4,23 +4,24 @@ use crate::plan::schedule;
 use crate::results::{Run, Saved};
 use crate::words;
 
-pub fn about_the_steps(run: &Run, saved: &Saved) -> Vec<String> {
+pub fn about_the_rounds(run: &Run, saved: &Saved) -> Vec<String> {
     let failed = saved
-        .steps
+        .rounds
         .iter()
-        .filter_map(|step| Some(format!("Failed: {}: {}", step.id, step.failure.as_ref()?)));
+        .filter_map(|round| Some(format!("Failed: {}: {}", round.id, round.failure.as_ref()?)));
     let damaged = saved.damaged.iter().map(|damage| format!("Left out: {damage}."));
     let mut notices: Vec<String> = failed.chain(damaged).collect();
-    if let Some(next) = schedule::next(&run.settings, &saved.steps, |backend| run.can_run(backend)) {
-        notices.push(format!("The run is unfinished. Steps still to run: about {}.", next.remaining));
+    if let Some(next) = schedule::next(&run.settings, &saved.rounds, |backend| run.can_run(backend)) {
+        notices.push(format!("The run is unfinished. Rounds still to run: about {}.", next.remaining));
     }
-    let saturated = saved.steps.iter().filter(|step| step.generator_saturated).map(|step| step.id.clients);
+    let saturated =
+        saved.rounds.iter().filter(|round| round.generator_saturated).map(|round| round.id.clients);
     if let Some(fewest) = saturated.clone().min() {
         notices.push(format!(
-            "The generator saturated in {} of {} steps, the smallest with {}. Such steps understate the \
+            "The generator saturated in {} of {} rounds, the smallest with {}. Such rounds understate the \
              server. They are marked † in tables and hollow in plots.",
             saturated.count(),
-            saved.steps.len(),
+            saved.rounds.len(),
             words::clients(fewest)
         ));
     }

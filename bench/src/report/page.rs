@@ -38,7 +38,7 @@ pub fn render(report: &Report, charts: &Charts) -> Markup {
                     p { (capacity::criteria(&run.settings)) }
                     .pair { (chart.svg) (tables::capacities(findings)) }
                     @if !findings.confirmations.is_empty() {
-                        p { "Every step that tried to confirm a count:" }
+                        p { "Every round that tried to confirm a count:" }
                         (tables::figures(findings, findings.confirmations.iter()))
                     }
                 }

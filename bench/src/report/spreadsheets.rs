@@ -1,31 +1,34 @@
-//! The CSV files: a row for each step, for each second, and for each test.
+//! The CSV files: a row for each round, for each second, and for each test.
 
 use anyhow::Result;
 
 use super::Report;
-use crate::results::{Figures, Measure, StepId};
+use crate::results::{Figures, Measure, RoundId};
 
-const STEP_COLUMNS: [&str; 3] = ["backend", "clients", "repetition"];
+const ROUND_COLUMNS: [&str; 3] = ["backend", "clients", "repetition"];
 
-pub fn steps(report: &Report) -> Result<Vec<u8>> {
-    let rows = report.steps.iter().map(|step| {
-        let command = report.run.settings.command_of(step.id.backend).map(ToString::to_string);
+pub fn rounds(report: &Report) -> Result<Vec<u8>> {
+    let rows = report.rounds.iter().map(|round| {
+        let command = report.run.settings.command_of(round.id.backend).map(ToString::to_string);
         let notes =
-            [step.generator_saturated.to_string(), text(step.failure.as_deref()), text(command.as_deref())];
-        identity(step.id).chain(figures(&step.figures)).chain(notes).collect()
+            [round.generator_saturated.to_string(), text(round.failure.as_deref()), text(command.as_deref())];
+        identity(round.id).chain(figures(&round.figures)).chain(notes).collect()
     });
     let measures = Measure::all().map(Measure::key);
-    write(STEP_COLUMNS.into_iter().chain(measures).chain(["generator_saturated", "failure", "command"]), rows)
+    write(
+        ROUND_COLUMNS.into_iter().chain(measures).chain(["generator_saturated", "failure", "command"]),
+        rows,
+    )
 }
 
 pub fn seconds(report: &Report) -> Result<Vec<u8>> {
-    let rows = report.steps.iter().flat_map(|step| {
+    let rows = report.rounds.iter().flat_map(|round| {
         let row = |(second, each): (u32, _)| {
-            identity(step.id).chain([second.to_string()]).chain(figures(each)).collect()
+            identity(round.id).chain([second.to_string()]).chain(figures(each)).collect()
         };
-        (1..).zip(&step.seconds).map(row)
+        (1..).zip(&round.seconds).map(row)
     });
-    write(STEP_COLUMNS.into_iter().chain(["second"]).chain(Measure::all().map(Measure::key)), rows)
+    write(ROUND_COLUMNS.into_iter().chain(["second"]).chain(Measure::all().map(Measure::key)), rows)
 }
 
 pub fn tests(report: &Report) -> Result<Vec<u8>> {
@@ -58,7 +61,7 @@ fn write<'a>(
     Ok(writer.into_inner()?)
 }
 
-fn identity(id: StepId) -> impl Iterator<Item = String> {
+fn identity(id: RoundId) -> impl Iterator<Item = String> {
     [id.backend.to_string(), id.clients.to_string(), id.repetition.to_string()].into_iter()
 }
 

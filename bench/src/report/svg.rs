@@ -55,14 +55,15 @@ pub struct Axis {
 }
 
 impl Axis {
-    /// From zero to a round number, in steps of at least `finest`.
+    /// From zero to a round number, with marks at least `finest` apart.
     pub fn linear(largest: f64, finest: f64) -> Self {
         let largest = if largest > 0.0 { largest } else { 1.0 };
         let wanted = (largest / 5.0).max(finest);
-        let step = round_numbers(wanted, &[1.0, 2.0, 5.0]).find(|&step| step >= wanted).unwrap_or(wanted);
-        let steps = (largest / step).ceil().max(1.0) as u32;
-        let ticks = (0..=steps).map(|index| f64::from(index) * step).collect();
-        Self { low: 0.0, high: f64::from(steps) * step, logarithmic: false, ticks }
+        let spacing =
+            round_numbers(wanted, &[1.0, 2.0, 5.0]).find(|&spacing| spacing >= wanted).unwrap_or(wanted);
+        let intervals = (largest / spacing).ceil().max(1.0) as u32;
+        let ticks = (0..=intervals).map(|index| f64::from(index) * spacing).collect();
+        Self { low: 0.0, high: f64::from(intervals) * spacing, logarithmic: false, ticks }
     }
 
     pub fn logarithmic(smallest: f64, largest: f64) -> Self {

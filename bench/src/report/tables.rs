@@ -7,7 +7,7 @@ use crate::analysis::comparison::Comparison;
 use crate::analysis::verdict::Gap;
 use crate::analysis::{Cell, Findings};
 use crate::plan::{Backend, ClientKind, Sockets};
-use crate::results::{Host, Measure};
+use crate::results::{Location, Measure};
 use crate::words;
 
 const MAIN_MEASURES: [Measure; 12] = [
@@ -152,8 +152,8 @@ pub fn setup(report: &Report) -> Markup {
     let (run, settings) = (report.run, &report.run.settings);
     html! {
         dl {
-            dt { "Server" } dd { (host(&run.server)) }
-            @for generator in &run.generators { dt { "Generator" } dd { (host(generator)) } }
+            dt { "Server" } dd { (location(&run.server)) }
+            @for generator in &run.generators { dt { "Generator" } dd { (location(generator)) } }
             @if let Some(build) = run.godot_build() { dt { "Godot server" } dd { "An " (build.title()) } }
             dt { "Clients" }
             dd {
@@ -170,7 +170,7 @@ pub fn setup(report: &Report) -> Markup {
                     dt { (backend.title()) } dd { code { (command) } }
                 }
             }
-            dt { "Steps" }
+            dt { "Rounds" }
             dd {
                 "A fresh server each time, " (settings.warm_up_ms) " ms of warm-up left out, then "
                 (settings.duration_s) " s measured. Back ends take turns in a random order from seed "
@@ -180,7 +180,7 @@ pub fn setup(report: &Report) -> Markup {
     }
 }
 
-fn host(Host { prefix, cores, machine, .. }: &Host) -> Markup {
+fn location(Location { prefix, cores, machine, .. }: &Location) -> Markup {
     html! {
         (machine.name) @if let Some(prefix) = prefix { " through " code { (prefix) } }
         ", on " @if cores.len() == 1 { "core " } @else { "cores " }

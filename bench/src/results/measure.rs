@@ -1,10 +1,10 @@
-//! The quantities that a step measures, with their keys in result files.
+//! The quantities that a round measures, with their keys in result files.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// The figures of a step or of one second. What could not be measured is absent.
+/// The figures of a round or of one second. What could not be measured is absent.
 pub type Figures = BTreeMap<Measure, f64>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -22,8 +22,8 @@ pub struct Run {
     /// In RFC 3339, UTC.
     pub started: String,
     pub settings: Settings,
-    pub server: Host,
-    pub generators: Vec<Host>,
+    pub server: Location,
+    pub generators: Vec<Location>,
     /// The reason for each back end that could not run.
     pub not_run: BTreeMap<Backend, String>,
 }
@@ -46,7 +46,7 @@ impl Run {
         let not_run =
             self.not_run.iter().map(|(backend, cause)| format!("{} was not run: {cause}.", backend.title()));
         let mut caveats: Vec<String> = not_run.collect();
-        if self.generators.iter().chain([&self.server]).any(|host| !host.machine.optimized) {
+        if self.generators.iter().chain([&self.server]).any(|location| !location.machine.optimized) {
             caveats.push("This is a debug build, so its figures say little. Build with --release.".into());
         }
         caveats.extend(self.godot_build().and_then(GodotBuild::caveat).map(String::from));
@@ -54,7 +54,7 @@ impl Run {
             caveats.push(format!("Each capacity is confirmed over only {seconds} s."));
         }
         let shares_a_core =
-            |generator: &Host| generator.cores.iter().any(|core| self.server.cores.contains(core));
+            |generator: &Location| generator.cores.iter().any(|core| self.server.cores.contains(core));
         if self.generators.iter().any(|generator| generator.is_beside_server && shares_a_core(generator)) {
             caveats.push("The server and a generator share a core, so each slows the other.".into());
         }
@@ -71,7 +71,7 @@ impl Run {
 
 /// Where a server or a generator ran.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Host {
+pub struct Location {
     pub prefix: Option<String>,
     /// The cores that it was held to.
     pub cores: Vec<usize>,
@@ -120,19 +120,19 @@ impl GodotBuild {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct StepId {
+pub struct RoundId {
     pub backend: Backend,
     pub clients: u32,
-    /// Counted from 1, or [`StepId::TRIAL`] or [`StepId::CONFIRMATION`].
+    /// Counted from 1, or [`RoundId::TRIAL`] or [`RoundId::CONFIRMATION`].
     pub repetition: u32,
 }
 
-impl StepId {
-    /// Marks a step that only chooses Godot's frame rate. It enters no statistic, because the winner
+impl RoundId {
+    /// Marks a round that only chooses Godot's frame rate. It enters no statistic, because the winner
     /// of a trial is in part its luckiest.
     pub const TRIAL: u32 = 0;
 
-    /// Marks the long step that confirms a capacity. No run has so many repetitions.
+    /// Marks the long round that confirms a capacity. No run has so many repetitions.
     pub const CONFIRMATION: u32 = 9999;
 
     pub fn is_confirmation(self) -> bool {
@@ -144,7 +144,7 @@ impl StepId {
     }
 }
 
-impl fmt::Display for StepId {
+impl fmt::Display for RoundId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, {}, ", self.backend, crate::words::clients(self.clients))?;
         match self.repetition {
@@ -157,21 +157,21 @@ impl fmt::Display for StepId {
 
 /// A file in `steps/`: one fresh server under one count of clients.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Step {
+pub struct RoundResult {
     #[serde(flatten)]
-    pub id: StepId,
+    pub id: RoundId,
     /// In RFC 3339, UTC.
     pub finished: String,
-    /// Why the step has no figures. A resumed run measures it again.
+    /// Why the round has no figures. A resumed run measures it again.
     pub failure: Option<String>,
     pub generator_saturated: bool,
     pub figures: Figures,
     pub seconds: Vec<Figures>,
 }
 
-impl Step {
-    /// A step that has just finished, with no figures yet.
-    pub fn new(id: StepId) -> Self {
+impl RoundResult {
+    /// A round that has just finished, with no figures yet.
+    pub fn new(id: RoundId) -> Self {
         Self {
             id,
             finished: now(),
@@ -192,10 +192,10 @@ pub fn now() -> String {
 }
 
 #[cfg(test)]
-impl Step {
-    /// A step in which every client got every TICK.
+impl RoundResult {
+    /// A round in which every client got every TICK.
     pub fn healthy(backend: Backend, clients: u32, repetition: u32) -> Self {
-        Self::new(StepId { backend, clients, repetition })
+        Self::new(RoundId { backend, clients, repetition })
             .with(Measure::Responding, 100.0)
             .with(Measure::TickRate, 20.0)
             .with(Measure::Throughput, 20.0 * f64::from(clients))

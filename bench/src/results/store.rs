@@ -1,5 +1,5 @@
-//! The result folder on disk. Each step has a file of its own, written whole or not at all, so an
-//! interruption or a damaged file costs one step at most.
+//! The result folder on disk. Each round has a file of its own, written whole or not at all, so an
+//! interruption or a damaged file costs one round at most.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{ErrorKind, Write};
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Run, Step, StepId, VERSION};
+use super::{RoundId, RoundResult, Run, VERSION};
 
 /// A JSON document that begins with the format's version.
 #[derive(Serialize, Deserialize)]
@@ -28,7 +28,7 @@ impl<T: Serialize> Versioned<T> {
 /// The contents of `steps/`.
 #[derive(Default)]
 pub struct Saved {
-    pub steps: Vec<Step>,
+    pub rounds: Vec<RoundResult>,
     /// For each file that could not be read, its name and the cause.
     pub damaged: Vec<String>,
 }
@@ -68,7 +68,7 @@ impl Store {
         }
         let content = read_supported(&path)?.with_context(|| {
             format!(
-                "{} is damaged; delete it and repeat the same `run` command, which keeps the finished steps",
+                "{} is damaged; delete it and repeat the same `run` command, which keeps the finished rounds",
                 path.display()
             )
         });
@@ -79,7 +79,7 @@ impl Store {
         Versioned::write(&self.folder.join("run.json"), run)
     }
 
-    pub fn read_steps(&self) -> Result<Saved> {
+    pub fn read_rounds(&self) -> Result<Saved> {
         let folder = self.folder.join("steps");
         let entries = match fs::read_dir(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Saved::default()),
@@ -91,24 +91,24 @@ impl Store {
             if name.starts_with('.') || !name.ends_with(".json") {
                 continue;
             }
-            match read_supported::<Step>(&folder.join(&name))? {
-                Ok(step) if file_name(step.id) == name => saved.steps.push(step),
+            match read_supported::<RoundResult>(&folder.join(&name))? {
+                Ok(round) if file_name(round.id) == name => saved.rounds.push(round),
                 // A copy would count as one more repetition.
-                Ok(step) => saved.damaged.push(format!("steps/{name} holds {}", file_name(step.id))),
+                Ok(round) => saved.damaged.push(format!("steps/{name} holds {}", file_name(round.id))),
                 Err(cause) => saved.damaged.push(format!("steps/{name} is damaged ({cause})")),
             }
         }
-        saved.steps.sort_by_key(|step| step.id);
+        saved.rounds.sort_by_key(|round| round.id);
         saved.damaged.sort();
         Ok(saved)
     }
 
-    pub fn write_step(&self, step: &Step) -> Result<()> {
-        Versioned::write(&self.folder.join("steps").join(file_name(step.id)), step)
+    pub fn write_round(&self, round: &RoundResult) -> Result<()> {
+        Versioned::write(&self.folder.join("steps").join(file_name(round.id)), round)
     }
 }
 
-fn file_name(id: StepId) -> String {
+fn file_name(id: RoundId) -> String {
     format!("{}_{}_{}.json", id.backend, id.clients, id.repetition)
 }
 

@@ -15,7 +15,7 @@ use nodestrike::world::{self, Game};
 
 use self::witness::{Sightings, Witness};
 use crate::plan::Backend;
-use crate::stage::Stage;
+use crate::testbed::{Testbed, chosen};
 
 const ROUND_TRIP: Duration = Duration::from_millis(100);
 
@@ -37,16 +37,13 @@ pub enum Room {
 
 /// Prints a row for each room, or with none for all. `players` takes the place of each room's own number.
 pub fn run(rooms: &[Room], players: Option<u32>, duration: Duration, print: impl Fn(&str)) -> Result<()> {
-    if cfg!(debug_assertions) {
-        say!("warning: this is a debug build, so the figures mean nothing; pass --release to cargo");
-    }
-    let stage = Stage::new(duration)?;
+    let testbed = Testbed::new(duration)?;
     print(
         "| One room | Share of a core | Ticks missed | Ticks delivered | KiB/s a client | Objects held | Oldest news of a player \
          | Round trip, median and 99% | Bots' core | A full client's share of a core | Its round trip |",
     );
     print(&format!("|{}", " --- |".repeat(11)));
-    for room in Room::value_variants().iter().filter(|room| rooms.is_empty() || rooms.contains(room)) {
+    for room in chosen(rooms) {
         let (usual, name, mode) = match room {
             Room::Actions => (500, "`ships` players, action mode", "--ships-mode=actions"),
             Room::State => (500, "`ships` players, state mode", "--ships-mode=state"),
@@ -54,8 +51,8 @@ pub fn run(rooms: &[Room], players: Option<u32>, duration: Duration, print: impl
         };
         let players = players.unwrap_or(usual);
         let figures = match room {
-            Room::Nodes => play::<Nodes>(&stage, mode, players, None),
-            _ => play::<Ships>(&stage, mode, players, Some(Control::Fire)),
+            Room::Nodes => play::<Nodes>(&testbed, mode, players, None),
+            _ => play::<Ships>(&testbed, mode, players, Some(Control::Fire)),
         };
         print(&format!("| {players} {name} | {} |", figures?.join(" | ")));
     }
@@ -63,12 +60,12 @@ pub fn run(rooms: &[Room], players: Option<u32>, duration: Duration, print: impl
 }
 
 fn play<G: Game<Action: Sync>>(
-    stage: &Stage,
+    testbed: &Testbed,
     flags: &str,
     players: u32,
     trigger: Option<G::Action>,
 ) -> Result<[String; 10]> {
-    let mut server = stage.serve_with(Backend::LINK, players, flags)?;
+    let mut server = testbed.serve_with(Backend::LINK, players, flags)?;
     let (sightings, mut link) = (Arc::<Mutex<Sightings>>::default(), LinkSettings::new(players));
     link.conditions = Conditions::round_trip(ROUND_TRIP);
     let start = |first_player, clients| {

@@ -1,16 +1,16 @@
-//! Shows a step's seconds on `/metrics` as they come in. It only overhears what the agents report.
+//! Shows a round's seconds on `/metrics` as they come in. It only observes what the agents report.
 
 use std::collections::VecDeque;
 
 use nodestrike::internal::{Metered, Monitor};
 use nodestrike::load::Sample;
 
-use super::tally::SATURATED_PROGRAMS_CPU_PERCENT;
+use super::readings::SATURATED_PROGRAMS_CPU_PERCENT;
 use crate::agent::messages::{Reply, Usage};
 use crate::plan::{Backend, ClientKind, Settings, TICK_HZ};
-use crate::results::StepId;
+use crate::results::RoundId;
 
-/// Puts every back end on the page at zero, so that Prometheus sees all of its first step.
+/// Puts every back end on the page at zero, so that Prometheus sees all of its first round.
 pub fn declare(monitor: &Monitor, settings: &Settings) {
     for &backend in &settings.backends {
         if backend == Backend::GodotBest {
@@ -50,10 +50,10 @@ impl Feed {
     }
 }
 
-/// Dropping it ends the step on the page.
+/// Dropping it ends the round on the page.
 pub struct Live<'a> {
     monitor: &'a Monitor,
-    id: StepId,
+    id: RoundId,
     has_bots: bool,
     /// The server's first.
     feeds: Vec<Feed>,
@@ -63,7 +63,7 @@ impl<'a> Live<'a> {
     /// `cores` has each agent's number of them.
     pub fn new(
         monitor: &'a Monitor,
-        id: StepId,
+        id: RoundId,
         kind: ClientKind,
         cores: impl Iterator<Item = usize>,
     ) -> Self {
@@ -71,14 +71,14 @@ impl<'a> Live<'a> {
         Self { monitor, id, has_bots: kind == ClientKind::Bots, feeds }
     }
 
-    pub fn overhear(&mut self, agent: usize, reply: &Reply) {
+    pub fn observe(&mut self, agent: usize, reply: &Reply) {
         self.feeds[agent].add(reply);
         while let Some((sample, metered)) = self.next_second() {
             self.monitor.record(&self.id.backend.to_string(), &sample, Some(metered));
         }
     }
 
-    /// The oldest second, once every agent has reported it. It is reckoned as the step's figures are.
+    /// The oldest second, once every agent has reported it. It is reckoned as the round's figures are.
     fn next_second(&mut self) -> Option<(Sample, Metered)> {
         let (server, generators) = self.feeds.split_first_mut()?;
         if generators.iter().any(|feed| feed.usage.is_empty() || feed.samples.is_empty()) {

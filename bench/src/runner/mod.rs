@@ -1,12 +1,12 @@
-//! Runs a plan: one step after another through agents, saving each as it finishes.
+//! Runs a plan: one round after another through agents, saving each as it finishes.
 
-mod crew;
-mod fleet;
+mod agents;
 mod live;
 mod progress;
+mod readings;
 mod resume;
-mod step;
-mod tally;
+mod round;
+mod sites;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,17 +14,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use anyhow::Result;
 use nodestrike::internal::Monitor;
 
-pub use fleet::Placement;
+pub use sites::Placement;
 
-use self::fleet::Fleet;
 use self::progress::Progress;
+use self::sites::Sites;
 use crate::plan::{Backend, ClientKind, Settings, schedule};
-use crate::results::{self, Run, Step, Store};
+use crate::results::{self, RoundResult, Run, Store};
 use crate::words;
 
 pub enum Ending {
     Complete,
-    /// Some step failed, or none could run.
+    /// Some round failed, or none could run.
     Failed,
     Interrupted,
 }
@@ -41,45 +41,45 @@ pub fn run(
         live::declare(monitor, &settings);
         say!("Metrics are at http://{}/metrics", monitor.address());
     }
-    let fleet = Fleet::survey(placement, &settings, interrupted)?;
+    let sites = Sites::survey(placement, &settings, interrupted)?;
     let mut run = Run {
         started: results::now(),
-        server: fleet.server.host.clone(),
-        generators: fleet.generators.iter().map(|site| site.host.clone()).collect(),
-        not_run: lacking_godot(&settings, &fleet),
+        server: sites.server.location.clone(),
+        generators: sites.generators.iter().map(|site| site.location.clone()).collect(),
+        not_run: lacking_godot(&settings, &sites),
         settings,
     };
-    let mut steps = resume::finished_steps(store, &mut run)?;
+    let mut rounds = resume::finished_rounds(store, &mut run)?;
     store.write_run(&run)?;
     announce(&run);
 
     let mut progress = Progress::new(&run.settings);
-    while let Some(next) = schedule::next(&run.settings, &steps, |backend| run.can_run(backend)) {
-        progress.begin(&next, steps.len());
-        let step = match step::measure(next.step, &run.settings, &fleet, monitor, interrupted) {
-            Ok(step) => step,
+    while let Some(next) = schedule::next(&run.settings, &rounds, |backend| run.can_run(backend)) {
+        progress.begin(&next, rounds.len());
+        let round = match round::measure(next.round, &run.settings, &sites, monitor, interrupted) {
+            Ok(round) => round,
             Err(_) if interrupted.load(Ordering::Relaxed) => return Ok(Ending::Interrupted),
-            Err(cause) => Step { failure: Some(format!("{cause:#}")), ..Step::new(next.step) },
+            Err(cause) => RoundResult { failure: Some(format!("{cause:#}")), ..RoundResult::new(next.round) },
         };
-        store.write_step(&step)?;
-        progress.end(&step);
+        store.write_round(&round)?;
+        progress.end(&round);
 
-        let backend = step.id.backend;
-        if step.failure.is_some() && steps.iter().all(|earlier| earlier.id.backend != backend) {
-            run.not_run.insert(backend, "its first step failed".into());
+        let backend = round.id.backend;
+        if round.failure.is_some() && rounds.iter().all(|earlier| earlier.id.backend != backend) {
+            run.not_run.insert(backend, "its first round failed".into());
             store.write_run(&run)?;
         }
-        steps.push(step);
+        rounds.push(round);
     }
-    let is_complete = !steps.is_empty() && steps.iter().all(|step| step.failure.is_none());
+    let is_complete = !rounds.is_empty() && rounds.iter().all(|round| round.failure.is_none());
     Ok(if is_complete { Ending::Complete } else { Ending::Failed })
 }
 
 /// The back ends that cannot run for want of Godot, on the server or for the clients.
-fn lacking_godot(settings: &Settings, fleet: &Fleet) -> BTreeMap<Backend, String> {
+fn lacking_godot(settings: &Settings, sites: &Sites) -> BTreeMap<Backend, String> {
     let reason = |&backend: &Backend| {
-        let server = fleet.server.godot_server().err().filter(|_| backend.is_godot());
-        let generators = fleet.generators.iter().filter(|_| settings.client_kind == ClientKind::Godot);
+        let server = sites.server.godot_server().err().filter(|_| backend.is_godot());
+        let generators = sites.generators.iter().filter(|_| settings.client_kind == ClientKind::Godot);
         let cause = server.into_iter().chain(generators.filter_map(|site| site.godot().err())).next()?;
         Some((backend, cause.to_string()))
     };
@@ -89,7 +89,7 @@ fn lacking_godot(settings: &Settings, fleet: &Fleet) -> BTreeMap<Backend, String
 fn announce(run: &Run) {
     let settings = &run.settings;
     say!(
-        "Plan {}: {}, with {}, {} s a step, repetitions: {}.",
+        "Plan {}: {}, with {}, {} s a round, repetitions: {}.",
         settings.plan.name(),
         words::list(settings.backends.iter().map(Backend::to_string)),
         words::client_counts(&settings.clients),

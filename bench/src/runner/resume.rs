@@ -4,10 +4,10 @@ use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use crate::plan::ClientKind;
-use crate::results::{Host, Run, Step, Store};
+use crate::results::{Location, RoundResult, Run, Store};
 
-/// Returns the steps that need not run again, and gives `run` the first start time.
-pub fn finished_steps(store: &Store, run: &mut Run) -> Result<Vec<Step>> {
+/// Returns the rounds that need not run again, and gives `run` the first start time.
+pub fn finished_rounds(store: &Store, run: &mut Run) -> Result<Vec<RoundResult>> {
     let folder = store.folder().display();
     if let Some(earlier) = store.read_run()? {
         let differences = differences(&earlier, run)?;
@@ -19,26 +19,26 @@ pub fn finished_steps(store: &Store, run: &mut Run) -> Result<Vec<Step>> {
         }
         run.server.machine.godot_build = run.godot_build().or(earlier.godot_build());
         run.started = earlier.started;
-        // The steps that Godot finished keep its version, even if it has gone since.
-        let hosts =
+        // The rounds that Godot finished keep its version, even if it has gone since.
+        let locations =
             run.generators.iter_mut().zip(earlier.generators).chain([(&mut run.server, earlier.server)]);
-        for (Host { machine, .. }, earlier) in hosts {
+        for (Location { machine, .. }, earlier) in locations {
             machine.godot_version = machine.godot_version.take().or(earlier.machine.godot_version);
         }
     }
-    let mut saved = store.read_steps()?;
+    let mut saved = store.read_rounds()?;
     for damage in &saved.damaged {
-        say!("warning: {damage}; it is left out, and a step that is missing will be measured again");
+        say!("warning: {damage}; it is left out, and a round that is missing will be measured again");
     }
-    saved.steps.retain(|step| step.failure.is_none());
+    saved.rounds.retain(|round| round.failure.is_none());
     ensure!(
-        saved.steps.iter().all(|step| step.seconds.len() == run.settings.seconds_of(step.id) as usize),
-        "{folder} holds steps of another duration; pass another --out"
+        saved.rounds.iter().all(|round| round.seconds.len() == run.settings.seconds_of(round.id) as usize),
+        "{folder} holds rounds of another duration; pass another --out"
     );
-    if !saved.steps.is_empty() {
-        say!("Resuming; steps already finished: {}.", saved.steps.len());
+    if !saved.rounds.is_empty() {
+        say!("Resuming; rounds already finished: {}.", saved.rounds.len());
     }
-    Ok(saved.steps)
+    Ok(saved.rounds)
 }
 
 fn differences(earlier: &Run, now: &Run) -> Result<Vec<String>> {
@@ -50,9 +50,9 @@ fn differences(earlier: &Run, now: &Run) -> Result<Vec<String>> {
     Ok(changed.collect())
 }
 
-/// All that must stay as it was. Host names and prefixes need not, so a VM can be replaced.
+/// All that must stay as it was. Machines' names and prefixes need not, so a VM can be replaced.
 fn conditions(run: &Run) -> Result<serde_json::Map<String, Value>> {
-    let describe = |Host { cores, machine, .. }: &Host| {
+    let describe = |Location { cores, machine, .. }: &Location| {
         let build = if machine.optimized { "release" } else { "debug" };
         format!("{} of {}, NodeStrike {} {build}", cores.len(), machine.cpu, machine.nodestrike_version)
     };
@@ -66,7 +66,7 @@ fn conditions(run: &Run) -> Result<serde_json::Map<String, Value>> {
         conditions.insert("the Godot server".into(), build.title().into());
     }
     if run.settings.client_kind == ClientKind::Godot {
-        for (Host { machine, .. }, number) in run.generators.iter().zip(1..) {
+        for (Location { machine, .. }, number) in run.generators.iter().zip(1..) {
             let version = machine.godot_version.as_deref();
             conditions.extend(version.map(|version| (format!("generator {number}'s Godot"), version.into())));
         }

@@ -6,13 +6,13 @@ use nodestrike::load::Settings;
 use super::describe;
 use crate::agent;
 use crate::plan::{Backend, Protocol};
-use crate::stage::round::{Contender, Round, caveat, cpu_ratio, delivers, figures, spread, take_turns};
-use crate::stage::{Finding, Stage};
+use crate::testbed::round::{Contender, Round, caveat, cpu_ratio, delivers, figures, play_classic, spread};
+use crate::testbed::{Finding, Testbed};
 use crate::words;
 
-pub fn floor(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn floor(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let servers = [Contender::new("classic", Backend::URING), Contender::new("floor", Backend::Floor)];
-    let rounds = take_turns(stage, servers, clients, repetitions)?;
+    let rounds = play_classic(testbed, servers, clients, repetitions)?;
     let [classic, floor] = &rounds;
     let ratio = cpu_ratio(classic, floor);
     let mut figures = figures(&servers, &rounds, describe);
@@ -29,13 +29,13 @@ pub fn floor(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
     })
 }
 
-pub fn bots(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn bots(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let on_one_thread = |mut settings: Settings| {
         settings.threads = Some(1);
         agent::bots::start(Protocol::Link, settings)
     };
     let link = Contender::new("Link", Backend::LINK);
-    let rounds = (0..repetitions).map(|_| Round::play(stage, link, clients, on_one_thread));
+    let rounds = (0..repetitions).map(|_| Round::play(testbed, link, clients, on_one_thread));
     let rounds = rounds.collect::<Result<Vec<_>>>()?;
 
     let cost = |busy_cores: fn(&Round) -> f64| {

@@ -11,10 +11,10 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::agent::messages::GodotOptions;
-use crate::stage::round::{Round, ages, spread};
-use crate::stage::{Finding, Stage};
+use crate::testbed::round::{Round, ages, invalid_messages, spread};
+use crate::testbed::{Finding, Testbed, chosen};
 
-/// The rows on the veth rig come last, since the stage stays there.
+/// The rows on the veth rig come last, since the testbed stays there.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Row {
     /// Classic on io_uring beside the floor, at 1,000 and 6,000 clients
@@ -39,17 +39,14 @@ pub struct Options {
 }
 
 /// Measures a row at one count of clients, so many times.
-type Measure = fn(&Stage, u32, u32) -> Result<Finding>;
+type MeasureRow = fn(&Testbed, u32, u32) -> Result<Finding>;
 
 /// Prints each finding as soon as it has it. With no rows, it measures all. A row that cannot run stops no other.
 pub fn run(rows: &[Row], options: &Options, print: impl Fn(&str)) -> Result<()> {
-    if cfg!(debug_assertions) {
-        say!("warning: this is a debug build, so its figures say little; pass --release to cargo");
-    }
-    let mut stage = Stage::new(options.duration)?;
+    let mut testbed = Testbed::new(options.duration)?;
     let mut is_complete = true;
-    for &row in Row::value_variants().iter().filter(|row| rows.is_empty() || rows.contains(row)) {
-        if let Err(cause) = run_row(row, &mut stage, options, &print) {
+    for row in chosen(rows) {
+        if let Err(cause) = run_row(row, &mut testbed, options, &print) {
             say!("error: {cause:#}");
             is_complete = false;
         }
@@ -58,8 +55,8 @@ pub fn run(rows: &[Row], options: &Options, print: impl Fn(&str)) -> Result<()> 
     Ok(())
 }
 
-fn run_row(row: Row, stage: &mut Stage, options: &Options, print: impl Fn(&str)) -> Result<()> {
-    let (usual_counts, measure): (&[u32], Measure) = match row {
+fn run_row(row: Row, testbed: &mut Testbed, options: &Options, print: impl Fn(&str)) -> Result<()> {
+    let (usual_counts, measure): (&[u32], MeasureRow) = match row {
         Row::Floor => (&[1000, 6000], loopback::floor),
         Row::Bots => (&[6000], loopback::bots),
         Row::RoundTrip => (&[1, 50, 250, 1000, 2000], round_trip::measure),
@@ -69,11 +66,11 @@ fn run_row(row: Row, stage: &mut Stage, options: &Options, print: impl Fn(&str))
     };
     match row {
         Row::Floor | Row::Bots => {}
-        Row::RoundTrip => stage.add_godot(&options.godot)?,
-        Row::XdpClassic | Row::XdpLink | Row::XdpMemory => stage.move_to_veth()?,
+        Row::RoundTrip => testbed.add_godot(&options.godot)?,
+        Row::XdpClassic | Row::XdpLink | Row::XdpMemory => testbed.move_to_veth()?,
     }
     for &clients in options.clients.as_deref().unwrap_or(usual_counts) {
-        print(&measure(stage, clients, options.repetitions)?.to_string());
+        print(&measure(testbed, clients, options.repetitions)?.to_string());
     }
     Ok(())
 }
@@ -86,10 +83,6 @@ fn describe(rounds: &[Round]) -> String {
         spread(rounds, Round::peak_megabytes).median,
         ages(rounds),
         spread(rounds, Round::delivered_percent).show(2, "%"),
-        wrong(rounds),
+        invalid_messages(rounds),
     )
-}
-
-fn wrong(rounds: &[Round]) -> u64 {
-    rounds.iter().map(|round| round.total.invalid).sum()
 }

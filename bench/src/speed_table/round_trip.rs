@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use crate::plan::Backend;
-use crate::stage::round::{Contender, Round, delivers, figures, spread, take_turns};
-use crate::stage::{Finding, Stage};
+use crate::testbed::round::{Contender, Round, delivers, figures, play_classic, spread};
+use crate::testbed::{Finding, Testbed};
 use crate::words;
 
 const fn godot(name: &'static str, frame_rate: u32) -> Contender {
@@ -19,11 +19,11 @@ const SERVERS: [Contender; 4] = [
     godot("250 fps", 250),
 ];
 
-pub fn measure(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
-    let build = stage.godot_build().context("this row needs Godot")?;
-    let rounds = take_turns(stage, SERVERS, clients, repetitions)?;
+pub fn measure(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
+    let build = testbed.godot_build().context("this row needs Godot")?;
+    let rounds = play_classic(testbed, SERVERS, clients, repetitions)?;
     let mut figures = figures(&SERVERS, &rounds, |rounds| {
-        let cpu = spread(rounds, |round| 100.0 * round.busy_cores).median;
+        let cpu = spread(rounds, Round::cpu_percent).median;
         let delivered = spread(rounds, Round::delivered_percent).median;
         let round_trip = spread(rounds, Round::round_trip_p50).show(2, " ms");
         format!("{round_trip}, {cpu:.0}% of a core, {delivered:.2}% of TICKs delivered")

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::describe;
 use crate::plan::Backend;
-use crate::stage::round::{Contender, Round, cpu_ratio, delivers, figures, spread, take_turns};
-use crate::stage::{Finding, Stage};
+use crate::testbed::round::{Contender, Round, cpu_ratio, delivers, figures, play_classic, spread};
+use crate::testbed::{Finding, Testbed};
 use crate::words;
 
-pub fn classic(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn classic(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let servers = beside(Backend::URING, Contender::new("floor", Backend::Floor));
-    let rounds = take_turns(stage, servers, clients, repetitions)?;
+    let rounds = play_classic(testbed, servers, clients, repetitions)?;
     let [xdp, _, floor] = &rounds;
     Ok(Finding {
         title: format!("Classic on the veth rig, at {}", words::clients(clients)),
@@ -20,9 +20,9 @@ pub fn classic(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding>
     })
 }
 
-pub fn link(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn link(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let servers = beside(Backend::LINK, Contender::new("ENet", Backend::Enet));
-    let rounds = take_turns(stage, servers, clients, repetitions)?;
+    let rounds = play_classic(testbed, servers, clients, repetitions)?;
     let [xdp, _, enet] = &rounds;
     let is_fresh = spread(xdp, Round::age_p50).median <= 8.0;
     Ok(Finding {
@@ -33,9 +33,9 @@ pub fn link(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
     })
 }
 
-pub fn memory(stage: &Stage, clients: u32, repetitions: u32) -> Result<Finding> {
+pub fn memory(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
     let servers = [Contender::on_xdp("xdp", Backend::URING)];
-    let rounds = take_turns(stage, servers, clients, repetitions)?;
+    let rounds = play_classic(testbed, servers, clients, repetitions)?;
     let [xdp] = &rounds;
     let peak = spread(xdp, Round::peak_megabytes);
     let mut figures = figures(&servers, &rounds, |_| peak.show(1, " MB"));

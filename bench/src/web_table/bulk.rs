@@ -11,7 +11,7 @@ use nodestrike::link::{Delivery, Join};
 
 use super::rig::{PATIENCE, Port, Rig};
 use super::throttle::Line;
-use crate::stage::{Finding, Spread};
+use crate::testbed::{Finding, Spread};
 
 const BULK: u8 = 0;
 const OTHER: u8 = 1;

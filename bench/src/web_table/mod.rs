@@ -15,7 +15,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use self::rig::Rig;
-use crate::stage::Finding;
+use crate::testbed::{Finding, chosen};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Row {
@@ -38,13 +38,10 @@ pub struct Options {
 
 /// Prints each finding as soon as it has it. With no rows, it measures all.
 pub fn run(rows: &[Row], options: &Options, print: impl Fn(&str)) -> Result<()> {
-    if cfg!(debug_assertions) {
-        say!("warning: this is a debug build, so its figures mean little; pass --release to cargo");
-    }
     let rig = Rig::new(options.duration)?;
     let show = |finding: Finding| print(&finding.to_string());
     let counts = |usual: &[u32]| options.clients.clone().unwrap_or(usual.into());
-    for row in Row::value_variants().iter().filter(|row| rows.is_empty() || rows.contains(row)) {
+    for row in chosen(rows) {
         match row {
             Row::Relay => {
                 for members in counts(&[500, 2000]) {
@@ -64,18 +61,4 @@ pub fn run(rows: &[Row], options: &Options, print: impl Fn(&str)) -> Result<()> 
         }
     }
     Ok(())
-}
-
-/// Gives each of `N` servers its rounds, with a different one first in each repetition.
-fn take_turns<const N: usize, T>(
-    repetitions: u32,
-    mut play: impl FnMut(usize) -> Result<Option<T>>,
-) -> Result<[Vec<T>; N]> {
-    let mut rounds = std::array::from_fn(|_| Vec::new());
-    for repetition in 0..repetitions as usize {
-        for index in (0..N).map(|turn| (repetition + turn) % N) {
-            rounds[index].extend(play(index)?);
-        }
-    }
-    Ok(rounds)
 }

@@ -8,10 +8,10 @@ use anyhow::Result;
 use nodestrike::internal::RelayBot;
 use nodestrike::load::{LinkSettings, SocketMode, Swarm};
 
-use super::{Options, Rig, colyseus, take_turns};
+use super::{Options, Rig, colyseus};
 use crate::plan::Backend;
-use crate::stage::round::{Contender, Round, ages, caveat, spread};
-use crate::stage::{Finding, Spread};
+use crate::testbed::round::{Contender, Round, ages, caveat, invalid_messages, spread, take_turns};
+use crate::testbed::{Finding, Spread};
 use crate::words;
 
 pub const ROOM_SIZE: u32 = 4;
@@ -40,7 +40,7 @@ pub fn measure(rig: &Rig, members: u32, options: &Options) -> Result<Finding> {
         figures.push((RIVAL, "not measured; pass --colyseus \"$(bench/colyseus/install)\"".into()));
         false
     } else {
-        let (cpu, memory) = (ratio(|round| round.busy_cores), ratio(megabytes));
+        let (cpu, memory) = (ratio(|round| round.busy_cores), ratio(Round::megabytes));
         let ratios = format!(
             "CPU {}, memory {}\nCPU for a message that arrived {}",
             cpu.show(2, " ×"),
@@ -57,7 +57,7 @@ pub fn measure(rig: &Rig, members: u32, options: &Options) -> Result<Finding> {
         is_met: is_cheap
             && spread(&ours, delivered_percent).median >= 99.9
             && spread(&ours, Round::age_p50).median <= 3.0
-            && ours.iter().all(|round| round.total.invalid == 0),
+            && invalid_messages(&ours) == 0,
     })
 }
 
@@ -103,13 +103,9 @@ fn delivered_percent(round: &Round) -> f64 {
     round.delivered_percent() / f64::from(ROOM_SIZE - 1)
 }
 
-fn megabytes(round: &Round) -> f64 {
-    round.resident_bytes as f64 / 1e6
-}
-
 fn describe(rounds: &[Round]) -> String {
-    let cpu = spread(rounds, |round| 100.0 * round.busy_cores);
-    let invalid: u64 = rounds.iter().map(|round| round.total.invalid).sum();
+    let cpu = spread(rounds, Round::cpu_percent);
+    let invalid = invalid_messages(rounds);
     format!(
         "{} delivered, {invalid} invalid{}\nforwarding {}\nCPU {}{}, memory {}",
         spread(rounds, delivered_percent).show(2, "%"),
@@ -117,6 +113,6 @@ fn describe(rounds: &[Round]) -> String {
         ages(rounds),
         cpu.show(1, "% of a core"),
         if cpu.median > 95.0 { ", which is all that it has" } else { "" },
-        spread(rounds, megabytes).show(1, " MB"),
+        spread(rounds, Round::megabytes).show(1, " MB"),
     )
 }

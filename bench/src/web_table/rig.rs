@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use nodestrike::client::WebAddress;
+use nodestrike::internal::raise_open_file_limit;
 use nodestrike::internal::web::{Trust, WebTarget};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 use rustls::{ClientConnection, StreamOwned};
 use tempfile::TempDir;
 
 use crate::plan::Backend;
-use crate::stage::{Server, Stage};
+use crate::testbed::{Server, Testbed};
 
 /// For anything that must happen.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -23,7 +24,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 pub type TlsStream = BufReader<StreamOwned<ClientConnection, TcpStream>>;
 
 pub struct Rig {
-    pub stage: Stage,
+    pub testbed: Testbed,
     trust: Trust,
     certificate_file: String,
     key_file: String,
@@ -40,8 +41,7 @@ pub struct Port {
 impl Rig {
     pub fn new(duration: Duration) -> Result<Self> {
         // The usual soft limit is 1,024 files.
-        let files = getrlimit(Resource::Nofile);
-        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
+        raise_open_file_limit();
 
         let made = rcgen::generate_simple_self_signed([Ipv4Addr::LOCALHOST.to_string()])?;
         let folder = tempfile::tempdir()?;
@@ -50,7 +50,7 @@ impl Rig {
         fs::write(&certificate_file, made.cert.pem())?;
         fs::write(&key_file, made.signing_key.serialize_pem())?;
         let trust = Trust::new([made.cert.der().clone()]);
-        Ok(Self { stage: Stage::new(duration)?, trust, certificate_file, key_file, _folder: folder })
+        Ok(Self { testbed: Testbed::new(duration)?, trust, certificate_file, key_file, _folder: folder })
     }
 
     fn free_port(&self) -> Result<Port> {
@@ -66,7 +66,7 @@ impl Rig {
             format!("--tls-key={}", self.key_file),
         ];
         arguments.extend(flags.split_whitespace().map(String::from));
-        let mut server = self.stage.serve_with_arguments(Backend::LINK, max_clients, arguments)?;
+        let mut server = self.testbed.serve_with_arguments(Backend::LINK, max_clients, arguments)?;
         server.await_tcp(port.address)?;
         Ok((server, port))
     }
@@ -79,7 +79,7 @@ impl Rig {
             self.certificate_file.clone(),
             self.key_file.clone(),
         ];
-        Ok((self.stage.serve_on_tcp(&command, port.address)?, port))
+        Ok((self.testbed.serve_on_tcp(&command, port.address)?, port))
     }
 }
 

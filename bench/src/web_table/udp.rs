@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::strangers::{Kinds, Strangers};
-use super::{Options, Rig, take_turns};
+use super::{Options, Rig};
 use crate::agent::bots;
 use crate::plan::{Backend, Protocol};
-use crate::stage::round::{Contender, Round, WARM_UP, caveat, cpu_ratio, delivers, spread};
-use crate::stage::{Finding, Server, Spread};
+use crate::testbed::round::{Contender, Round, WARM_UP, caveat, cpu_ratio, delivers, spread, take_turns};
+use crate::testbed::{Finding, Server, Spread};
 use crate::words;
 
 const OFF: Contender = Contender::new("off", Backend::LINK);
@@ -27,7 +27,7 @@ pub fn measure(rig: &Rig, players: u32, options: &Options) -> Result<[Finding; 2
     let (mut connected, mut held, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
     let [off, idle, crowded] = take_turns(options.repetitions, |server| {
         Ok(Some(match server {
-            0 => play(&mut rig.stage.serve_with(Backend::LINK, seats, FLAGS)?, OFF)?,
+            0 => play(&mut rig.testbed.serve_with(Backend::LINK, seats, FLAGS)?, OFF)?,
             1 => play(&mut rig.serve(seats, FLAGS)?.0, IDLE)?,
             _ => {
                 let (mut server, port) = rig.serve(seats, FLAGS)?;
@@ -79,7 +79,7 @@ pub fn measure(rig: &Rig, players: u32, options: &Options) -> Result<[Finding; 2
 }
 
 fn describe(rounds: &[Round]) -> String {
-    let p99 = spread(rounds, |round| round.total.round_trip.percentiles().map_or(f64::INFINITY, |at| at.p99));
+    let p99 = spread(rounds, Round::round_trip_p99);
     format!(
         "{:.2}% delivered, round trip p50 {}, p99 {:.2} ms{}\nCPU {} for a player and a tick, peak memory {}",
         spread(rounds, Round::delivered_percent).median,

@@ -95,14 +95,14 @@ impl Lab {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// A figure of a step, such as `select_3_1`.
-    pub fn figure(&self, step: &str, key: &str) -> f64 {
-        let figures = &self.json(&format!("steps/{step}.json"))["figures"];
-        figures[key].as_f64().unwrap_or_else(|| panic!("{step} has no {key}: {figures}"))
+    /// A figure of a round, such as `select_3_1`.
+    pub fn figure(&self, round: &str, key: &str) -> f64 {
+        let figures = &self.json(&format!("steps/{round}.json"))["figures"];
+        figures[key].as_f64().unwrap_or_else(|| panic!("{round} has no {key}: {figures}"))
     }
 
-    /// The names of the saved steps, in order.
-    pub fn steps(&self) -> Vec<String> {
+    /// The names of the saved rounds, in order.
+    pub fn rounds(&self) -> Vec<String> {
         let files = fs::read_dir(self.path("out/steps")).into_iter().flatten().flatten();
         let mut names: Vec<String> =
             files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.into())).collect();

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{Editor, SERVER_SCENE, template};
+use crate::agent::temporary_folder;
 
 /// Scripts and scenes. The server loads no extension and no imported asset.
 const SOURCE_EXTENSIONS: [&str; 4] = ["gd", "tscn", "tres", "uid"];
@@ -93,8 +94,4 @@ fn copy_sources(from: &Path, to: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn temporary_folder() -> Result<TempDir> {
-    tempfile::tempdir().context("cannot make a temporary folder; check $TMPDIR")
 }

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use mio::{Events, Poll, Token};
-use nix::time::ClockId;
+
 use nodestrike::client::WebSocket;
 use nodestrike::internal::web::ClientSocket;
-use nodestrike::internal::{TURN_BATCH, phase_in_tick};
+use nodestrike::internal::{TURN_BATCH, phase_in_tick, thread_cpu_time};
 use nodestrike::load::Sample;
 
 use self::matchmaker::Matchmaker;
@@ -72,10 +72,11 @@ impl Bots {
         let mut next = 0;
         self.play_until(start, &mut turns, &mut next)?;
         self.sample = Sample::default();
-        let cpu_at_start = thread_cpu_time()?;
+        let cpu_at_start = thread_cpu_time().context("cannot read this thread's CPU time")?;
         self.play_until(start + duration, &mut turns, &mut next)?;
         let mut sample = std::mem::take(&mut self.sample);
-        sample.busy_seconds = (thread_cpu_time()? - cpu_at_start).as_secs_f64();
+        sample.busy_seconds =
+            (thread_cpu_time().context("cannot read this thread's CPU time")? - cpu_at_start).as_secs_f64();
         sample.seconds = duration.as_secs_f64();
         sample.clients = self.sockets.len() as u64;
         sample.joined = self.joined.into();
@@ -149,8 +150,4 @@ fn age(now: Duration, receiver: u32, message: &[u8]) -> Option<Duration> {
     let (sender, stamp) = (u32::from_le_bytes(*sender), u64::from_le_bytes(stamp.try_into().ok()?));
     let is_room_mate = sender != receiver && sender / ROOM_SIZE == receiver / ROOM_SIZE;
     now.checked_sub(Duration::from_nanos(stamp)).filter(|_| is_room_mate)
-}
-
-fn thread_cpu_time() -> Result<Duration> {
-    Ok(ClockId::CLOCK_THREAD_CPUTIME_ID.now()?.into())
 }

@@ -9,7 +9,7 @@ use nodestrike::games::relay::{self, Options, Session, To};
 use nodestrike::link::{ClientEnd, Delivery, Join};
 
 use super::Kinds;
-use crate::stage::Server;
+use crate::testbed::Server;
 use crate::web_table::rig::{PATIENCE, Port, TlsStream, read_head};
 
 const ROOM: &str = "stuck";

@@ -1,6 +1,6 @@
 //! Sockets that sit on a server's web port and play nothing.
 
-mod loiterers;
+mod idle_sockets;
 mod members;
 
 use std::fmt;
@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use self::loiterers::Loiterers;
+use self::idle_sockets::IdleSockets;
 use self::members::StuckMembers;
 use super::rig::Port;
-use crate::stage::{Server, Spread};
+use crate::testbed::{Server, Spread};
 use crate::words;
 
 /// They share a core with the bots, so they wake seldom.
@@ -64,9 +64,9 @@ impl Strangers {
     /// Returns once each has tried to connect. The members go first, while the port is still quiet.
     pub fn gather(server: &Server, port: &Port, kinds: Kinds) -> Result<Self> {
         let members = StuckMembers::join(server, port, kinds)?;
-        let mut loiterers = Loiterers::new(port, kinds)?;
-        while !loiterers.have_all_come() {
-            loiterers.pass(Instant::now())?;
+        let mut idle_sockets = IdleSockets::new(port, kinds)?;
+        while !idle_sockets.have_all_come() {
+            idle_sockets.pass(Instant::now())?;
             thread::sleep(PASS_INTERVAL);
         }
         let (stay, told_to_go) = mpsc::channel();
@@ -75,8 +75,8 @@ impl Strangers {
             rustix::process::nice(LOWEST_PRIORITY)?;
             let mut connected = Vec::new();
             while told_to_go.recv_timeout(PASS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                loiterers.pass(Instant::now())?;
-                connected.push(loiterers.connected() as f64);
+                idle_sockets.pass(Instant::now())?;
+                connected.push(idle_sockets.connected() as f64);
             }
             Ok(connected)
         });

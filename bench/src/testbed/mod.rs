@@ -9,6 +9,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 use nix::unistd::Pid;
 use nodestrike::internal::Scrape;
 use nodestrike::load::{Settings, SocketMode, Swarm};
@@ -16,21 +17,26 @@ use nodestrike::load::{Settings, SocketMode, Swarm};
 pub use self::finding::{Finding, Spread};
 pub use self::veth::MOST_BOTS;
 use self::veth::Veth;
-use crate::agent::family::Family;
 use crate::agent::godot::{Editor, GodotServer};
-use crate::agent::machine::{hold_to_cores, proc_kilobytes, usable_cores};
+use crate::agent::machine::{memory_bytes, pin_to_cores, usable_cores};
 use crate::agent::messages::{GodotOptions, ServerJob, Usage};
 use crate::agent::meter::Meter;
+use crate::agent::process_group::ProcessGroup;
 use crate::agent::server::{START_PATIENCE, launch};
 use crate::plan::{Backend, TICK_HZ, ping_interval};
 use crate::results::GodotBuild;
 
-const GLANCE: Duration = Duration::from_millis(2);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// Joining is over when no client has got in for this long. ENet repeats a request after up to 4 s.
 const JOIN_PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct Stage {
+/// The rows of a table that were asked for, in the table's order. With none, that is all of them.
+pub fn chosen<Row: ValueEnum + Copy + PartialEq>(asked: &[Row]) -> Vec<Row> {
+    Row::value_variants().iter().copied().filter(|row| asked.is_empty() || asked.contains(row)).collect()
+}
+
+pub struct Testbed {
     /// How long each measurement lasts.
     duration: Duration,
     server_core: usize,
@@ -41,15 +47,20 @@ pub struct Stage {
 }
 
 pub struct Server {
-    family: Family,
+    group: ProcessGroup,
     address: SocketAddr,
     metrics: SocketAddr,
     first_bot: Option<Ipv4Addr>,
     duration: Duration,
 }
 
-impl Stage {
+impl Testbed {
     pub fn new(duration: Duration) -> Result<Self> {
+        if cfg!(debug_assertions) {
+            say!(
+                "warning: this is a debug build, so figures of CPU and delay say little; pass --release to cargo"
+            );
+        }
         let cores = usable_cores()?;
         let (&server_core, rest) = cores.split_first().context("cannot list this machine's cores")?;
         if rest.is_empty() {
@@ -95,8 +106,8 @@ impl Stage {
         flags: impl IntoIterator<Item = String>,
     ) -> Result<Server> {
         self.veth.iter().try_for_each(Veth::enter_server_side)?;
-        let host = if self.veth.is_some() { veth::SERVER } else { Ipv4Addr::LOCALHOST };
-        let metrics = TcpListener::bind((host, 0))?.local_addr()?;
+        let address = if self.veth.is_some() { veth::SERVER } else { Ipv4Addr::LOCALHOST };
+        let metrics = TcpListener::bind((address, 0))?.local_addr()?;
         let (mut command, export) = match (backend, &self.godot) {
             (Backend::Godot { frame_rate }, Some(godot)) => godot.command(max_clients, frame_rate),
             _ => {
@@ -113,20 +124,20 @@ impl Stage {
             command,
             export,
             is_built_in: true,
-            host: metrics.ip(),
+            address: metrics.ip(),
             port: 0,
             cores: vec![self.server_core],
         };
-        let (family, port) = launch(&job, || {
-            thread::sleep(GLANCE);
+        let (group, port) = launch(&job, || {
+            thread::sleep(POLL_INTERVAL);
             Ok(())
         })?;
-        hold_to_cores(&[Pid::this()], &self.bot_cores)?;
+        pin_to_cores(&[Pid::this()], &self.bot_cores)?;
         self.veth.iter().try_for_each(Veth::enter_bots_side)?;
         let first_bot = self.veth.is_some().then_some(veth::FIRST_BOT);
         Ok(Server {
-            family,
-            address: SocketAddr::new(job.host, port),
+            group,
+            address: SocketAddr::new(job.address, port),
             metrics,
             first_bot,
             duration: self.duration,
@@ -135,12 +146,12 @@ impl Stage {
 
     /// Starts another program, which will listen on this TCP address, and has no metrics.
     pub fn serve_on_tcp(&self, command: &[String], address: SocketAddr) -> Result<Server> {
-        hold_to_cores(&[Pid::this()], &[self.server_core])?;
-        let mut family = Family::new()?;
-        family.spawn("the server", command)?;
-        hold_to_cores(&[Pid::this()], &self.bot_cores)?;
+        pin_to_cores(&[Pid::this()], &[self.server_core])?;
+        let mut group = ProcessGroup::new()?;
+        group.spawn("the server", command)?;
+        pin_to_cores(&[Pid::this()], &self.bot_cores)?;
         let mut server =
-            Server { family, address, metrics: address, first_bot: None, duration: self.duration };
+            Server { group, address, metrics: address, first_bot: None, duration: self.duration };
         server.await_tcp(address).map(|()| server)
     }
 }
@@ -153,9 +164,9 @@ impl Server {
     pub fn await_tcp(&mut self, address: SocketAddr) -> Result<()> {
         let started = Instant::now();
         while TcpStream::connect(address).is_err() {
-            self.family.check()?;
+            self.group.check()?;
             ensure!(started.elapsed() < START_PATIENCE, "the server does not listen on TCP at {address}");
-            thread::sleep(GLANCE);
+            thread::sleep(POLL_INTERVAL);
         }
         Ok(())
     }
@@ -171,8 +182,8 @@ impl Server {
     pub fn await_joins(&mut self, clients: u32, count: impl Fn() -> u32) -> Result<bool> {
         let (mut joined, mut last_join) = (0, Instant::now());
         while joined < clients && last_join.elapsed() < JOIN_PATIENCE {
-            thread::sleep(GLANCE);
-            self.family.check()?;
+            thread::sleep(POLL_INTERVAL);
+            self.group.check()?;
             if count() > joined {
                 (joined, last_join) = (count(), Instant::now());
             }
@@ -197,7 +208,7 @@ impl Server {
 
     /// What the server uses in one measurement, which begins at `start`.
     pub fn measure_from(&mut self, start: Instant, at_start: impl FnOnce(&Self)) -> Result<Usage> {
-        let mut meter = Meter::new(self.family.processes());
+        let mut meter = Meter::new(self.group.processes());
         thread::sleep(start - Instant::now());
         at_start(self);
         meter.read();
@@ -206,20 +217,20 @@ impl Server {
     }
 
     pub fn resident_bytes(&mut self) -> Result<u64> {
-        Ok(self.read(Meter::new(self.family.processes()))?.resident_bytes)
+        Ok(self.read(Meter::new(self.group.processes()))?.resident_bytes)
     }
 
     /// The most since the server started.
     pub fn peak_resident_bytes(&mut self) -> Result<u64> {
-        let peak = |process| proc_kilobytes(&format!("/proc/{process}/status"), "VmHWM");
-        let kilobytes: u64 = self.family.processes().into_iter().filter_map(peak).sum();
-        self.family.check().map(|()| kilobytes * 1024)
+        let peak = memory_bytes(&self.group.processes(), "VmHWM");
+        self.group.check()?;
+        Ok(peak)
     }
 
     /// A server that has died uses nothing, which must not pass for a good figure.
     fn read(&mut self, mut meter: Meter) -> Result<Usage> {
         let usage = meter.read();
-        self.family.check().map(|()| usage)
+        self.group.check().map(|()| usage)
     }
 
     pub fn ticks_missed(&self) -> Result<f64> {

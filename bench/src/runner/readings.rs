@@ -1,4 +1,4 @@
-//! Turns what the agents report into a step's figures. Histograms are merged before any percentile
+//! Turns what the agents report into a round's figures. Histograms are merged before any percentile
 //! is taken.
 
 use std::collections::HashSet;
@@ -7,17 +7,17 @@ use std::ops::Range;
 use nodestrike::load::{Latencies, Sample};
 use statrs::statistics::Statistics;
 
-use super::fleet::Site;
+use super::sites::Site;
 use crate::agent::messages::{Reply, Usage};
 use crate::plan::{ClientKind, TICK_HZ};
-use crate::results::{Figures, Measure, Step, StepId};
+use crate::results::{Figures, Measure, RoundId, RoundResult};
 
 /// Client programs that fill their cores wait for each other, which a round trip would include.
 pub const SATURATED_PROGRAMS_CPU_PERCENT: f64 = 95.0;
 
 /// One agent's reports, second by second.
 #[derive(Default)]
-struct Account {
+struct AgentReadings {
     cores: usize,
     /// False if an earlier agent already reads the same kernel counters.
     counts_datagrams: bool,
@@ -25,36 +25,36 @@ struct Account {
     samples_received: usize,
 }
 
-pub struct Tally {
+pub struct Readings {
     has_bots: bool,
     /// The server's first.
-    accounts: Vec<Account>,
+    agents: Vec<AgentReadings>,
     /// All generators together.
     seconds: Vec<Sample>,
 }
 
-impl Tally {
+impl Readings {
     pub fn new<'a>(client_kind: ClientKind, seconds: u32, sites: impl Iterator<Item = &'a Site>) -> Self {
         let mut namespaces = HashSet::new();
-        let accounts = sites.map(|Site { host, description }| Account {
-            cores: host.cores.len(),
+        let agents = sites.map(|Site { location, description }| AgentReadings {
+            cores: location.cores.len(),
             counts_datagrams: namespaces.insert((&description.boot_id, &description.network_namespace)),
-            ..Account::default()
+            ..AgentReadings::default()
         });
         Self {
             has_bots: client_kind == ClientKind::Bots,
-            accounts: accounts.collect(),
+            agents: agents.collect(),
             seconds: vec![Sample::default(); seconds as usize],
         }
     }
 
     pub fn add(&mut self, agent: usize, reply: Reply) {
-        let account = &mut self.accounts[agent];
+        let reported = &mut self.agents[agent];
         match reply {
-            Reply::Usage(usage) => account.usage.push(usage),
+            Reply::Usage(usage) => reported.usage.push(usage),
             Reply::Sample(sample) => {
-                self.seconds[account.samples_received].merge(&sample);
-                account.samples_received += 1;
+                self.seconds[reported.samples_received].merge(&sample);
+                reported.samples_received += 1;
             }
             _ => {}
         }
@@ -62,20 +62,20 @@ impl Tally {
 
     pub fn is_complete(&self) -> bool {
         let seconds = self.seconds.len();
-        self.accounts.iter().all(|account| account.usage.len() == seconds)
-            && self.accounts[1..].iter().all(|generator| generator.samples_received == seconds)
+        self.agents.iter().all(|reported| reported.usage.len() == seconds)
+            && self.agents[1..].iter().all(|generator| generator.samples_received == seconds)
     }
 
-    pub fn into_step(self, id: StepId) -> Step {
+    pub fn into_round(self, id: RoundId) -> RoundResult {
         let all = 0..self.seconds.len();
         let figures = self.figures(id.clients, all.clone());
         let programs_fill_their_cores =
             !self.has_bots && figures[&Measure::GeneratorCpu] >= SATURATED_PROGRAMS_CPU_PERCENT;
-        Step {
+        RoundResult {
             generator_saturated: programs_fill_their_cores || self.total(all.clone()).generator_saturated(),
             seconds: all.map(|second| self.figures(id.clients, second..second + 1)).collect(),
             figures,
-            ..Step::new(id)
+            ..RoundResult::new(id)
         }
     }
 
@@ -88,12 +88,12 @@ impl Tally {
     fn figures(&self, clients: u32, span: Range<usize>) -> Figures {
         let total = self.total(span.clone());
         let per_second = |count: u64| count as f64 / span.len() as f64;
-        let usage = |account: &Account, read: fn(&Usage) -> f64| -> Vec<f64> {
-            account.usage[span.clone()].iter().map(read).collect()
+        let usage = |reported: &AgentReadings, read: fn(&Usage) -> f64| -> Vec<f64> {
+            reported.usage[span.clone()].iter().map(read).collect()
         };
-        let cpu_percent = |account: &Account| 100.0 * usage(account, |usage| usage.busy_cores).mean();
+        let cpu_percent = |reported: &AgentReadings| 100.0 * usage(reported, |usage| usage.busy_cores).mean();
         let largest = |values: Vec<f64>| values.into_iter().fold(0.0, f64::max);
-        let (server, generators) = (&self.accounts[0], &self.accounts[1..]);
+        let (server, generators) = (&self.agents[0], &self.agents[1..]);
 
         // A client that never got in is owed its TICKs too.
         let tick_rate = per_second(total.ticks) / f64::from(clients);
@@ -101,10 +101,10 @@ impl Tally {
         let wire_packets = if self.has_bots {
             per_second(total.packets_sent + total.packets_received)
         } else {
-            let counting = self.accounts.iter().filter(|account| account.counts_datagrams);
-            counting.map(|account| usage(account, |usage| usage.udp_datagrams_sent as f64).mean()).sum()
+            let counting = self.agents.iter().filter(|reported| reported.counts_datagrams);
+            counting.map(|reported| usage(reported, |usage| usage.udp_datagrams_sent as f64).mean()).sum()
         };
-        let generator_cpu = generators.iter().map(|account| cpu_percent(account) / account.cores as f64);
+        let generator_cpu = generators.iter().map(|reported| cpu_percent(reported) / reported.cores as f64);
         let figures = [
             (Measure::Throughput, per_second(total.ticks)),
             (Measure::Loss, (100.0 * (1.0 - tick_rate / f64::from(TICK_HZ))).max(0.0)),
@@ -142,25 +142,25 @@ mod tests {
 
     #[test]
     fn generators_are_merged_before_percentiles_and_absent_clients_count_as_loss() {
-        let accounts = (0..3).map(|_| Account { cores: 2, ..Account::default() }).collect();
-        let mut tally = Tally { has_bots: true, accounts, seconds: vec![Sample::default()] };
+        let agents = (0..3).map(|_| AgentReadings { cores: 2, ..AgentReadings::default() }).collect();
+        let mut readings = Readings { has_bots: true, agents, seconds: vec![Sample::default()] };
         for (generator, pings, rtt_us) in [(1, 90, 100), (2, 10, 900)] {
             let mut sample = Sample::default();
             (sample.ticks, sample.responding) = (80, 4);
             (0..pings).for_each(|_| sample.round_trip.record(Duration::from_micros(rtt_us)));
-            tally.add(generator, Reply::Sample(sample.into()));
+            readings.add(generator, Reply::Sample(sample.into()));
         }
         for (agent, busy_cores) in [(0, 0.25), (1, 1.0), (2, 0.5)] {
-            assert!(!tally.is_complete());
-            tally.add(agent, Reply::Usage(Usage { busy_cores, ..Usage::default() }));
+            assert!(!readings.is_complete());
+            readings.add(agent, Reply::Usage(Usage { busy_cores, ..Usage::default() }));
         }
-        assert!(tally.is_complete());
+        assert!(readings.is_complete());
 
-        let step = tally.into_step(StepId { backend: Backend::Select, clients: 10, repetition: 1 });
+        let round = readings.into_round(RoundId { backend: Backend::Select, clients: 10, repetition: 1 });
         use Measure::*;
         let figures =
-            [RttP50, RttP95, Throughput, Loss, Responding, Cpu, GeneratorCpu].map(|m| step.figures[&m]);
+            [RttP50, RttP95, Throughput, Loss, Responding, Cpu, GeneratorCpu].map(|m| round.figures[&m]);
         assert_eq!(figures, [0.1, 0.9, 160.0, 20.0, 80.0, 25.0, 50.0]);
-        assert_eq!(step.figure(StateAgeP50), None);
+        assert_eq!(round.figure(StateAgeP50), None);
     }
 }

@@ -17,7 +17,7 @@ const MOST_FIRST_COMERS: usize = 500;
 
 const BYTE_INTERVAL: Duration = Duration::from_millis(500);
 
-struct Loiterer {
+struct IdleSocket {
     stream: TcpStream,
     is_connected: bool,
     /// For a slow handshake, how much of the ClientHello it has sent.
@@ -25,10 +25,10 @@ struct Loiterer {
     next_byte: Instant,
 }
 
-pub struct Loiterers {
+pub struct IdleSockets {
     port: Port,
     /// The slow handshakes come first.
-    places: Vec<Option<Loiterer>>,
+    places: Vec<Option<IdleSocket>>,
     slow_handshakes: usize,
     first_comers: std::ops::Range<usize>,
     closed: VecDeque<usize>,
@@ -37,7 +37,7 @@ pub struct Loiterers {
     events: Events,
 }
 
-impl Loiterers {
+impl IdleSockets {
     pub fn new(port: &Port, kinds: Kinds) -> Result<Self> {
         let (count, mut client_hello) = ((kinds.idle + kinds.slow_handshakes) as usize, Vec::new());
         port.start_tls()?.write_tls(&mut client_hello)?;
@@ -59,7 +59,7 @@ impl Loiterers {
 
     /// By the kernel's word, so it includes those that wait for the server to accept them.
     pub fn connected(&self) -> usize {
-        self.places.iter().flatten().filter(|loiterer| loiterer.is_connected).count()
+        self.places.iter().flatten().filter(|socket| socket.is_connected).count()
     }
 
     pub fn pass(&mut self, now: Instant) -> Result<()> {
@@ -69,8 +69,8 @@ impl Loiterers {
             if event.is_read_closed() || event.is_error() {
                 self.places[place] = None;
                 self.closed.push_back(place);
-            } else if let Some(loiterer) = &mut self.places[place] {
-                loiterer.is_connected = true;
+            } else if let Some(socket) = &mut self.places[place] {
+                socket.is_connected = true;
             }
         }
         let mut coming = Vec::from_iter(self.closed.drain(..self.closed.len().min(MOST_REPLACEMENTS)));
@@ -84,7 +84,7 @@ impl Loiterers {
                 Token(place),
                 Interest::READABLE | Interest::WRITABLE,
             )?;
-            self.places[place] = Some(Loiterer { stream, is_connected: false, sent: 0, next_byte: now });
+            self.places[place] = Some(IdleSocket { stream, is_connected: false, sent: 0, next_byte: now });
         }
         for slow in self.places[..self.slow_handshakes].iter_mut().flatten() {
             if slow.is_connected && slow.next_byte <= now && slow.sent + 1 < self.client_hello.len() {

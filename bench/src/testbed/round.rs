@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use nodestrike::load::{Latencies, Sample, Settings, Swarm};
 
-use super::{Server, Spread, Stage};
+use super::{Server, Spread, Testbed};
 use crate::agent::bots;
 use crate::plan::{Backend, ENET_PEERS, TICK_HZ};
 use crate::words;
@@ -48,13 +48,16 @@ pub struct Round {
 
 impl Round {
     pub fn play(
-        stage: &Stage,
+        testbed: &Testbed,
         contender: Contender,
         clients: u32,
         start: impl FnOnce(Settings) -> Result<Swarm>,
     ) -> Result<Self> {
-        let mut server =
-            stage.serve_with(contender.backend, clients, if contender.uses_xdp { "--io xdp" } else { "" })?;
+        let mut server = testbed.serve_with(
+            contender.backend,
+            clients,
+            if contender.uses_xdp { "--io xdp" } else { "" },
+        )?;
         let swarm = start(server.bots(clients))?;
         Self::play_on(&mut server, contender, clients, swarm, WARM_UP)
     }
@@ -93,7 +96,7 @@ impl Round {
     }
 
     pub fn announce(&self, name: &str) {
-        let (server, bots) = (100.0 * self.busy_cores, 100.0 * self.bots_busy_cores());
+        let (server, bots) = (self.cpu_percent(), 100.0 * self.bots_busy_cores());
         let (joined, sent) = (self.total.joined, self.total.packets_sent as f64 / self.total.seconds);
         say!(
             "{name}: {joined} joined and sent {sent:.0} packets/s; CPU of server {server:.0}%, of bots {bots:.0}%"
@@ -103,6 +106,11 @@ impl Round {
     /// For each TICK that arrived, so that a server gains nothing by dropping them.
     pub fn cpu_micros(&self) -> f64 {
         1e6 * self.busy_cores * self.total.seconds / self.total.ticks as f64
+    }
+
+    /// Of one core.
+    pub fn cpu_percent(&self) -> f64 {
+        100.0 * self.busy_cores
     }
 
     /// Of the busiest thread of bots.
@@ -120,8 +128,20 @@ impl Round {
         median(&self.total.state_age)
     }
 
+    pub fn age_p99(&self) -> f64 {
+        p99(&self.total.state_age)
+    }
+
     pub fn round_trip_p50(&self) -> f64 {
         median(&self.total.round_trip)
+    }
+
+    pub fn round_trip_p99(&self) -> f64 {
+        p99(&self.total.round_trip)
+    }
+
+    pub fn megabytes(&self) -> f64 {
+        self.resident_bytes as f64 / 1e6
     }
 
     pub fn peak_megabytes(&self) -> f64 {
@@ -133,30 +153,44 @@ fn median(delays: &Latencies) -> f64 {
     delays.percentiles().map_or(f64::INFINITY, |at| at.p50)
 }
 
+fn p99(delays: &Latencies) -> f64 {
+    delays.percentiles().map_or(f64::INFINITY, |at| at.p99)
+}
+
 /// All of them, and those that went through AF_XDP.
 fn datagrams_sent(server: &Server) -> Result<[f64; 2]> {
     server.metrics(["nodestrike_packets_sent_total", "nodestrike_xdp_packets_sent_total"])
 }
 
-/// Plays the classic game on each server in turn, with a different one first each time.
-/// A server that cannot hold so many clients gets no rounds.
+/// Gives each of `N` servers its rounds, with a different one first in each repetition. `play` is given the server's index.
 pub fn take_turns<const N: usize>(
-    stage: &Stage,
+    repetitions: u32,
+    mut play: impl FnMut(usize) -> Result<Option<Round>>,
+) -> Result<[Vec<Round>; N]> {
+    let mut rounds = std::array::from_fn(|_| Vec::new());
+    for repetition in 0..repetitions as usize {
+        for index in (0..N).map(|turn| (repetition + turn) % N) {
+            rounds[index].extend(play(index)?);
+        }
+    }
+    Ok(rounds)
+}
+
+/// Plays the classic game on each server in turn. A server that cannot hold so many clients gets no rounds.
+pub fn play_classic<const N: usize>(
+    testbed: &Testbed,
     contenders: [Contender; N],
     clients: u32,
     repetitions: u32,
 ) -> Result<[Vec<Round>; N]> {
-    let mut rounds = contenders.map(|_| Vec::new());
-    for repetition in 0..repetitions as usize {
-        for index in (0..N).map(|turn| (repetition + turn) % N) {
-            let contender = contenders[index];
-            if contender.holds(clients) {
-                let start = |settings| bots::start(contender.backend.protocol(), settings);
-                rounds[index].push(Round::play(stage, contender, clients, start)?);
-            }
+    take_turns(repetitions, |index| {
+        let contender = contenders[index];
+        if !contender.holds(clients) {
+            return Ok(None);
         }
-    }
-    Ok(rounds)
+        let start = |settings| bots::start(contender.backend.protocol(), settings);
+        Round::play(testbed, contender, clients, start).map(Some)
+    })
 }
 
 pub fn spread(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> Spread {
@@ -165,8 +199,11 @@ pub fn spread(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> Spread {
 
 /// A server is not cheap if it left work undone.
 pub fn delivers(rounds: &[Round]) -> bool {
-    spread(rounds, Round::delivered_percent).median >= 99.9
-        && rounds.iter().all(|round| round.total.invalid == 0)
+    spread(rounds, Round::delivered_percent).median >= 99.9 && invalid_messages(rounds) == 0
+}
+
+pub fn invalid_messages(rounds: &[Round]) -> u64 {
+    rounds.iter().map(|round| round.total.invalid).sum()
 }
 
 /// Each round is set against the rival's of the same repetition, so that a machine that drifts favours neither.
@@ -177,18 +214,14 @@ pub fn cpu_ratio(ours: &[Round], rivals: &[Round]) -> Spread {
 }
 
 pub fn ages(rounds: &[Round]) -> String {
-    let p99 = spread(rounds, |round| round.total.state_age.percentiles().map_or(f64::INFINITY, |at| at.p99));
+    let p99 = spread(rounds, Round::age_p99);
     format!("p50 {}, p99 {:.2} ms", spread(rounds, Round::age_p50).show(2, " ms"), p99.median)
 }
 
 pub fn caveat(rounds: &[Round]) -> String {
-    let note = |trouble: &str, has_it: fn(&Sample) -> bool| match rounds
-        .iter()
-        .filter(|round| has_it(&round.total))
-        .count()
-    {
-        0 => String::new(),
-        count => format!("; {trouble} in {count} of {} rounds", rounds.len()),
+    let note = |trouble: &str, has_it: fn(&Sample) -> bool| {
+        let count = rounds.iter().filter(|round| has_it(&round.total)).count();
+        if count == 0 { String::new() } else { format!("; {trouble} in {count} of {} rounds", rounds.len()) }
     };
     note("some could not join", |total| total.joined < total.clients)
         + &note("the generator was saturated", Sample::generator_saturated)

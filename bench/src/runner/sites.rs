@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::crew::Crew;
+use super::agents::Agents;
 use crate::agent::godot::GodotServer;
 use crate::agent::messages::{Description, GodotOptions, Order, Reply};
 use crate::command::CommandLine;
 use crate::plan::{ClientKind, Settings};
-use crate::results::Host;
+use crate::results::Location;
 
 /// It includes exporting the Godot server.
 const DESCRIBE_PATIENCE: Duration = Duration::from_secs(180);
@@ -25,7 +25,7 @@ pub struct Placement {
     /// With none, there is one local generator.
     pub generator_prefixes: Vec<CommandLine>,
     pub server_address: IpAddr,
-    /// 0 picks a free one for each step.
+    /// 0 picks a free one for each round.
     pub port: u16,
     pub server_cores: Option<Vec<usize>>,
     pub generator_cores: Option<Vec<usize>>,
@@ -43,17 +43,17 @@ impl Placement {
 
 /// A place for one agent.
 pub struct Site {
-    pub host: Host,
+    pub location: Location,
     pub description: Description,
 }
 
-pub struct Fleet {
+pub struct Sites {
     pub placement: Placement,
     pub server: Site,
     pub generators: Vec<Site>,
 }
 
-impl Fleet {
+impl Sites {
     /// Asks every machine what it is, and shares out the cores.
     pub fn survey(placement: Placement, settings: &Settings, interrupted: &AtomicBool) -> Result<Self> {
         let mut descriptions = describe(&placement, settings, interrupted)?;
@@ -84,7 +84,7 @@ impl Fleet {
         Ok(Self { placement, server, generators })
     }
 
-    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+    pub fn all(&self) -> impl Iterator<Item = &Site> {
         [&self.server].into_iter().chain(&self.generators)
     }
 }
@@ -98,7 +98,7 @@ impl Site {
     ) -> Self {
         let prefix = prefix.map(CommandLine::to_string);
         Self {
-            host: Host { prefix, cores, is_beside_server, machine: description.machine.clone() },
+            location: Location { prefix, cores, is_beside_server, machine: description.machine.clone() },
             description,
         }
     }
@@ -113,7 +113,7 @@ impl Site {
     }
 
     fn found<'a, T>(&self, outcome: &'a Result<T, String>) -> Result<&'a T> {
-        match (outcome, &self.host.prefix) {
+        match (outcome, &self.location.prefix) {
             (Ok(found), _) => Ok(found),
             (Err(cause), Some(prefix)) => bail!("through `{prefix}`: {cause}"),
             (Err(cause), None) => bail!("{cause}"),
@@ -128,15 +128,15 @@ fn describe(
 ) -> Result<Vec<Description>> {
     let needs_godot = settings.client_kind == ClientKind::Godot || settings.has_godot_server();
     let prefixes = placement.prefixes();
-    let mut crew = Crew::hire(&placement.agent, &prefixes, interrupted)?;
+    let mut agents = Agents::start(&placement.agent, &prefixes, interrupted)?;
     let deadline = Instant::now() + DESCRIBE_PATIENCE;
     let describe = |agent| {
         let godot = needs_godot.then(|| placement.godot.clone());
-        crew.order(
+        agents.order(
             agent,
             &Order::Describe { godot, serves_godot: agent == 0 && settings.has_godot_server() },
         );
-        match crew.reply(deadline, "a machine to describe itself")? {
+        match agents.reply(deadline, "a machine to describe itself")? {
             (_, Reply::Described(description)) => Ok(*description),
             (_, other) => bail!("an agent said {other:?} in place of its description"),
         }

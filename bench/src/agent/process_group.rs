@@ -20,22 +20,22 @@ const GUARD: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 const GRACE: Duration = Duration::from_millis(1500);
 
 /// How much of a dead process's output its error shows.
-const LAST_WORDS_BYTES: u64 = 1200;
+const LAST_OUTPUT_BYTES: u64 = 1200;
 
-struct Member {
+struct Process {
     name: String,
     child: Child,
     output: File,
 }
 
 /// A process group. Dropping it ends every process in it.
-pub struct Family {
+pub struct ProcessGroup {
     guard: Child,
-    members: Vec<Member>,
+    members: Vec<Process>,
     withheld: Vec<OsString>,
 }
 
-impl Family {
+impl ProcessGroup {
     pub fn new() -> Result<Self> {
         let mut guard = Command::new("/bin/sh");
         guard.args(["-c", GUARD]).process_group(0);
@@ -62,7 +62,7 @@ impl Family {
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         self.withheld.iter().for_each(|name| _ = command.env_remove(name));
         let child = command.spawn().with_context(|| format!("cannot start {name} with {program:?}"))?;
-        self.members.push(Member { name: name.into(), child, output });
+        self.members.push(Process { name: name.into(), child, output });
         Ok(())
     }
 
@@ -70,7 +70,7 @@ impl Family {
     pub fn check(&mut self) -> Result<()> {
         for member in &mut self.members {
             if let Some(status) = member.child.try_wait()? {
-                bail!("{} ended early ({status}){}", member.name, last_words(&mut member.output)?);
+                bail!("{} ended early ({status}){}", member.name, last_output(&mut member.output)?);
             }
         }
         Ok(())
@@ -98,13 +98,13 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.signal(Signal::SIGTERM);
         let deadline = Instant::now() + GRACE;
-        let is_running = |member: &mut Member| matches!(member.child.try_wait(), Ok(None));
+        let is_running = |member: &mut Process| matches!(member.child.try_wait(), Ok(None));
         while self.members.iter_mut().any(is_running) && Instant::now() < deadline {
-            thread::sleep(super::GLANCE);
+            thread::sleep(super::POLL_INTERVAL);
         }
         self.signal(Signal::SIGKILL);
         for child in self.members.iter_mut().map(|member| &mut member.child).chain([&mut self.guard]) {
@@ -117,10 +117,10 @@ fn pid(child: &Child) -> Pid {
     Pid::from_raw(child.id() as i32)
 }
 
-fn last_words(output: &mut File) -> Result<String> {
-    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(LAST_WORDS_BYTES)))?;
+fn last_output(output: &mut File) -> Result<String> {
+    output.seek(SeekFrom::Start(output.metadata()?.len().saturating_sub(LAST_OUTPUT_BYTES)))?;
     let mut bytes = Vec::new();
-    output.take(LAST_WORDS_BYTES).read_to_end(&mut bytes)?;
+    output.take(LAST_OUTPUT_BYTES).read_to_end(&mut bytes)?;
     Ok(match String::from_utf8_lossy(&bytes).trim() {
         "" => " and printed nothing".into(),
         words => format!(". Its last output:\n{words}"),

@@ -12,7 +12,7 @@ pub const OBJECTS: u32 = 500;
 /// The server's side of one step: its bodies, and what it had sent the client.
 pub type Record = (Vec<Body>, Stats);
 
-pub struct Swarm {
+pub struct ManyShips {
     pub mode: Mode,
     /// The steps from one change of an object's inputs to the next.
     pub interval: Option<Step>,
@@ -21,7 +21,7 @@ pub struct Swarm {
     pub records: Arc<Mutex<Vec<Record>>>,
 }
 
-impl Game for Swarm {
+impl Game for ManyShips {
     type Components = Parts;
     type Action = Control;
     type Event = ();
@@ -60,6 +60,6 @@ impl Game for Swarm {
     }
 }
 
-pub fn bodies(world: &World<Swarm>) -> Vec<Body> {
+pub fn bodies(world: &World<ManyShips>) -> Vec<Body> {
     world.objects().filter_map(|object| object.body).collect()
 }

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use nix::sched::{CloneFlags, setns, unshare};
 use nix::unistd::Pid;
 
-use crate::agent::machine::{hold_to_cores, ids_in};
+use crate::agent::machine::{ids_in, pin_to_cores};
 
 /// These are in the range that is set aside for benchmarks.
 pub const SERVER: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
@@ -70,7 +70,7 @@ impl Veth {
         // It goes ahead of the bots, or the veth's ring of 256 datagrams would overflow while they play.
         let threads = napi_threads(&device);
         ensure!(!threads.is_empty(), "cannot see the veth's kernel thread; run outside any container");
-        hold_to_cores(&threads, bot_cores)?;
+        pin_to_cores(&threads, bot_cores)?;
         threads.iter().try_for_each(|thread| shell(&format!("chrt --fifo --pid 1 {thread}")))?;
         Ok(veth)
     }

@@ -1,4 +1,4 @@
-//! The agents of one step, as the runner sees them.
+//! The agents of one round, as the runner sees them.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -14,7 +14,7 @@ use crate::agent::messages::{GREETING, Order, Reply};
 use crate::command::CommandLine;
 
 /// How soon a wait notices Ctrl-C.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const LOGIN_PATIENCE: Duration = Duration::from_secs(60);
 const EXIT_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -26,46 +26,47 @@ enum Heard {
 
 struct Agent {
     /// What errors begin with: empty for a local agent.
-    whereabouts: String,
+    error_prefix: String,
     process: Child,
-    complaints: Option<JoinHandle<String>>,
+    error_output: Option<JoinHandle<String>>,
 }
 
-/// Agents are numbered in the order that they were hired. Dropping the crew dismisses them all.
-pub struct Crew<'a> {
+/// Agents are numbered in the order that they were started. Dropping this ends them all.
+pub struct Agents<'a> {
     agents: Vec<Agent>,
     sender: Sender<(usize, Heard)>,
     heard: Receiver<(usize, Heard)>,
     interrupted: &'a AtomicBool,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> Agents<'a> {
     /// Starts the agent `program` through each prefix, and waits until all have answered.
-    pub fn hire(
+    pub fn start(
         program: &str,
         prefixes: &[Option<&CommandLine>],
         interrupted: &'a AtomicBool,
     ) -> Result<Self> {
         let (sender, heard) = mpsc::channel();
-        let mut crew = Self { agents: Vec::new(), sender, heard, interrupted };
+        let mut agents = Self { agents: Vec::new(), sender, heard, interrupted };
         for prefix in prefixes {
-            crew.start(program, *prefix)?;
+            agents.start_one(program, *prefix)?;
         }
         let deadline = Instant::now() + LOGIN_PATIENCE;
         for _ in prefixes {
-            let heard = crew.hear(deadline, "every agent to start; a prefix must log in without a prompt")?;
+            let heard =
+                agents.hear(deadline, "every agent to start; a prefix must log in without a prompt")?;
             if let (index, Heard::Greeting { version }) = heard {
                 ensure!(
                     version == env!("CARGO_PKG_VERSION"),
                     "{}{program} is version {version}; copy this build there",
-                    crew.agents[index].whereabouts
+                    agents.agents[index].error_prefix
                 );
             }
         }
-        Ok(crew)
+        Ok(agents)
     }
 
-    fn start(&mut self, program: &str, prefix: Option<&CommandLine>) -> Result<()> {
+    fn start_one(&mut self, program: &str, prefix: Option<&CommandLine>) -> Result<()> {
         // `ssh` parses its arguments again, and `ip netns exec` does not. Both pass the one word `sh`
         // through unharmed, so everything else travels on standard input.
         let words: Vec<&str> = match prefix {
@@ -81,13 +82,13 @@ impl<'a> Crew<'a> {
         let (index, sender) = (self.agents.len(), self.sender.clone());
         let (stdout, mut stderr) = process.stdout.take().zip(process.stderr.take()).expect("both are piped");
         thread::spawn(move || listen(stdout, |heard| drop(sender.send((index, heard)))));
-        let complaints = Some(thread::spawn(move || {
+        let error_output = Some(thread::spawn(move || {
             let mut bytes = Vec::new();
             let _ = stderr.read_to_end(&mut bytes);
             String::from_utf8_lossy(&bytes).trim().to_owned()
         }));
-        let whereabouts = prefix.map_or(String::new(), |prefix| format!("through `{prefix}`: "));
-        self.agents.push(Agent { whereabouts, process, complaints });
+        let error_prefix = prefix.map_or(String::new(), |prefix| format!("through `{prefix}`: "));
+        self.agents.push(Agent { error_prefix, process, error_output });
         self.write_line(index, &format!("exec {} agent", shlex::try_quote(program)?));
         Ok(())
     }
@@ -114,13 +115,13 @@ impl<'a> Crew<'a> {
         loop {
             ensure!(!self.interrupted.load(Ordering::Relaxed), "interrupted");
             ensure!(Instant::now() < deadline, "gave up waiting for {awaited}");
-            let Ok((index, heard)) = self.heard.recv_timeout(GLANCE) else { continue };
+            let Ok((index, heard)) = self.heard.recv_timeout(POLL_INTERVAL) else { continue };
             let agent = &mut self.agents[index];
             match heard {
-                Heard::Reply(Reply::Failed(cause)) => bail!("{}{cause}", agent.whereabouts),
+                Heard::Reply(Reply::Failed(cause)) => bail!("{}{cause}", agent.error_prefix),
                 Heard::HungUp => {
                     let cause = agent.cause_of_death();
-                    bail!("{}the agent ended ({cause}); check the prefix and --agent", agent.whereabouts)
+                    bail!("{}the agent ended ({cause}); check the prefix and --agent", agent.error_prefix)
                 }
                 heard => return Ok((index, heard)),
             }
@@ -132,11 +133,11 @@ impl Agent {
     fn cause_of_death(&mut self) -> String {
         self.reap(Instant::now() + EXIT_PATIENCE);
         // An ssh control master can hold standard error open long after its client has gone.
-        thread::sleep(GLANCE);
-        let complaints =
-            self.complaints.take_if(|thread| thread.is_finished()).and_then(|thread| thread.join().ok());
+        thread::sleep(POLL_INTERVAL);
+        let error_output =
+            self.error_output.take_if(|thread| thread.is_finished()).and_then(|thread| thread.join().ok());
         let status = self.process.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        complaints.filter(|text| !text.is_empty()).unwrap_or(status)
+        error_output.filter(|text| !text.is_empty()).unwrap_or(status)
     }
 
     fn reap(&mut self, deadline: Instant) {
@@ -148,7 +149,7 @@ impl Agent {
     }
 }
 
-impl Drop for Crew<'_> {
+impl Drop for Agents<'_> {
     fn drop(&mut self) {
         self.agents.iter_mut().for_each(|agent| agent.process.stdin = None);
         let deadline = Instant::now() + EXIT_PATIENCE;
