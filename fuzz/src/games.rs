@@ -12,7 +12,7 @@ use nodestrike::world::{Game as _, Mode, add_game};
 use serde::{Deserialize, Serialize};
 
 use crate::SECOND;
-use crate::attendance::Watched;
+use crate::hook_order::Watched;
 
 /// The version of them all.
 pub const VERSION: &str = "1";

@@ -1,10 +1,10 @@
 //! What the targets share. `README.md` has the method.
 
-pub mod acquaintance;
-pub mod attendance;
+pub mod event_order;
 pub mod forgery;
 pub mod games;
 pub mod heap;
+pub mod hook_order;
 pub mod network;
 pub mod peer;
 pub mod player;

@@ -11,22 +11,22 @@ use nodestrike::link::{
 };
 use nodestrike::world::{self, Action, Notice, ObjectId, Refusal, Replica};
 
-use crate::acquaintance::Acquaintance;
+use crate::event_order::EventOrder;
 use crate::games::Game;
 use crate::{MS, SECOND, SpinWatch, pick, wire};
 
 pub struct Player {
     pub link: ClientEnd,
-    pub mind: Mind,
+    pub game_client: GameClient,
     /// Whether the server keeps the rules, and so can be held to them.
     pub trusts_server: bool,
-    acquaintance: Acquaintance,
+    event_order: EventOrder,
     is_away: bool,
     is_closed: bool,
     next_frame: Instant,
 }
 
-pub enum Mind {
+pub enum GameClient {
     Plain,
     Relay(Box<relay::Session>),
     Nodes(Box<Replica<Nodes>>),
@@ -84,20 +84,20 @@ impl News {
 
 impl Player {
     pub fn new(now: Instant, game: Game, join: Join, seed: u64) -> Self {
-        let mind = match game {
-            Game::Echo | Game::PatientEcho | Game::Positions => Mind::Plain,
-            Game::Relay | Game::CappedRelay => Mind::Relay(Box::default()),
-            Game::Nodes => Mind::Nodes(Replica::new().with_early_events().into()),
+        let game_client = match game {
+            Game::Echo | Game::PatientEcho | Game::Positions => GameClient::Plain,
+            Game::Relay | Game::CappedRelay => GameClient::Relay(Box::default()),
+            Game::Nodes => GameClient::Nodes(Replica::new().with_early_events().into()),
             Game::ShipsByState | Game::ShipsByActions => {
-                Mind::Ships(Replica::new().with_early_events().into())
+                GameClient::Ships(Replica::new().with_early_events().into())
             }
         };
         let link = seeded_client(now, join, seed);
         Self {
             link,
-            mind,
+            game_client,
             trusts_server: true,
-            acquaintance: Acquaintance::default(),
+            event_order: EventOrder::default(),
             is_away: false,
             is_closed: false,
             next_frame: now,
@@ -135,17 +135,17 @@ impl Player {
 
     /// Sets one control, in a world.
     pub fn act(&mut self, control: u8, value: i8) {
-        match (&mut self.mind, self.link.member()) {
-            (Mind::Nodes(replica), Some(member)) => act(replica, member, control, value),
-            (Mind::Ships(replica), Some(member)) => act(replica, member, control, value),
+        match (&mut self.game_client, self.link.member()) {
+            (GameClient::Nodes(replica), Some(member)) => act(replica, member, control, value),
+            (GameClient::Ships(replica), Some(member)) => act(replica, member, control, value),
             _ => {}
         }
     }
 
     pub fn read(&mut self, now: Instant) -> Vec<News> {
         let (mut news, link) = (Vec::new(), &mut self.link);
-        match &mut self.mind {
-            Mind::Plain => {
+        match &mut self.game_client {
+            GameClient::Plain => {
                 while let Some(event) = link.next_event() {
                     assert!(!std::mem::replace(&mut self.is_closed, matches!(event, Event::Closed(_))));
                     match event {
@@ -158,23 +158,23 @@ impl Player {
                     news.extend(News::of_link(event));
                 }
             }
-            Mind::Relay(session) => {
+            GameClient::Relay(session) => {
                 while let Some(event) = session.next_event(link) {
-                    let is_in_turn = self.acquaintance.take(&event);
-                    assert!(is_in_turn || !self.trusts_server, "{event:?} left {:?}", self.acquaintance);
+                    let is_in_turn = self.event_order.take(&event);
+                    assert!(is_in_turn || !self.trusts_server, "{event:?} left {:?}", self.event_order);
                     news.extend(News::of_relay(event));
                 }
                 // It forgets everyone a moment before it is told why, and it never knows one of whom it has not told.
-                let is_told = |member| self.acquaintance.others().any(|told| told == member);
+                let is_told = |member| self.event_order.others().any(|told| told == member);
                 assert!(
                     session.others().all(is_told) || !self.trusts_server,
                     "{session:?}, {:?}",
-                    self.acquaintance
+                    self.event_order
                 );
             }
             _ if now < self.next_frame => return news,
-            Mind::Nodes(replica) => follow(replica, now, link),
-            Mind::Ships(replica) => follow(replica, now, link),
+            GameClient::Nodes(replica) => follow(replica, now, link),
+            GameClient::Ships(replica) => follow(replica, now, link),
         }
         self.next_frame = now + 50 * MS;
         news

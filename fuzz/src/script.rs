@@ -1,6 +1,6 @@
 //! An input is a script: a setup and then operations, each of them postcard followed by free bytes.
 //!
-//! A mark parts the records, and one that cannot be read is skipped, so a mutation spoils no more than it touches.
+//! A mark separates the records, and one that cannot be read is skipped, so a mutation spoils no more than it touches.
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -23,14 +23,15 @@ const EXTREMES: [&[u8]; 7] = [
     &f64::MIN_POSITIVE.to_le_bytes(),
 ];
 
-pub type Step<'a, Op> = (Op, &'a [u8]);
+/// An operation, and the free bytes that follow it.
+pub type Record<'a, Op> = (Op, &'a [u8]);
 
 pub trait Target {
     type Setup: Serialize + DeserializeOwned + Debug;
     type Op: Serialize + DeserializeOwned + Debug;
 
     /// Panics on a finding.
-    fn run<'a>(setup: Self::Setup, steps: impl Iterator<Item = Step<'a, Self::Op>>);
+    fn run<'a>(setup: Self::Setup, ops: impl Iterator<Item = Record<'a, Self::Op>>);
 
     fn seeds() -> Vec<Script>;
 }
@@ -39,7 +40,7 @@ pub trait Target {
 #[macro_export]
 macro_rules! target {
     ($target:ty) => {
-        libfuzzer_sys::fuzz_target!(init: $crate::script::sow::<$target>(), |input: &[u8]| {
+        libfuzzer_sys::fuzz_target!(init: $crate::script::write_seeds::<$target>(), |input: &[u8]| {
             $crate::script::play::<$target>(input)
         });
         libfuzzer_sys::fuzz_mutator!(|input: &mut [u8], len: usize, max_len: usize, seed: u32| {
@@ -76,7 +77,7 @@ impl Script {
 }
 
 /// Writes the seeds into the folder that `FUZZ_SEEDS` names.
-pub fn sow<T: Target>() {
+pub fn write_seeds<T: Target>() {
     let Some(folder) = std::env::var_os("FUZZ_SEEDS").map(PathBuf::from) else { return };
     for (number, Script(bytes)) in T::seeds().into_iter().enumerate() {
         std::fs::write(folder.join(format!("seed-{number}")), bytes).expect("FUZZ_SEEDS names a folder");
@@ -94,8 +95,8 @@ pub fn play<T: Target>(input: &[u8]) {
     let mut records = records(input).into_iter();
     let Some(Ok(setup)) = records.next().map(postcard::from_bytes::<T::Setup>) else { return };
     show(&setup, &[]);
-    let steps = records.filter_map(|record| postcard::take_from_bytes::<T::Op>(record).ok());
-    T::run(setup, steps.inspect(|(op, bytes)| show(op, bytes)));
+    let ops = records.filter_map(|record| postcard::take_from_bytes::<T::Op>(record).ok());
+    T::run(setup, ops.inspect(|(op, bytes)| show(op, bytes)));
 }
 
 /// Changes, adds, copies, moves or removes a record.
@@ -119,9 +120,9 @@ pub fn mutate(input: &mut [u8], len: usize, max_len: usize, seed: u32) -> usize 
         }
         // Among many free bytes, an operation's own fields would seldom be touched.
         8..=10 => {
-            let (place, steps) = (random.below(8), [1, u8::MAX, random.number() as u8]);
+            let (place, ops) = (random.below(8), [1, u8::MAX, random.number() as u8]);
             if let Some(field) = records[one].get_mut(place) {
-                *field = field.wrapping_add(steps[random.below(steps.len())]);
+                *field = field.wrapping_add(nudges[random.below(nudges.len())]);
             }
         }
         11 if !records[one].is_empty() => {

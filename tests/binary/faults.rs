@@ -52,8 +52,8 @@ fn clients_that_vanish_disturb_no_one(setup: Setup) {
     let server = setup.start(&[]);
     let survivor = Client::join(server.address);
     // Their ports close, so that every TICK to them draws an ICMP error.
-    for host in 1..=40 {
-        let socket = UdpSocket::bind((setup.client_ip(400 + host), 0)).unwrap();
+    for number in 1..=40 {
+        let socket = UdpSocket::bind((setup.client_ip(400 + number), 0)).unwrap();
         let mut ack = [0; 2];
         socket.send_to(&[1], server.address).unwrap();
         socket.recv(&mut ack).unwrap();

@@ -35,7 +35,7 @@ fn a_bad_value_names_its_flag_and_shows_a_good_one() {
 }
 
 #[test]
-fn a_core_or_an_address_that_the_host_lacks_names_its_flag() {
+fn a_core_or_an_address_that_the_machine_lacks_names_its_flag() {
     for (flag, value) in [("--cores", "1023"), ("--listen", "203.0.113.1:0")] {
         let output = Setup::ANY.command(&[flag, value]).output().unwrap();
         assert!(output.status.code() == Some(1) && stderr(&output).contains(flag), "{}", stderr(&output));

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::support::{BINARY, Folder, PATIENCE, Process, Setup, stderr};
 
-/// A server's host at 10.77.0.1 and a client's at 10.77.0.2, joined by a cable and to nothing else.
-struct Hosts {
+/// A server's machine at 10.77.0.1 and a client's at 10.77.0.2, joined by a cable and to nothing else.
+struct Machines {
     server: String,
     client: String,
 }
@@ -21,21 +21,21 @@ fn run(line: &str) {
     assert!(output.status.success(), "{line}: {}", stderr(&output));
 }
 
-impl Hosts {
+impl Machines {
     fn new(name: &str, mtu: u32) -> Self {
         let [server, client] =
             ["server", "client"].map(|role| format!("ns-{name}-{role}-{}", std::process::id()));
-        let hosts = Self { server, client };
-        let Self { server, client } = &hosts;
+        let machines = Self { server, client };
+        let Self { server, client } = &machines;
         run(&format!("ip netns add {server}"));
         run(&format!("ip netns add {client}"));
         run(&format!("ip -n {server} link add cable type veth peer name cable netns {client}"));
-        for (host, address) in [(server, "10.77.0.1"), (client, "10.77.0.2")] {
-            run(&format!("ip -n {host} address add {address}/24 dev cable"));
-            run(&format!("ip -n {host} link set cable mtu {mtu} up"));
-            run(&format!("ip -n {host} link set lo up"));
+        for (machine, address) in [(server, "10.77.0.1"), (client, "10.77.0.2")] {
+            run(&format!("ip -n {machine} address add {address}/24 dev cable"));
+            run(&format!("ip -n {machine} link set cable mtu {mtu} up"));
+            run(&format!("ip -n {machine} link set lo up"));
         }
-        hosts
+        machines
     }
 
     /// Serves on all addresses, with no capability left that root has and a user has not.
@@ -63,23 +63,23 @@ impl Hosts {
     }
 }
 
-impl Drop for Hosts {
+impl Drop for Machines {
     fn drop(&mut self) {
-        for host in [&self.server, &self.client] {
-            let _ = Command::new("ip").args(["netns", "delete", host]).status();
+        for machine in [&self.server, &self.client] {
+            let _ = Command::new("ip").args(["netns", "delete", machine]).status();
         }
     }
 }
 
 #[test]
 #[ignore = "needs root, to make network namespaces"]
-fn ticks_that_the_link_must_fragment_reach_another_host() {
+fn ticks_that_the_link_must_fragment_reach_another_machine() {
     for (io, mtu, clients) in
         [("uring", 600, "128"), ("mmsg", 600, "128"), ("uring", 1500, "255"), ("mmsg", 1500, "255")]
     {
-        let hosts = Hosts::new("fragments", mtu);
-        let _server = hosts.serve(io, &["--room-size", clients]);
-        let report = hosts.load(clients);
+        let machines = Machines::new("fragments", mtu);
+        let _server = machines.serve(io, &["--room-size", clients]);
+        let report = machines.load(clients);
         assert!(report["joined"] == report["clients"] && report["invalid"] == 0, "{report}");
         assert!(report["delivered"].as_f64().unwrap() > 0.9, "{report}");
     }
@@ -87,14 +87,14 @@ fn ticks_that_the_link_must_fragment_reach_another_host() {
 
 #[test]
 #[ignore = "needs root, to make network namespaces"]
-fn a_remote_host_gets_no_classic_answer_until_it_is_allowed_and_both_ends_name_the_flag() {
-    let hosts = Hosts::new("remote", 1500);
-    run(&format!("ip -n {} address add 203.0.113.2/32 dev cable", hosts.client));
-    run(&format!("ip -n {} route add 10.77.0.1/32 dev cable src 203.0.113.2", hosts.client));
-    run(&format!("ip -n {} route add 203.0.113.2/32 dev cable", hosts.server));
+fn a_remote_machine_gets_no_classic_answer_until_it_is_allowed_and_both_ends_name_the_flag() {
+    let machines = Machines::new("remote", 1500);
+    run(&format!("ip -n {} address add 203.0.113.2/32 dev cable", machines.client));
+    run(&format!("ip -n {} route add 10.77.0.1/32 dev cable src 203.0.113.2", machines.client));
+    run(&format!("ip -n {} route add 203.0.113.2/32 dev cable", machines.server));
 
-    let mut server = hosts.serve("mmsg", &[]);
-    let load = ["netns", "exec", &hosts.client, BINARY, "load", "10.77.0.1", "-d1", "-c3"];
+    let mut server = machines.serve("mmsg", &[]);
+    let load = ["netns", "exec", &machines.client, BINARY, "load", "10.77.0.1", "-d1", "-c3"];
     let refused = Command::new("ip").args(load).output().unwrap();
     assert!(
         !refused.status.success() && stderr(&refused).contains("--classic-allow"),
@@ -105,22 +105,22 @@ fn a_remote_host_gets_no_classic_answer_until_it_is_allowed_and_both_ends_name_t
     drop(server);
 
     for allowed in ["local,203.0.113.0/24", "all"] {
-        let _server = hosts.serve("mmsg", &["--classic-allow", allowed]);
-        assert_eq!(hosts.load("3")["joined"], 3);
+        let _server = machines.serve("mmsg", &["--classic-allow", allowed]);
+        assert_eq!(machines.load("3")["joined"], 3);
     }
 }
 
 #[test]
 #[ignore = "needs root, to make network namespaces"]
 fn load_reaches_a_names_live_family_after_one_try_of_its_dead_one() {
-    let (hosts, folder) = (Hosts::new("families", 1500), Folder::new("families"));
+    let (machines, folder) = (Machines::new("families", 1500), Folder::new("families"));
     let names = "127.0.0.2 game.test\n127.0.0.3 game.test\n::1 game.test\n";
     std::fs::write(folder.0.join("hosts"), names).unwrap();
-    let _server = hosts.serve("mmsg", &["--listen=[::1]:7777"]);
+    let _server = machines.serve("mmsg", &["--listen=[::1]:7777"]);
     let script = "mount --bind hosts /etc/hosts && exec \"$0\" load game.test --json -d1 -c3 --protocol $1";
     for protocol in ["classic", "link"] {
         let load =
-            ["netns", "exec", &hosts.server, "unshare", "--mount", "sh", "-c", script, BINARY, protocol];
+            ["netns", "exec", &machines.server, "unshare", "--mount", "sh", "-c", script, BINARY, protocol];
         let output = Command::new("ip").args(load).current_dir(&folder.0).output().unwrap();
         assert!(output.status.success(), "{}", stderr(&output));
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();

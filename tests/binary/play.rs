@@ -88,9 +88,9 @@ fn own_clients_only(setup: Setup) -> &'static str {
 
 fn on_all_addresses_it_serves_both_families(setup: Setup) {
     let server = setup.start(&["--listen=:0", own_clients_only(setup)]);
-    let hosts = [setup.server_ip(1)].into_iter().chain(setup.server_ipv6());
-    let dial = |host| Client::join(SocketAddr::new(host, server.address.port()));
-    let clients: Vec<_> = hosts.map(dial).collect();
+    let addresses = [setup.server_ip(1)].into_iter().chain(setup.server_ipv6());
+    let dial = |address| Client::join(SocketAddr::new(address, server.address.port()));
+    let clients: Vec<_> = addresses.map(dial).collect();
     for client in &clients {
         client.receive_until(|tick| ids(tick).len() == clients.len());
     }
@@ -99,9 +99,9 @@ fn on_all_addresses_it_serves_both_families(setup: Setup) {
 fn on_all_addresses_it_replies_from_the_one_that_was_dialled(setup: Setup) {
     for (listen, ipv6) in [("0.0.0.0:0", None), (":0", setup.server_ipv6())] {
         let server = setup.start(&["--listen", listen, own_clients_only(setup)]);
-        let hosts = [1, 2, 20_009].map(|number| setup.server_ip(number)).into_iter().chain(ipv6);
-        let dial = |host| Client::join(SocketAddr::new(host, server.address.port()));
-        let clients: Vec<_> = hosts.map(dial).collect();
+        let addresses = [1, 2, 20_009].map(|number| setup.server_ip(number)).into_iter().chain(ipv6);
+        let dial = |address| Client::join(SocketAddr::new(address, server.address.port()));
+        let clients: Vec<_> = addresses.map(dial).collect();
         for client in &clients {
             client.receive_until(|tick| ids(tick).len() == clients.len());
         }

@@ -1,4 +1,4 @@
-//! Hosts that refuse things, imitated with real seccomp filters.
+//! Machines that refuse things, imitated with real seccomp filters.
 
 use std::collections::BTreeMap;
 

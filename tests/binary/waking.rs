@@ -49,7 +49,7 @@ fn a_finished_task_wakes_an_idle_shard(setup: Setup) {
         .unwrap();
     settings.shards = Some(setup.shards as u32);
     settings.link.games = Games::new().with("chain", "1", |_| Chain { finished: 0 });
-    let server = setup.on_server_host(|| Server::start(settings).unwrap());
+    let server = setup.on_server_machine(|| Server::start(settings).unwrap());
     // Several rooms, so that shards other than the first have one.
     let mut clients = ["a", "b", "c"].map(|room| {
         let join = Join::create("chain", "1", room).connect_timeout(PATIENCE);

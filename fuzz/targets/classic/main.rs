@@ -6,7 +6,7 @@ mod server;
 mod witness;
 
 use nodestrike::internal::classic::{Downstream, Player, PlayerId, Upstream};
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use nodestrike_fuzz::{MS, SECOND, address};
 use serde::{Deserialize, Serialize};
 
@@ -62,9 +62,9 @@ impl Target for Classic {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         let (mut server, mut crowds) = (Server::new(&setup), 0..MOST_CROWDS);
-        for (op, bytes) in steps {
+        for (op, bytes) in ops {
             match op {
                 Op::Datagram { from } => {
                     check_round_trips(bytes);

@@ -1,4 +1,4 @@
-//! One of the party's clients, and what its application can do.
+//! One of the scene's clients, and what its application can do.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -7,7 +7,7 @@ use std::time::Instant;
 use nodestrike::games::relay::To;
 use nodestrike::link::{Delivery, Fate, MemberId, Reason, Receipt};
 use nodestrike_fuzz::pick;
-use nodestrike_fuzz::player::{Mind, News, Player};
+use nodestrike_fuzz::player::{GameClient, News, Player};
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Entry, Ledger};
@@ -71,8 +71,8 @@ impl Client {
     pub fn send(&mut self, post: Post, neighbours: &[(usize, MemberId)], ledger: &mut Ledger) {
         let (channel, delivery) = (post.channel, pick(&Delivery::ALL, post.delivery));
         let (bytes, link) = (ledger.next_message(post.len as usize), &mut self.player.link);
-        let (outcome, owed_to) = match &mut self.player.mind {
-            Mind::Relay(session) => {
+        let (outcome, owed_to) = match &mut self.player.game_client {
+            GameClient::Relay(session) => {
                 let named = MemberId(post.to.unsigned_abs().into());
                 let to = pick(&[To::AllExcept(named), To::All, To::One(named)], (post.to.signum() + 1) as u8);
                 let is_meant = |id| post.to == 0 || (id == named) == (post.to > 0);

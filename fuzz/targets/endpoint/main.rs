@@ -4,21 +4,21 @@
 
 mod client;
 mod ledger;
-mod party;
+mod scene;
 mod seeds;
 
 use nodestrike_fuzz::games::Game;
 use nodestrike_fuzz::network::Fault;
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use nodestrike_fuzz::{MS, address};
 use serde::{Deserialize, Serialize};
 
 use self::client::Behaviour;
-use self::party::{MOST_CLIENTS, Party};
+use self::scene::{MOST_CLIENTS, Scene};
 
-nodestrike_fuzz::target!(Whole);
+nodestrike_fuzz::target!(EndpointTarget);
 
-struct Whole;
+struct EndpointTarget;
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Setup {
@@ -67,31 +67,31 @@ enum Op {
     },
 }
 
-impl Target for Whole {
+impl Target for EndpointTarget {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
-        let mut party = Party::new(setup);
-        for (op, _) in steps {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
+        let mut scene = Scene::new(setup);
+        for (op, _) in ops {
             match op {
-                Op::Connect { intent, room, id, player } => party.connect(intent, room, id, player),
-                Op::Client(client, behaviour) => party.perform(client, behaviour),
-                Op::Wait { ms } => party.wait(MS * ms.into()),
-                Op::Pause { ms } => party.server.now += MS * ms.into(),
+                Op::Connect { intent, room, id, player } => scene.connect(intent, room, id, player),
+                Op::Client(client, behaviour) => scene.perform(client, behaviour),
+                Op::Wait { ms } => scene.wait(MS * ms.into()),
+                Op::Pause { ms } => scene.server.now += MS * ms.into(),
                 Op::Fault { client, is_downward, turns, fault } => {
-                    party.network.afflict(usize::from(client) % MOST_CLIENTS, is_downward, turns, fault);
+                    scene.network.afflict(usize::from(client) % MOST_CLIENTS, is_downward, turns, fault);
                 }
-                Op::Heal => party.network.heal(),
+                Op::Heal => scene.network.heal(),
                 Op::Replay { age, from } => {
-                    party.network.replay(party.server.now, age.into(), from.map(|from| address(from.into())));
+                    scene.network.replay(scene.server.now, age.into(), from.map(|from| address(from.into())));
                 }
-                Op::Squeeze { room } => party.server.crowding = u8::MAX - room,
-                Op::Drain => party.server.drain(),
-                Op::Restart { says_goodbye } => party.restart(says_goodbye),
+                Op::Squeeze { room } => scene.server.crowding = u8::MAX - room,
+                Op::Drain => scene.server.drain(),
+                Op::Restart { says_goodbye } => scene.restart(says_goodbye),
             }
         }
-        party.finish();
+        scene.finish();
     }
 
     fn seeds() -> Vec<Script> {

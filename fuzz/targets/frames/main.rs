@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use nodestrike_fuzz::forgery::Say;
 use nodestrike_fuzz::games::Game;
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use nodestrike_fuzz::{MS, SECOND, heap};
 use serde::{Deserialize, Serialize};
 
@@ -76,11 +76,11 @@ impl Target for Frames {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         match setup.is_at_client {
-            true => drive(AtClient::new(&setup), Duration::MAX, steps),
-            false if setup.game.is_world() => drive(AtServer::new(&setup), MOST_TIME_IN_A_WORLD, steps),
-            false => drive(AtServer::new(&setup), Duration::MAX, steps),
+            true => drive(AtClient::new(&setup), Duration::MAX, ops),
+            false if setup.game.is_world() => drive(AtServer::new(&setup), MOST_TIME_IN_A_WORLD, ops),
+            false => drive(AtServer::new(&setup), Duration::MAX, ops),
         }
     }
 
@@ -89,9 +89,9 @@ impl Target for Frames {
     }
 }
 
-fn drive<'a>(mut reader: impl Reader, mut time_left: Duration, steps: impl Iterator<Item = Step<'a, Op>>) {
+fn drive<'a>(mut reader: impl Reader, mut time_left: Duration, ops: impl Iterator<Item = Record<'a, Op>>) {
     let (heap_before, mut datagrams) = (heap::in_use(), 0);
-    for (op, bytes) in steps {
+    for (op, bytes) in ops {
         let mut spend = |time: Duration| {
             let granted = time.min(time_left);
             time_left -= granted;

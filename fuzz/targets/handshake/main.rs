@@ -14,7 +14,7 @@ use nodestrike::fuzzing::{Control, Enter, Intent, Limits, Packet, RoomHash, Room
 use nodestrike::link::{Delivery, Reason, Settings};
 use nodestrike_fuzz::games::{Game, VERSION};
 use nodestrike_fuzz::peer::{self, CONTROL_CHANNEL, Peer, TERMS, terms};
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use nodestrike_fuzz::server::{FIRST_DATE, Server};
 use nodestrike_fuzz::{MS, address, pick, wire};
 use serde::{Deserialize, Serialize};
@@ -80,10 +80,10 @@ impl Target for Handshake {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         let mut server = start(&setup);
         let (mut client, mut last_hello) = (Client::new(&mut server, &setup), Vec::new());
-        for (op, bytes) in steps {
+        for (op, bytes) in ops {
             let payload = &bytes[..bytes.len().min(LONGEST_PAYLOAD)];
             match op {
                 Op::Datagram { from } => {

@@ -15,7 +15,7 @@ use nodestrike::world::{self, Notice, Object, Replica};
 use nodestrike_fuzz::games::Game;
 use nodestrike_fuzz::peer::{CONTROL_CHANNEL, Peer, TERMS};
 use nodestrike_fuzz::player::{Player, act};
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use nodestrike_fuzz::wire::encode_frames;
 use nodestrike_fuzz::{MS, SECOND};
 use serde::{Deserialize, Serialize};
@@ -76,11 +76,11 @@ impl Target for Replication {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         match setup.rules {
-            Rules::Toy => Viewer::<Toy>::new(&setup).play(steps),
-            Rules::Nodes => Viewer::<Nodes>::new(&setup).play(steps),
-            Rules::Ships => Viewer::<Ships>::new(&setup).play(steps),
+            Rules::Toy => Viewer::<Toy>::new(&setup).play(ops),
+            Rules::Nodes => Viewer::<Nodes>::new(&setup).play(ops),
+            Rules::Ships => Viewer::<Ships>::new(&setup).play(ops),
         }
     }
 
@@ -113,9 +113,9 @@ impl<G: world::Game> Viewer<G> {
         viewer
     }
 
-    fn play<'a>(mut self, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn play<'a>(mut self, ops: impl Iterator<Item = Record<'a, Op>>) {
         let mut steps_asked = 0;
-        for (op, bytes) in steps {
+        for (op, bytes) in ops {
             match op {
                 Op::Message { channel } => self.tell(channel % 4, bytes),
                 Op::Frame { ms } => {

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use nodestrike_fuzz::MS;
 use nodestrike_fuzz::network::Fault;
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use serde::{Deserialize, Serialize};
 
 use self::process::Behaviour;
@@ -132,9 +132,9 @@ impl Target for Seats {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         let mut scene = Scene::new(setup);
-        for (op, _) in steps {
+        for (op, _) in ops {
             match op {
                 Op::Start(start) => scene.start(start),
                 Op::Process(process, behaviour) => scene.perform(process, behaviour),

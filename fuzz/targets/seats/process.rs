@@ -9,7 +9,7 @@ use nodestrike::link::Delivery::ReliableOrdered;
 use nodestrike::link::{Continuity, Join, MemberId, Reason};
 use nodestrike::world::{Notice, ObjectId, Replica, Step};
 use nodestrike_fuzz::games::Game;
-use nodestrike_fuzz::player::{Mind, News, Player};
+use nodestrike_fuzz::player::{GameClient, News, Player};
 use serde::{Deserialize, Serialize};
 
 use crate::hall::{BALLAST, BALLAST_CHANNEL, Line, Request};
@@ -104,16 +104,16 @@ impl Process {
 
     /// Its id in the relay, or else in its room.
     pub fn id(&self) -> Option<MemberId> {
-        match &self.player.mind {
-            Mind::Relay(session) => session.member(),
+        match &self.player.game_client {
+            GameClient::Relay(session) => session.member(),
             _ => self.player.link.member(),
         }
     }
 
     pub fn perform(&mut self, now: Instant, behaviour: Behaviour) {
         self.is_troubled |= matches!(behaviour, Behaviour::Kill | Behaviour::Stop | Behaviour::Move { .. });
-        let (Player { link, mind, .. }, id) = (&mut self.player, |member: u8| MemberId(member.into()));
-        match (behaviour, mind) {
+        let (Player { link, game_client, .. }, id) = (&mut self.player, |member: u8| MemberId(member.into()));
+        match (behaviour, game_client) {
             (Behaviour::Kill, _) => self.health = Health::Dead,
             (Behaviour::Stop, _) if self.health == Health::Running => {
                 self.health = Health::Stopped(Vec::new())
@@ -124,15 +124,19 @@ impl Process {
             (Behaviour::Say, _) => self.say(),
             (Behaviour::Close, _) => link.close(),
             (Behaviour::HangUp, _) => link.hang_up(),
-            (Behaviour::Flood { member }, Mind::Relay(session)) => {
+            (Behaviour::Flood { member }, GameClient::Relay(session)) => {
                 for _ in 0..3 {
                     _ = session.send(link, To::One(id(member)), BALLAST_CHANNEL, ReliableOrdered, &BALLAST);
                 }
             }
-            (Behaviour::Kick { member }, Mind::Relay(session)) => session.kick(link, id(member), "out"),
-            (Behaviour::Lock(is_locked), Mind::Relay(session)) => _ = session.set_locked(link, is_locked),
-            (Behaviour::HandOver { member }, Mind::Relay(session)) => session.hand_over(link, member.map(id)),
-            (Behaviour::SetState { len }, Mind::Relay(session)) => {
+            (Behaviour::Kick { member }, GameClient::Relay(session)) => session.kick(link, id(member), "out"),
+            (Behaviour::Lock(is_locked), GameClient::Relay(session)) => {
+                _ = session.set_locked(link, is_locked)
+            }
+            (Behaviour::HandOver { member }, GameClient::Relay(session)) => {
+                session.hand_over(link, member.map(id))
+            }
+            (Behaviour::SetState { len }, GameClient::Relay(session)) => {
                 _ = session.set_state(link, &state(len.into()))
             }
             (Behaviour::Flood { .. }, _) if self.kind.is_world() => {
@@ -170,10 +174,10 @@ impl Process {
     }
 
     fn say(&mut self) {
-        let (is_in_world, Player { link, mind, .. }) = (self.kind.is_world(), &mut self.player);
-        let is_sent = match (mind, link.member()) {
+        let (is_in_world, Player { link, game_client, .. }) = (self.kind.is_world(), &mut self.player);
+        let is_sent = match (game_client, link.member()) {
             (_, None) => false,
-            (Mind::Relay(session), _) => {
+            (GameClient::Relay(session), _) => {
                 let bytes = postcard::to_allocvec(&self.next_line).unwrap();
                 session.send(link, To::All, 0, ReliableOrdered, &bytes).is_ok()
             }
@@ -241,8 +245,8 @@ impl Process {
     /// Whether it is in touch, and has heard what it and the others last said.
     pub fn has_heard_all(&self, all: &[Self]) -> bool {
         let Some(id) = self.id().filter(|_| !self.player.link.is_away()) else { return false };
-        match &self.player.mind {
-            Mind::Relay(session) => {
+        match &self.player.game_client {
+            GameClient::Relay(session) => {
                 let is_up_to_date = |member| {
                     let Some(line) = self.heard.get(&member) else { return false };
                     let sender = &all[line.process];

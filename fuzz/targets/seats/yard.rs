@@ -6,7 +6,7 @@ use nodestrike::link::{Continuity, Reason};
 use nodestrike::world::{
     Game, Host, MemberId, Mode, ObjectId, Opening, Scalar, Settings, Step, World, actions, components,
 };
-use nodestrike_fuzz::attendance::Attendance;
+use nodestrike_fuzz::hook_order::HookOrder;
 
 use crate::RoomTerms;
 
@@ -30,7 +30,7 @@ actions! {
 #[derive(Default)]
 pub struct Yard {
     settings: Settings,
-    attendance: Attendance,
+    hook_order: HookOrder,
     away_since: BTreeMap<MemberId, Step>,
 }
 
@@ -85,27 +85,27 @@ impl Game for Yard {
     }
 
     fn admit(&mut self, _: &mut Host<Self>, player: MemberId, _: &[u8]) -> Result<(), Reason> {
-        self.attendance.join(player);
+        self.hook_order.join(player);
         Ok(())
     }
 
     fn away(&mut self, host: &mut Host<Self>, player: MemberId) {
-        self.attendance.away(player);
+        self.hook_order.away(player);
         self.away_since.insert(player, host.world().step_number());
     }
 
     fn back(&mut self, _: &mut Host<Self>, player: MemberId, _: Continuity) {
-        self.attendance.back(player);
+        self.hook_order.back(player);
         self.away_since.remove(&player);
     }
 
     fn dismiss(&mut self, host: &mut Host<Self>, player: MemberId, _: &Reason) {
-        self.attendance.leave(host.room().unwrap(), player);
+        self.hook_order.leave(host.room().unwrap(), player);
         self.away_since.remove(&player);
     }
 
     fn message(&mut self, host: &mut Host<Self>, from: MemberId, _: String) {
-        self.attendance.expect(from);
+        self.hook_order.expect(from);
         let ballast = "x".repeat(720_000);
         for &player in self.away_since.keys() {
             (0..3).for_each(|_| _ = host.send(player, &ballast));
@@ -113,7 +113,7 @@ impl Game for Yard {
     }
 
     fn after_step(&mut self, host: &mut Host<Self>) {
-        self.attendance.compare(host.room().unwrap());
+        self.hook_order.compare(host.room().unwrap());
         for (&player, &since) in &self.away_since {
             let is_due = host.world().step_number() >= since + STEPS_TO_REST;
             assert!(!is_due || is_running(host.world(), player) == Some(false), "{player} runs on");
@@ -121,6 +121,6 @@ impl Game for Yard {
     }
 
     fn closing(&mut self, _: &mut Host<Self>, _: &Reason) {
-        self.attendance.close();
+        self.hook_order.close();
     }
 }

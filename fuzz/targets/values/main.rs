@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use nodestrike::fuzzing::{decode_message, encode_message, take};
 use nodestrike::world::Data;
 use nodestrike_fuzz::heap;
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use serde::{Deserialize, Serialize};
 
 nodestrike_fuzz::target!(Values);
@@ -57,9 +57,9 @@ impl Target for Values {
     type Setup = bool;
     type Op = Repeat;
 
-    fn run<'a>(is_message: bool, steps: impl Iterator<Item = Step<'a, Repeat>>) {
+    fn run<'a>(is_message: bool, ops: impl Iterator<Item = Record<'a, Repeat>>) {
         let mut bytes = Vec::new();
-        for (Repeat(times), part) in steps {
+        for (Repeat(times), part) in ops {
             let most = (LONGEST - bytes.len()) / part.len().max(1);
             bytes.extend(part.repeat(most.min(times.into())));
         }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use nodestrike::fuzzing::{ConnectionId, Control, Enter, Intent, Limits, SessionKey, WebHeader, WebPacket};
 use nodestrike::link::Settings;
 use nodestrike_fuzz::games::{Game, VERSION};
-use nodestrike_fuzz::script::{Script, Step, Target};
+use nodestrike_fuzz::script::{Record, Script, Target};
 use nodestrike_fuzz::server::Server;
 use nodestrike_fuzz::{MS, SECOND, pick};
 use serde::{Deserialize, Serialize};
@@ -111,7 +111,7 @@ impl Target for Web {
     type Setup = Setup;
     type Op = Op;
 
-    fn run<'a>(setup: Setup, steps: impl Iterator<Item = Step<'a, Op>>) {
+    fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         let game = if setup.holds_seats { Game::PatientEcho } else { Game::Echo };
         let server =
             Server::new(Instant::now(), 1, Settings::new(game.offer(Default::default())), Limits::new(1000));
@@ -127,7 +127,7 @@ impl Target for Web {
         };
         pass(3, &mut port, &mut honest);
         let mut last_break = port.server.now;
-        for (op, bytes) in steps.take(MOST_STEPS) {
+        for (op, bytes) in ops.take(MOST_STEPS) {
             forger.read(&mut port);
             match op {
                 Op::Hello { client, intent } => {

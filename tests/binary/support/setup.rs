@@ -1,21 +1,21 @@
 //! A back end and a number of shards, and where a server with those runs.
 //!
-//! Loopback never goes through AF_XDP. So on `xdp` the server is on one host of the test's `Site`, and the test on another.
+//! Loopback never goes through AF_XDP. So on `xdp` the server is on one machine of the test's `Site`, and the test on another.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::process::Command;
 
 use super::{BINARY, Server, nodestrike, with_no_settings};
 
-/// The site's hosts each have a /17 of addresses, which do for 127.0.0.0/8.
+/// The site's machines each have a /17 of addresses, which do for 127.0.0.0/8.
 pub const SERVER_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 77, 128, 0);
 pub const CLIENT_NETWORK: Ipv4Addr = Ipv4Addr::new(10, 88, 128, 0);
 const LOOPBACK_NETWORK: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 0);
 
 /// The name of a network namespace of this thread's site.
-pub fn namespace(host: &str) -> String {
+pub fn namespace(machine: &str) -> String {
     let thread = format!("{:?}", std::thread::current().id());
-    format!("xdp-{}-{}-{host}", std::process::id(), thread.trim_matches(|c: char| !c.is_ascii_digit()))
+    format!("xdp-{}-{}-{machine}", std::process::id(), thread.trim_matches(|c: char| !c.is_ascii_digit()))
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ impl Setup {
         self.io == "xdp"
     }
 
-    /// One of the addresses of the server's host. It listens on the first, unless it is told otherwise.
+    /// One of the addresses of the server's machine. It listens on the first, unless it is told otherwise.
     pub fn server_ip(self, number: u32) -> IpAddr {
         self.address_in(SERVER_NETWORK, number)
     }
@@ -58,7 +58,7 @@ impl Setup {
     }
 
     /// The sockets and threads that `work` makes stay there.
-    pub fn on_server_host<T>(self, work: impl FnOnce() -> T) -> T {
+    pub fn on_server_machine<T>(self, work: impl FnOnce() -> T) -> T {
         #[cfg(target_os = "linux")]
         if self.is_xdp() {
             super::site::move_to("server");

@@ -1,4 +1,4 @@
-//! A server, a router and a client's host, each in a namespace, and bots that play from the last.
+//! A server, a router and a client's machine, each in a namespace, and bots that play from the last.
 //!
 //! ```text
 //! server  one  10.77.1.1 ── 10.77.1.2  router  10.88.0.1 ── 10.88.0.2  client
@@ -6,7 +6,7 @@
 //! ```
 //!
 //! IPv6 is alike, in fd77:1::/64, fd77:2::/64 and fd88::/64. The server's default routes are on `one`.
-//! Both hosts also have a whole network of addresses, for `Setup` to hand out.
+//! Both machines also have a whole network of addresses, for `Setup` to hand out.
 
 use std::fs::File;
 use std::process::Command;
@@ -24,16 +24,16 @@ impl Site {
     /// The calling thread moves to the server's namespace, so it must be the test's own.
     pub fn enter() -> Self {
         let site = Self(());
-        for host in ["server", "router", "client"] {
-            run(Command::new("ip").args(["netns", "add", &namespace(host)]));
-            site.run(host, "ip link set lo up; echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad");
+        for machine in ["server", "router", "client"] {
+            run(Command::new("ip").args(["netns", "add", &namespace(machine)]));
+            site.run(machine, "ip link set lo up; echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad");
         }
         site.lay_cable("one", 1);
         site.lay_cable("two", 2);
         let client = namespace("client");
         site.run("router", &format!("ip link add far type veth peer name far netns {client}"));
-        for (host, number) in [("router", 1), ("client", 2)] {
-            site.run(host, &format!("ip a add 10.88.0.{number}/24 dev far; ip a add fd88::{number}/64 dev far; ip link set far up"));
+        for (machine, number) in [("router", 1), ("client", 2)] {
+            site.run(machine, &format!("ip a add 10.88.0.{number}/24 dev far; ip a add fd88::{number}/64 dev far; ip link set far up"));
         }
         site.run(
             "router",
@@ -41,10 +41,10 @@ impl Site {
         );
         site.run("client", "ip route add default via 10.88.0.1; ip route add default via fd88::1");
         site.run("server", "ip route add default via 10.77.1.2; ip route add default via fd77:1::2");
-        for (host, network, address) in
+        for (machine, network, address) in
             [("server", SERVER_NETWORK, "10.77.1.1"), ("client", CLIENT_NETWORK, "10.88.0.2")]
         {
-            site.run(host, &format!("ip route add local {network}/17 dev lo"));
+            site.run(machine, &format!("ip route add local {network}/17 dev lo"));
             site.run("router", &format!("ip route add {network}/17 via {address}"));
         }
         move_to("server");
@@ -58,22 +58,22 @@ impl Site {
             "server",
             &format!("ip link add {name} {queues} type veth peer name {name} {queues} netns {router}"),
         );
-        for (host, end) in [("router", 2), ("server", 1)] {
+        for (machine, end) in [("router", 2), ("server", 1)] {
             let addresses = format!(
                 "ip a add 10.77.{number}.{end}/24 dev {name}; ip a add fd77:{number}::{end}/64 dev {name}"
             );
-            self.run(host, &format!("{addresses}; ip link set {name} up"));
+            self.run(machine, &format!("{addresses}; ip link set {name} up"));
         }
     }
 
-    fn command(&self, host: &str) -> Command {
+    fn command(&self, machine: &str) -> Command {
         let mut command = Command::new("ip");
-        command.args(["netns", "exec", &namespace(host)]);
+        command.args(["netns", "exec", &namespace(machine)]);
         command
     }
 
-    pub fn run(&self, host: &str, script: &str) -> String {
-        run(self.command(host).args(["sh", "-ec", script]))
+    pub fn run(&self, machine: &str, script: &str) -> String {
+        run(self.command(machine).args(["sh", "-ec", script]))
     }
 
     /// On port 7777 of every address.
@@ -113,7 +113,7 @@ impl Site {
         [0, 1, 2].map(|index| after[index] - before[index])
     }
 
-    /// Sums the kernel's counters of these names on the client's host.
+    /// Sums the kernel's counters of these names on the client's machine.
     pub fn client_count(&self, names: &str) -> f64 {
         let table = self.run("client", &format!("nstat -asz {names}"));
         let rows: Vec<_> = table.lines().skip(1).map(|row| row.split_whitespace().nth(1).unwrap()).collect();
@@ -150,15 +150,15 @@ impl Site {
 
 impl Drop for Site {
     fn drop(&mut self) {
-        for host in ["server", "router", "client"] {
-            let _ = Command::new("ip").args(["netns", "delete", &namespace(host)]).status();
+        for machine in ["server", "router", "client"] {
+            let _ = Command::new("ip").args(["netns", "delete", &namespace(machine)]).status();
         }
     }
 }
 
-/// Moves this thread to a host of its site.
-pub fn move_to(host: &str) {
-    let namespace = File::open(format!("/run/netns/{}", namespace(host))).unwrap();
+/// Moves this thread to a machine of its site.
+pub fn move_to(machine: &str) {
+    let namespace = File::open(format!("/run/netns/{}", namespace(machine))).unwrap();
     setns(namespace, CloneFlags::CLONE_NEWNET).unwrap();
 }
 

@@ -13,7 +13,7 @@ use crate::support::{BINARY, Server, Setup, stderr, wait_until};
 const IPV4: &str = "10.77.1.1:7777";
 const IPV6: &str = "[fd77:1::1]:7777";
 
-/// The datagrams that have left the server's host by an interface.
+/// The datagrams that have left the server's machine by an interface.
 fn sent_on(site: &Site, interface: &str) -> u64 {
     site.run("server", &format!("cat /sys/class/net/{interface}/statistics/tx_packets"))
         .trim()
@@ -112,14 +112,14 @@ fn it_comes_back_with_a_link_that_went_down_lost_its_carrier_or_was_made_anew() 
     let site = Site::enter();
     let (server, _bots) =
         (site.serve(2, &[]), ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol)));
-    for (host, is_deleted) in [("server", false), ("router", false), ("server", true)] {
+    for (machine, is_deleted) in [("server", false), ("router", false), ("server", true)] {
         site.await_way(&server, "xdp");
         let before = server.metric("nodestrike_xdp_detours_total");
-        site.run(host, if is_deleted { "ip link delete one" } else { "ip link set one down" });
+        site.run(machine, if is_deleted { "ip link delete one" } else { "ip link set one down" });
         wait_until("the socket is tried", || server.metric("nodestrike_xdp_detours_total") > before + 200.0);
         match is_deleted {
             true => site.lay_cable("one", 1),
-            false => _ = site.run(host, "ip link set one up"),
+            false => _ = site.run(machine, "ip link set one up"),
         }
         wait_until("it has a carrier", || site.run("server", "ip link show one").contains("state UP"));
         site.run("server", "ip route replace default via 10.77.1.2");
@@ -188,7 +188,7 @@ fn a_link_with_no_carrier_counts_as_that_until_the_kernel_fails_over_to_another(
 
 #[test]
 #[ignore = "needs root, to make network namespaces"]
-fn nothing_is_sent_from_an_address_that_has_left_the_host() {
+fn nothing_is_sent_from_an_address_that_has_left_the_machine() {
     let site = Site::enter();
     site.run("server", "ip address add 10.77.1.9/24 dev one");
     let (server, _bots) = (site.serve(2, &[]), site.start_bots("10.77.1.9:7777", "classic"));
@@ -201,8 +201,8 @@ fn nothing_is_sent_from_an_address_that_has_left_the_host() {
 #[ignore = "needs root, to make network namespaces"]
 fn a_link_without_arp_carries_frames_too() {
     let site = Site::enter();
-    for host in ["server", "router"] {
-        site.run(host, "ip link set one address 02:00:00:00:00:01 arp off");
+    for machine in ["server", "router"] {
+        site.run(machine, "ip link set one address 02:00:00:00:00:01 arp off");
     }
     let (server, _bots) = (site.serve(2, &[]), site.start_bots(IPV4, "classic"));
     site.await_way(&server, "xdp");
@@ -210,8 +210,8 @@ fn a_link_without_arp_carries_frames_too() {
 
 #[test]
 #[ignore = "needs root, to make network namespaces"]
-fn a_datagram_that_needs_fragments_or_stays_on_the_host_takes_the_socket() {
-    for (address, host, change) in [
+fn a_datagram_that_needs_fragments_or_stays_on_the_machine_takes_the_socket() {
+    for (address, machine, change) in [
         (IPV4, "server", "ip link set one mtu 1280"),
         (IPV4, "server", "ip route change default via 10.77.1.2 mtu 1280"),
         (IPV6, "server", "echo 1280 >/proc/sys/net/ipv6/conf/one/mtu"),
@@ -223,8 +223,8 @@ fn a_datagram_that_needs_fragments_or_stays_on_the_host_takes_the_socket() {
         let _bots = [(); 6].map(|()| site.start_bots(address, "classic"));
         wait_until("the room is full", || server.metric("nodestrike_clients") == 144.0);
         site.await_way(&server, "xdp");
-        eprintln!("{host}, {address}: {change}");
-        site.run(host, change);
+        eprintln!("{machine}, {address}: {change}");
+        site.run(machine, change);
         site.await_way(&server, "too_long");
     }
     let site = Site::enter();

@@ -27,8 +27,8 @@ const ROUTER_RULES: &str = "
 
 pub fn run_socket_test(test: fn(Setup), shards: usize) {
     let site = Site::enter();
-    for (host, rules) in [("server", SERVER_RULES), ("router", ROUTER_RULES)] {
-        site.run(host, &format!("nft 'table inet ways {{ {rules}\n}}'"));
+    for (machine, rules) in [("server", SERVER_RULES), ("router", ROUTER_RULES)] {
+        site.run(machine, &format!("nft 'table inet ways {{ {rules}\n}}'"));
     }
     // The server has one interface, knows its gateway from the first datagram on, and can be sent a broadcast.
     let gateway = site.run("router", "cat /sys/class/net/one/address");
@@ -36,15 +36,15 @@ pub fn run_socket_test(test: fn(Setup), shards: usize) {
     site.run("server", &format!("ip link delete two; {}; {}", pin("10.77.1.2"), pin("fd77:1::2")));
     site.run("router", "cd /proc/sys/net/ipv4/conf; echo 1 | tee all/bc_forwarding far/bc_forwarding");
     // As on loopback, so that the longest datagrams do not each cross in 45 fragments.
-    for (host, link) in [("server", "one"), ("router", "one"), ("router", "far"), ("client", "far")] {
-        site.run(host, &format!("ip link set {link} mtu 65535"));
+    for (machine, link) in [("server", "one"), ("router", "one"), ("router", "far"), ("client", "far")] {
+        site.run(machine, &format!("ip link set {link} mtu 65535"));
     }
 
     site::move_to("client");
     test(Setup { io: "xdp", shards });
 
-    let count = |host, name| -> u64 {
-        let counter = site.run(host, &format!("nft list counter inet ways {name}"));
+    let count = |machine, name| -> u64 {
+        let counter = site.run(machine, &format!("nft list counter inet ways {name}"));
         counter.split_whitespace().skip_while(|&word| word != "packets").nth(1).unwrap().parse().unwrap()
     };
     assert_eq!(count("server", "classic_by_socket"), 0);

@@ -8,7 +8,7 @@ use nodestrike::games::relay::Options;
 use nodestrike::link::{Join, MemberId, Settings, TokenKey};
 use nodestrike_fuzz::games::{Game, Given, VERSION};
 use nodestrike_fuzz::network::{Datagram, Network};
-use nodestrike_fuzz::player::{Mind, Player};
+use nodestrike_fuzz::player::{GameClient, Player};
 use nodestrike_fuzz::server::{FIRST_DATE, Server};
 use nodestrike_fuzz::{MS, SECOND, SpinWatch, address, pick};
 
@@ -26,7 +26,7 @@ const MOST_TIME_IN_A_WORLD: Duration = Duration::from_millis(1500);
 /// Far more than a healed network needs for all that a run may send.
 const PATIENCE: Duration = Duration::from_secs(170);
 
-pub struct Party {
+pub struct Scene {
     pub server: Server,
     pub network: Network,
     setup: Setup,
@@ -54,7 +54,7 @@ fn start(now: Instant, seed: u64, setup: &Setup, given: &Given) -> Server {
     Server::new(now, seed, settings, limits)
 }
 
-impl Party {
+impl Scene {
     pub fn new(setup: Setup) -> Self {
         let (clients, ledger, given, sent) = Default::default();
         Self {
@@ -88,8 +88,8 @@ impl Party {
 
     pub fn perform(&mut self, client: u8, behaviour: Behaviour) {
         let Some(index) = usize::from(client).checked_rem(self.clients.len()) else { return };
-        let Client { player: Player { link, mind, .. }, .. } = &mut self.clients[index];
-        match (behaviour, mind) {
+        let Client { player: Player { link, game_client, .. }, .. } = &mut self.clients[index];
+        match (behaviour, game_client) {
             (Behaviour::Send(post), _) => self.send(index, post),
             (Behaviour::Burst(count, post), _) => (0..count).for_each(|_| self.send(index, post)),
             (Behaviour::Act { control, value }, _) => self.clients[index].player.act(control, value),
@@ -100,11 +100,13 @@ impl Party {
                 link.hang_up();
                 self.clients[index].has_hung_up = true;
             }
-            (Behaviour::Kick { member }, Mind::Relay(session)) => {
+            (Behaviour::Kick { member }, GameClient::Relay(session)) => {
                 session.kick(link, MemberId(member.into()), "out");
                 self.has_expelled = true;
             }
-            (Behaviour::Lock(is_locked), Mind::Relay(session)) => _ = session.set_locked(link, is_locked),
+            (Behaviour::Lock(is_locked), GameClient::Relay(session)) => {
+                _ = session.set_locked(link, is_locked)
+            }
             (Behaviour::Kick { .. } | Behaviour::Lock(_), _) => {}
         }
     }
@@ -139,20 +141,20 @@ impl Party {
     pub fn wait(&mut self, time: Duration) {
         let time = time.min(self.time_left);
         self.time_left -= time;
-        self.run_until(time, |party| party.network.traffic() > MOST_DATAGRAMS);
+        self.run_until(time, |scene| scene.network.traffic() > MOST_DATAGRAMS);
     }
 
     /// On a healed network, every reliable message between clients that are still there must arrive.
     pub fn finish(mut self) {
         self.network.heal();
         self.clients.iter_mut().for_each(|client| client.is_dozing = false);
-        let debt = |party: &Self| {
-            let is_here = |index: usize| party.clients[index].is_open();
+        let debt = |scene: &Self| {
+            let is_here = |index: usize| scene.clients[index].is_open();
             let has_left =
-                |index: usize| party.clients[index].has_left_in_good_order() && !party.has_expelled;
-            party.ledger.first_debt(|sender| is_here(sender) || has_left(sender), is_here)
+                |index: usize| scene.clients[index].has_left_in_good_order() && !scene.has_expelled;
+            scene.ledger.first_debt(|sender| is_here(sender) || has_left(sender), is_here)
         };
-        self.run_until(PATIENCE, |party| debt(party).is_none());
+        self.run_until(PATIENCE, |scene| debt(scene).is_none());
         assert_eq!(debt(&self), None, "this reliable message never came");
         for client in self.clients {
             let is_given = |start| self.given.lock().unwrap().contains(start);

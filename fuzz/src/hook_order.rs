@@ -6,12 +6,12 @@ use nodestrike::link::{Context, Continuity, Fate, MemberId, Message, Reason, Rec
 
 /// Who is in a room, as its hooks have told.
 #[derive(Default)]
-pub struct Attendance {
+pub struct HookOrder {
     is_away: BTreeMap<MemberId, bool>,
     is_closed: bool,
 }
 
-impl Attendance {
+impl HookOrder {
     pub fn join(&mut self, member: MemberId) {
         assert_eq!(self.is_away.insert(member, false), None, "two hold the seat {member}");
     }
@@ -52,63 +52,63 @@ impl Attendance {
 /// Any room, with its hooks checked.
 pub struct Watched<R> {
     inner: R,
-    attendance: Attendance,
+    hook_order: HookOrder,
 }
 
 impl<R> Watched<R> {
     pub fn new(inner: R) -> Self {
-        Self { inner, attendance: Attendance::default() }
+        Self { inner, hook_order: HookOrder::default() }
     }
 }
 
 impl<R: Room> Room for Watched<R> {
     fn join(&mut self, room: &mut Context, member: MemberId, payload: &[u8]) -> Result<(), Reason> {
         self.inner.join(room, member, payload)?;
-        self.attendance.join(member);
-        self.attendance.compare(room);
+        self.hook_order.join(member);
+        self.hook_order.compare(room);
         Ok(())
     }
 
     fn message(&mut self, room: &mut Context, from: MemberId, message: &Message) {
-        self.attendance.expect(from);
+        self.hook_order.expect(from);
         self.inner.message(room, from, message);
     }
 
     fn tick(&mut self, room: &mut Context) {
-        self.attendance.compare(room);
+        self.hook_order.compare(room);
         self.inner.tick(room);
     }
 
     fn wake(&mut self, room: &mut Context) {
-        self.attendance.compare(room);
+        self.hook_order.compare(room);
         self.inner.wake(room);
     }
 
     fn receipt(&mut self, room: &mut Context, member: MemberId, receipt: Receipt, fate: Fate) {
-        self.attendance.expect(member);
+        self.hook_order.expect(member);
         self.inner.receipt(room, member, receipt, fate);
     }
 
     fn away(&mut self, room: &mut Context, member: MemberId) {
-        self.attendance.away(member);
-        self.attendance.compare(room);
+        self.hook_order.away(member);
+        self.hook_order.compare(room);
         self.inner.away(room, member);
     }
 
     fn back(&mut self, room: &mut Context, member: MemberId, continuity: Continuity) {
-        self.attendance.back(member);
-        self.attendance.compare(room);
+        self.hook_order.back(member);
+        self.hook_order.compare(room);
         self.inner.back(room, member, continuity);
     }
 
     fn leave(&mut self, room: &mut Context, member: MemberId, reason: &Reason) {
-        self.attendance.leave(room, member);
-        self.attendance.compare(room);
+        self.hook_order.leave(room, member);
+        self.hook_order.compare(room);
         self.inner.leave(room, member, reason);
     }
 
     fn closing(&mut self, room: &mut Context, reason: &Reason) {
-        self.attendance.close();
+        self.hook_order.close();
         self.inner.closing(room, reason);
     }
 }

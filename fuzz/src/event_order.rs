@@ -7,14 +7,14 @@ use nodestrike::link::{Continuity, MemberId};
 
 /// What a member of a relay room has been told.
 #[derive(Debug, Default)]
-pub struct Acquaintance {
+pub struct EventOrder {
     id: Option<MemberId>,
     is_away: bool,
     /// Whether each other member is away.
     others: BTreeMap<MemberId, bool>,
 }
 
-impl Acquaintance {
+impl EventOrder {
     pub fn others(&self) -> impl Iterator<Item = MemberId> {
         self.others.keys().copied()
     }
