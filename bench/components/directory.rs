@@ -60,7 +60,8 @@ impl Valkey {
         };
         let (before, started) = (read(), Instant::now());
         work();
-        let (after, seconds) = (read(), started.elapsed().as_secs_f64());
+        let after = read();
+        let seconds = started.elapsed().as_secs_f64();
         ((after.0 - before.0) / seconds, (after.1 - before.1) / seconds)
     }
 }
@@ -86,7 +87,8 @@ struct Game {
 impl Game {
     fn grow(&mut self, valkey: &Valkey, servers: usize, rooms: usize) {
         for number in self.servers.len()..servers {
-            let (address, answers) = (format!("eu{number}.example.com:7777"), self.answers.0.clone());
+            let address = format!("eu{number}.example.com:7777");
+            let answers = self.answers.0.clone();
             self.servers.push(SimulatedServer::join(&valkey.address, &address, &self.key, answers));
         }
         for room in self.rooms.len()..rooms {
@@ -101,7 +103,8 @@ impl Game {
     }
 
     fn publish(&mut self, room: usize) {
-        let (name, properties) = (rooms::name(room), rooms::properties(room));
+        let name = rooms::name(room);
+        let properties = rooms::properties(room);
         self.servers[room % SERVERS].set_room(room / SERVERS, &name, self.rooms[room], &properties);
     }
 
@@ -127,14 +130,16 @@ impl Game {
 
     /// Each question's time counts from when it was due, so that falling behind shows.
     fn play(&mut self, joins_a_second: u32) -> Vec<(Kind, Duration)> {
-        let (start, mut asked, mut waits) = (Instant::now(), Vec::new(), Vec::new());
+        let start = Instant::now();
+        let mut asked = Vec::new();
+        let mut waits = Vec::new();
         for player in 0..(joins_a_second * LOAD_TIME.as_secs() as u32) as usize {
             let due = start + Duration::from_secs(1) * player as u32 / joins_a_second;
             while let Ok(answer) = self.answers.1.recv_timeout(due - Instant::now()) {
                 waits.push(self.take(&asked, answer));
             }
-            let (server, kind) =
-                (&self.servers[rooms::draw(player, "door", SERVERS)], rooms::draw(player, "filter", 4));
+            let server = &self.servers[rooms::draw(player, "door", SERVERS)];
+            let kind = rooms::draw(player, "filter", 4);
             let filter = rooms::filter(rooms::FILTERS[kind], player);
             if player % 2 == 0 {
                 let room = self.room_with_a_seat(player);
@@ -191,7 +196,8 @@ impl Kind {
 
 fn main() {
     let valkey = Valkey::start();
-    let (answers, key) = (mpsc::channel(), SecretKey::generate());
+    let answers = mpsc::channel();
+    let key = SecretKey::generate();
     let mut game =
         Game { servers: Vec::new(), rooms: Vec::new(), staying: VecDeque::new(), answers, key, in_vain: 0 };
     println!("Idle\nservers    rooms  of a core  commands/s    MB");

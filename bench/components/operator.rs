@@ -45,9 +45,11 @@ mod unix {
         let folder = tempfile::tempdir().unwrap();
         let server = start(folder.path());
         open_rooms(&server, rooms);
-        let (mut sums, mut times) = ([Buckets::new(), Buckets::new()], COMMANDS.map(|_| Vec::new()));
+        let mut sums = [Buckets::new(), Buckets::new()];
+        let mut times = COMMANDS.map(|_| Vec::new());
         for is_busy in [false, true].repeat(ROUNDS) {
-            let (before, end) = (lateness(&server), Instant::now() + SPELL);
+            let before = lateness(&server);
+            let end = Instant::now() + SPELL;
             while is_busy && Instant::now() < end {
                 for (command, times) in COMMANDS.iter().zip(&mut times) {
                     times.push(run(command, folder.path()));
@@ -115,7 +117,8 @@ mod unix {
     }
 
     fn run(command: &str, folder: &Path) -> Duration {
-        let (mut program, started) = (Command::new(env!("CARGO_BIN_EXE_nodestrike-bench")), Instant::now());
+        let mut program = Command::new(env!("CARGO_BIN_EXE_nodestrike-bench"));
+        let started = Instant::now();
         program
             .arg("nodestrike")
             .args(command.split(' '))

@@ -42,13 +42,15 @@ fn lobby_of(size: usize) -> LobbyRig {
 fn time_players(lobby: &LobbyRig, kind: &str) -> Duration {
     let mut total = Duration::ZERO;
     for player in 0..PLAYERS {
-        let (filter, started) = (rooms::filter(kind, player), Instant::now());
+        let filter = rooms::filter(kind, player);
+        let started = Instant::now();
         let chosen = lobby.quick_play(started, &filter);
         total += started.elapsed();
         assert_eq!(chosen.is_some(), rooms::FILTERS.contains(&kind));
         let Some(name) = chosen else { continue };
         let room = rooms::number(&name);
-        let (properties, started) = (rooms::properties(room), Instant::now());
+        let properties = rooms::properties(room);
+        let started = Instant::now();
         lobby.set_room(&name, occupancy(room, 1), &properties);
         total += started.elapsed();
         lobby.set_room(&name, occupancy(room, 0), &properties);

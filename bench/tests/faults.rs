@@ -76,7 +76,8 @@ fn a_prefix_that_fails_shows_its_own_complaint() {
 
 #[test]
 fn ctrl_c_keeps_the_finished_rounds_and_the_same_command_resumes() {
-    let (lab, flags) = (Lab::new(), ["--backends", "select", "--repetitions", "4"]);
+    let lab = Lab::new();
+    let flags = ["--backends", "select", "--repetitions", "4"];
     let run = lab.start("quick", &flags);
     wait_until("a round is saved", || !lab.rounds().is_empty());
     killpg(pid(&run), Signal::SIGINT).unwrap();
@@ -119,7 +120,8 @@ fn a_second_run_cannot_write_to_a_folder_in_use() {
 fn damaged_files_are_named_and_only_what_they_held_is_lost() {
     let lab = Lab::new();
     lab.run("quick", &TWO_ROUNDS).expect(0, &[]);
-    let (kept, cut) = (lab.read("steps/select_3_1.json"), lab.read("steps/select_3_2.json"));
+    let kept = lab.read("steps/select_3_1.json");
+    let cut = lab.read("steps/select_3_2.json");
     fs::write(lab.path("out/steps/select_3_2.json"), &cut[..cut.len() / 2]).unwrap();
     lab.report().expect(1, &["steps/select_3_2.json is damaged"]);
     assert_eq!(lab.json("results.json")["cells"][0]["repetitions"], 1);

@@ -6,7 +6,8 @@ use common::{Finished, Lab, wait_until};
 use nix::sys::signal::{Signal, kill};
 
 fn link(arguments: &str) -> Finished {
-    let (lab, arguments) = (Lab::new(), ["link"].into_iter().chain(arguments.split(' ')).collect::<Vec<_>>());
+    let lab = Lab::new();
+    let arguments = ["link"].into_iter().chain(arguments.split(' ')).collect::<Vec<_>>();
     lab.finish(lab.command(&arguments).spawn().unwrap())
 }
 

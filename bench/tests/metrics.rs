@@ -71,7 +71,8 @@ fn a_finished_round_reads_as_it_was_saved_for_a_server_with_no_metrics_and_two_g
     let page = watched.page();
     watched.interrupt(&lab);
 
-    let (shown, saved) = (|name| page.get(name, "command-1"), |key| lab.figure("command-1_3_1", key));
+    let shown = |name| page.get(name, "command-1");
+    let saved = |key| lab.figure("command-1_3_1", key);
     assert_eq!(["measured_seconds_total", "ticks_due_total", "clients"].map(shown), [2.0, 120.0, 0.0]);
     assert_eq!(shown("ticks_received_total"), 2.0 * saved("messages_per_s"));
     assert!((50.0 * shown("server_cpu_seconds_total") - saved("server_cpu_percent")).abs() < 1e-4);

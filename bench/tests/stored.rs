@@ -9,7 +9,8 @@ use std::path::Path;
 use common::Lab;
 
 fn lab_with_version_1() -> Lab {
-    let (lab, stored) = (Lab::new(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1"));
+    let lab = Lab::new();
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1");
     fs::create_dir_all(lab.path("out/steps")).unwrap();
     fs::copy(stored.join("run.json"), lab.path("out/run.json")).unwrap();
     for round in fs::read_dir(stored.join("steps")).unwrap().flatten() {

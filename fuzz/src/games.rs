@@ -88,7 +88,9 @@ impl Echo {
 
 impl Room for Echo {
     fn message(&mut self, room: &mut Context, from: MemberId, message: &Message) {
-        let (channel, delivery, bytes) = (message.channel(), message.delivery(), message.bytes());
+        let channel = message.channel();
+        let delivery = message.delivery();
+        let bytes = message.bytes();
         self.0.lock().unwrap().extend(bytes.first_chunk());
         if delivery.is_reliable() {
             room.multicast([from], channel, delivery, bytes).unwrap();

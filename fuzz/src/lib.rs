@@ -25,11 +25,13 @@ pub fn pick<T: Copy>(choices: &[T], number: u8) -> T {
     choices[usize::from(number) % choices.len()]
 }
 
-/// Neighbours share a host and differ in port, and every fourth host has IPv6.
+/// Each pair of numbers shares a machine and differs in port, and every fourth machine has IPv6.
 pub fn address(number: u16) -> SocketAddr {
     match number / 2 {
-        host if host % 4 == 3 => (Ipv6Addr::new(0x2001, 0xdb8, 0, host / 8, 0, 0, 0, host), number).into(),
-        host => (Ipv4Addr::from_bits(0x0a00_0000 + u32::from(host)), number).into(),
+        machine if machine % 4 == 3 => {
+            (Ipv6Addr::new(0x2001, 0xdb8, 0, machine / 8, 0, 0, 0, machine), number).into()
+        }
+        machine => (Ipv4Addr::from_bits(0x0a00_0000 + u32::from(machine)), number).into(),
     }
 }
 

@@ -50,11 +50,10 @@ pub struct Network {
 
 impl Network {
     pub fn new(delay: Duration) -> Self {
-        let (in_transit, launched, history, faults) = Default::default();
-        Self { delay, in_transit, launched, history, faults }
+        Self { delay, in_transit: BTreeMap::new(), launched: 0, history: Vec::new(), faults: BTreeMap::new() }
     }
 
-    pub fn afflict(&mut self, client: usize, is_downward: bool, turns: u16, fault: Fault) {
+    pub fn set_fault(&mut self, client: usize, is_downward: bool, turns: u16, fault: Fault) {
         self.faults.insert((client, is_downward), (turns, fault));
     }
 

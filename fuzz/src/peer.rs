@@ -55,9 +55,16 @@ pub fn ask(server: &mut Server, from: SocketAddr, room: RoomHash) -> (Request, u
 
 impl Peer {
     fn new(cipher: Cipher, remote: ConnectionId) -> Self {
-        let (number, newest_heard, challenge, started, sequences) = Default::default();
-        let acks = (0, u32::MAX, Some(Duration::ZERO));
-        Self { cipher, remote, number, acks, newest_heard, challenge, started, sequences }
+        Self {
+            cipher,
+            remote,
+            number: 0,
+            acks: (0, u32::MAX, Some(Duration::ZERO)),
+            newest_heard: 0,
+            challenge: [0; 8],
+            started: BTreeSet::new(),
+            sequences: BTreeMap::new(),
+        }
     }
 
     /// As a client, with a Hello that has this payload. Gives the Hello too.
@@ -70,8 +77,8 @@ impl Peer {
         let (request, shard, cookie) = ask(server, from, room);
         let secret = Ephemeral([server.count(|it| &it.handshakes) as u8; _]);
         let (mut initiator, noise) = Initiator::start(&request, offer, secret);
-        let (hello, before) =
-            (datagram(Packet::Hello { shard, request, cookie, noise: &noise }), server.sent.len());
+        let hello = datagram(Packet::Hello { shard, request, cookie, noise: &noise });
+        let before = server.sent.len();
         server.receive(from, &hello);
         server.run(MS);
         let answer = server.sent[before..].iter().find_map(|(_, bytes)| match Packet::decode(bytes) {
@@ -123,7 +130,8 @@ impl Peer {
         }
         self.number += 1;
         let (back, earlier, delay) = self.acks;
-        let (number, newest) = (self.number as u16, (self.newest_heard as u16).wrapping_sub(back));
+        let number = self.number as u16;
+        let newest = (self.newest_heard as u16).wrapping_sub(back);
         let header = Header { receiver: self.remote, number, newest, earlier, delay }.encode();
         let mut datagram = [&header, frames, &[0; TAG_LEN]].concat();
         self.cipher.seal(self.number, &header, &mut datagram[Header::LEN..]);

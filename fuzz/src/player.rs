@@ -70,7 +70,9 @@ impl News {
     fn of_relay(event: relay::Event) -> Option<Self> {
         Some(match event {
             relay::Event::Message(it) => {
-                let (channel, delivery, bytes) = (it.channel(), it.delivery(), it.bytes().into());
+                let channel = it.channel();
+                let delivery = it.delivery();
+                let bytes = it.bytes().into();
                 Self::Message { sender: Some(it.sender()), channel, delivery, bytes }
             }
             relay::Event::Joined { is_return, .. } => Self::Joined { is_return },
@@ -105,7 +107,9 @@ impl Player {
     }
 
     pub fn transmit(&mut self, now: Instant) -> Vec<Vec<u8>> {
-        let (mut sent, mut buffer, mut watch) = (Vec::new(), [0; MAX_DATAGRAM], SpinWatch::default());
+        let mut sent = Vec::new();
+        let mut buffer = [0; MAX_DATAGRAM];
+        let mut watch = SpinWatch::default();
         loop {
             watch.turn(now);
             match self.link.transmit(now, &mut buffer) {

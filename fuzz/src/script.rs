@@ -103,7 +103,8 @@ pub fn play<T: Target>(input: &[u8]) {
 pub fn mutate(input: &mut [u8], len: usize, max_len: usize, seed: u32) -> usize {
     let mut random = Random::seeded(seed.into());
     let mut records: Vec<Vec<u8>> = records(&input[..len]).into_iter().map(Vec::from).collect();
-    let (one, gap) = (random.below(records.len()), 1 + random.below(records.len()));
+    let one = random.below(records.len());
+    let gap = 1 + random.below(records.len());
     match random.below(16) {
         // libFuzzer's own changes to the whole include splicing two scripts.
         0 => return fuzzer_mutate(input, len, max_len),
@@ -120,7 +121,8 @@ pub fn mutate(input: &mut [u8], len: usize, max_len: usize, seed: u32) -> usize 
         }
         // Among many free bytes, an operation's own fields would seldom be touched.
         8..=10 => {
-            let (place, ops) = (random.below(8), [1, u8::MAX, random.number() as u8]);
+            let place = random.below(8);
+            let nudges = [1, u8::MAX, random.number() as u8];
             if let Some(field) = records[one].get_mut(place) {
                 *field = field.wrapping_add(nudges[random.below(nudges.len())]);
             }
@@ -132,7 +134,8 @@ pub fn mutate(input: &mut [u8], len: usize, max_len: usize, seed: u32) -> usize 
             records[one].splice(start..len.min(start + replaced), extreme.iter().copied());
         }
         _ => {
-            let (len, record) = (records[one].len(), &mut records[one]);
+            let len = records[one].len();
+            let record = &mut records[one];
             record.resize(len + 16, 0);
             let len = fuzzer_mutate(record, len.max(1), len + 16);
             record.truncate(len);

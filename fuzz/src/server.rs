@@ -50,11 +50,21 @@ pub struct Server {
 
 impl Server {
     pub fn new(now: Instant, seed: u64, settings: Settings, limits: Limits) -> Self {
-        let (tallies, most_members) = ([(); SHARDS].map(|()| Arc::default()), limits.max_clients);
-        let (platform, mut random) = (Box::new(FakePlatform(now)), Random::seeded(seed));
+        let tallies = [(); SHARDS].map(|()| Arc::default());
+        let most_members = limits.max_clients;
+        let platform = Box::new(FakePlatform(now));
+        let mut random = Random::seeded(seed);
         let (shared, shards) = Endpoint::group(now, settings, limits, platform, &tallies, &mut random);
-        let (sent, listeners, out) = Default::default();
-        Self { now, sent, listeners, crowding: 0, shared, shards, out, most_members }
+        Self {
+            now,
+            sent: Vec::new(),
+            listeners: BTreeSet::new(),
+            crowding: 0,
+            shared,
+            shards,
+            out: Outbox::new(),
+            most_members,
+        }
     }
 
     pub fn receive(&mut self, from: SocketAddr, datagram: &[u8]) {

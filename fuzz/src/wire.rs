@@ -14,7 +14,8 @@ pub fn check_packet(bytes: &[u8]) -> bool {
 }
 
 pub fn check_frames(bytes: &[u8]) -> bool {
-    let (mut from, mut buffer) = (Reader(bytes), [0; MAX_DATAGRAM]);
+    let mut from = Reader(bytes);
+    let mut buffer = [0; MAX_DATAGRAM];
     while let Some(frame) = Frame::read(&mut from) {
         let mut out = Cursor::new(&mut buffer);
         assert!(frame.write(&mut out));

@@ -97,7 +97,8 @@ pub struct Line<T = ()> {
 impl<T: Clone> Line<T> {
     /// The same seed does the same things.
     pub fn new(seed: u64, conditions: Conditions) -> Self {
-        let (random, in_transit) = (Random::seeded(seed), BTreeMap::new());
+        let random = Random::seeded(seed);
+        let in_transit = BTreeMap::new();
         Self { conditions, random, in_transit, sent: 0, throttle_free: None, last_in_order: None }
     }
 
@@ -167,7 +168,8 @@ mod tests {
 
     /// Sends the numbers to 1,000, one a millisecond, and gives what arrives.
     fn carry(conditions: Conditions) -> Vec<(u16, Vec<u8>)> {
-        let (start, mut line) = (Instant::now(), Line::new(1, conditions));
+        let start = Instant::now();
+        let mut line = Line::new(1, conditions);
         (0..1000u16).for_each(|number| line.send(start + MS * number.into(), number, &[0; 97]));
         std::iter::from_fn(|| line.receive(start + 100_000 * MS)).collect()
     }

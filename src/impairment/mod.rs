@@ -22,7 +22,8 @@ impl Impairment {
     pub fn set(&mut self, seed: u64, conditions: Conditions) {
         let line = |seed| Line::new(seed, conditions);
         let lines = self.0.get_or_insert_with(|| Box::new(Lines { up: line(seed), down: line(!seed) }));
-        (lines.up.conditions, lines.down.conditions) = (conditions, conditions);
+        lines.up.conditions = conditions;
+        lines.down.conditions = conditions;
     }
 
     pub fn next_arrival(&self) -> Option<Instant> {

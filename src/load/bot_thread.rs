@@ -23,7 +23,8 @@ pub struct BotThread {
 
 impl BotThread {
     pub fn run<C: BotGroup>(self, new_group: &dyn Fn(&Self) -> C) -> io::Result<()> {
-        let (server, bots) = (self.settings.server, self.bots.len());
+        let server = self.settings.server;
+        let bots = self.bots.len();
         #[cfg(feature = "web")]
         if let Some(target) = self.settings.web.clone() {
             // Sockets open one by one, so a limit that is too low would otherwise show only as bots that never join.

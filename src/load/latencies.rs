@@ -73,7 +73,8 @@ impl Default for Latencies {
 
 impl<'de> Deserialize<'de> for Latencies {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (pairs, mut latencies) = (Vec::<(u64, u64)>::deserialize(deserializer)?, Self::default());
+        let pairs = Vec::<(u64, u64)>::deserialize(deserializer)?;
+        let mut latencies = Self::default();
         pairs.into_iter().for_each(|(micros, count)| latencies.record_micros(micros, count));
         Ok(latencies)
     }
@@ -93,7 +94,8 @@ mod tests {
 
     #[test]
     fn merged_and_stored_histograms_keep_their_percentiles() {
-        let (mut low, mut high) = (Latencies::default(), Latencies::default());
+        let mut low = Latencies::default();
+        let mut high = Latencies::default();
         assert_eq!(low.percentiles(), None);
         (1..=50).for_each(|bucket| low.record(Duration::from_micros(10 * bucket)));
         (51..=99).for_each(|bucket| high.record(Duration::from_micros(10 * bucket)));

@@ -71,7 +71,9 @@ impl Sample {
     pub fn append(&mut self, next: &Self) {
         self.seconds += next.seconds;
         self.busy_seconds += next.busy_seconds;
-        (self.clients, self.joined, self.responding) = (next.clients, next.joined, next.responding);
+        self.clients = next.clients;
+        self.joined = next.joined;
+        self.responding = next.responding;
         self.add_events(next);
     }
 
@@ -117,7 +119,8 @@ mod tests {
     fn merging_adds_bots_and_appending_adds_time() {
         let second =
             Sample { seconds: 1.0, clients: 5, joined: 5, ticks_due: 100.0, ticks: 90, ..Sample::default() };
-        let (mut wider, mut longer) = (second.clone(), second.clone());
+        let mut wider = second.clone();
+        let mut longer = second.clone();
         wider.merge(&second);
         longer.append(&second);
         assert_eq!((wider.seconds, wider.joined, wider.delivered()), (1.0, 10, 0.9));

@@ -68,7 +68,8 @@ impl Swarm {
         link.check(settings.web.as_ref())?;
         let new_bot = Arc::new(new_bot);
         let mut swarm = Self::launch(settings, move |bot_thread| {
-            let (bots, swarm_state) = (bot_thread.bots.clone(), bot_thread.swarm_state.clone());
+            let bots = bot_thread.bots.clone();
+            let swarm_state = bot_thread.swarm_state.clone();
             LinkBots::new(&bot_thread.settings, link.clone(), bots, swarm_state, new_bot.clone())
         })?;
         swarm.is_link = true;
@@ -81,7 +82,8 @@ impl Swarm {
     ) -> Result<Self, Error> {
         settings.check()?;
         crate::os::raise_open_file_limit();
-        let (new_group, thread_count) = (Arc::new(new_group), settings.thread_count());
+        let new_group = Arc::new(new_group);
+        let thread_count = settings.thread_count();
         let mut swarm = Self { settings, is_link: false, swarm_state: Arc::default(), threads: Vec::new() };
         let (opened, all_opened) = mpsc::channel();
         for index in 0..thread_count {

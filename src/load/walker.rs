@@ -40,7 +40,8 @@ impl Walker {
     /// The seed fixes the objectives. The player's number, from 0, fixes where it starts.
     pub fn new(seed: u32, player: u32) -> Self {
         let position = Cells(seed.wrapping_add(player.wrapping_add(1).wrapping_mul(2_654_435_761))).draw();
-        let (mut cells, mut objectives) = (Cells(seed), [Point::default(); OBJECTIVES]);
+        let mut cells = Cells(seed);
+        let mut objectives = [Point::default(); OBJECTIVES];
         for index in 0..OBJECTIVES {
             objectives[index] = cells.spawn(position, &objectives[..index]);
         }

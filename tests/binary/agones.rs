@@ -225,14 +225,16 @@ fn the_manifests_agree_with_each_other_and_with_a_server_run_from_them() {
     let allocation = include_str!("../../deploy/agones/allocation.yaml");
     let number = |yaml, anchor, key| value(yaml, anchor, key).trim_end_matches('s').parse::<i64>().unwrap();
 
-    let (sidecar, mut command) = (Sidecar::start(), Setup::ANY.command(&[]));
+    let sidecar = Sidecar::start();
+    let mut command = Setup::ANY.command(&[]);
     let help = String::from_utf8(nodestrike(&["serve", "--help"]).output().unwrap().stdout).unwrap();
     for name in fleet.lines().filter_map(|line| line.trim().strip_prefix("- name: NODESTRIKE_")) {
         assert!(help.contains(&format!("NODESTRIKE_{name}=")), "{name}");
         command
             .env(format!("NODESTRIKE_{name}"), value(fleet, &format!("name: NODESTRIKE_{name}\n"), "value"));
     }
-    let (folder, key_file) = (value(fleet, "volumeMounts:", "mountPath"), "nodestrike.key");
+    let folder = value(fleet, "volumeMounts:", "mountPath");
+    let key_file = "nodestrike.key";
     assert_eq!(value(fleet, "name: NODESTRIKE_KEY_FILE", "value"), format!("{folder}/{key_file}"));
     command
         .env("NODESTRIKE_KEY_FILE", concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/gcp/tests/keys/rfc-7748"));

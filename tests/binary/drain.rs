@@ -91,8 +91,10 @@ fn a_stalled_shard_does_not_prolong_it() {
 #[test]
 fn the_library_drains_without_anyone_waiting_for_it() {
     let mut settings = Settings::default();
-    (settings.listen, settings.metrics_listen) = ("127.0.0.1:0".parse().unwrap(), None);
-    (settings.drain, settings.timeout) = (Duration::from_millis(300), Duration::from_secs(600));
+    settings.listen = "127.0.0.1:0".parse().unwrap();
+    settings.metrics_listen = None;
+    settings.drain = Duration::from_millis(300);
+    settings.timeout = Duration::from_secs(600);
     let server = server::Server::start(settings).unwrap();
     let client = Client::join(server.address());
     let began = Instant::now();

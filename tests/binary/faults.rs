@@ -19,7 +19,9 @@ on_every_setup!(
 
 fn every_wrong_length_and_unknown_type_is_counted_and_dropped(setup: Setup) {
     let server = setup.start(&[]);
-    let (client, mut datagram, mut unread) = (Client::join(server.address), vec![1; 65_507], 0);
+    let client = Client::join(server.address);
+    let mut datagram = vec![1; 65_507];
+    let mut unread = 0;
     for len in 0..=datagram.len() {
         // Each of the four types in turn, with the sender's own id, but none at its right length.
         datagram[0] = match len {
@@ -98,7 +100,9 @@ fn a_pause_longer_than_the_timeout_evicts_nobody_and_sends_no_burst(setup: Setup
 
 fn a_flood_of_joins_shuts_nobody_out_and_logs_nothing(setup: Setup) {
     let mut server = setup.start(&["--max-clients=1000"]);
-    let (seated, mut newcomers, mut forged) = (Client::join(server.address), Vec::new(), 0);
+    let seated = Client::join(server.address);
+    let mut newcomers = Vec::new();
+    let mut forged = 0;
     // 500 a second, which leaves each seat the 2 s that 20,000 a second leave with the default cap.
     for x in 1..=60 {
         for _ in 0..25 {

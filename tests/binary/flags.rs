@@ -101,7 +101,9 @@ fn attempt(flags: &[&str], variables: Variables) -> Result<bool, String> {
 
 #[test]
 fn the_classic_switches_mean_what_they_say_in_every_combination() {
-    let (on, off, refused) = (Some(true), Some(false), None);
+    let on = Some(true);
+    let off = Some(false);
+    let refused = None;
     for (classic, no_classic, meant) in [
         (None, None, on),
         (None, Some("false"), on),

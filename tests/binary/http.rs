@@ -20,7 +20,8 @@ fn documented(heading: &str) -> Vec<Vec<String>> {
 #[test]
 fn the_docs_list_exactly_the_metrics_types_labels_and_drop_reasons_that_are_served() {
     let page = Setup::ANY.start(&[]).scrape();
-    let (mut served, mut reasons) = (BTreeMap::new(), BTreeSet::new());
+    let mut served = BTreeMap::new();
+    let mut reasons = BTreeSet::new();
     for (name, kind) in page.text().lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')) {
         assert!(page.text().contains(&format!("# HELP {name} ")), "{name}");
         assert_eq!(kind == "counter", name.ends_with("_total"), "{name}");

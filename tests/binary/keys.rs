@@ -7,7 +7,8 @@ use crate::support::{Client, Folder, Player, Setup, stderr, wait_until};
 #[test]
 fn a_key_lasts_however_it_was_saved_and_is_never_overwritten() {
     let folder = Folder::new("lasting key");
-    let (public, path) = (folder.print(&["keygen"]), folder.0.join("nodestrike.key"));
+    let public = folder.print(&["keygen"]);
+    let path = folder.0.join("nodestrike.key");
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::MetadataExt::mode(&path.metadata().unwrap()) & 0o777, 0o600);
     assert!(stderr(&folder.run(&["keygen"])).contains("never overwritten"));

@@ -19,7 +19,8 @@ fn a_signal_evicts_everyone_and_an_immediate_restart_takes_them_back(setup: Setu
     // Addresses of its own, where no other test can take the ports in between.
     let own = format!("{}:0", setup.server_ip(201));
     let mut server = setup.start(&["--listen", &own, "--metrics-listen", &own]);
-    let (address, http) = (server.address.to_string(), server.http.to_string());
+    let address = server.address.to_string();
+    let http = server.http.to_string();
     let mut clients: Vec<_> = (0..20).map(|_| Client::join(server.address)).collect();
     for signal in [Signal::SIGTERM, Signal::SIGINT] {
         assert_eq!(server.get("/readyz").0, 200);

@@ -22,7 +22,8 @@ on_every_setup!(
 fn both_protocols_share_a_port_and_each_room_is_steered_to_one_shard(setup: Setup) {
     let server = setup.start(&["--link-timeout=10m"]);
     let classic = [(); 32].map(|()| Client::join(server.address));
-    let (mut rooms, mut before) = (Vec::new(), vec![0.0; setup.shards]);
+    let mut rooms = Vec::new();
+    let mut before = vec![0.0; setup.shards];
     for room in 0..16 {
         let [mut host, mut guest, third] = [(); 3].map(|()| Player::enter(&server, &room.to_string()));
         guest.tell(&mut host, &vec![room; 20_000]);
@@ -107,7 +108,8 @@ fn clients_of_both_families_meet_by_name_by_literal_and_by_join_code() {
 #[test]
 fn a_client_hears_that_a_killed_server_has_restarted() {
     let first = Setup::ANY.start(&["--link-timeout=10m"]);
-    let (mut player, listen) = (Player::enter(&first, "attic"), format!("--listen={}", first.address));
+    let mut player = Player::enter(&first, "attic");
+    let listen = format!("--listen={}", first.address);
     drop(first);
     let _second = Setup::ANY.start(&[&listen]);
     assert!(matches!(player.next_event(), Event::Closed(Reason::ServerRestarted)));
@@ -167,7 +169,8 @@ impl Room for Awkward {
 fn an_embedded_server_counts_overruns_survives_panics_and_runs_tasks_elsewhere() {
     let mut settings = Settings::default();
     settings.listen = "127.0.0.1:0".parse().unwrap();
-    (settings.metrics_listen, settings.shards) = (Some(settings.listen), Some(1));
+    settings.metrics_listen = Some(settings.listen);
+    settings.shards = Some(1);
     settings.link.games = Games::new().with("awkward", "1", |_| Awkward(None));
     let server = server::Server::start(settings).unwrap();
     let enter = |room| {

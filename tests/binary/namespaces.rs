@@ -113,7 +113,8 @@ fn a_remote_machine_gets_no_classic_answer_until_it_is_allowed_and_both_ends_nam
 #[test]
 #[ignore = "needs root, to make network namespaces"]
 fn load_reaches_a_names_live_family_after_one_try_of_its_dead_one() {
-    let (machines, folder) = (Machines::new("families", 1500), Folder::new("families"));
+    let machines = Machines::new("families", 1500);
+    let folder = Folder::new("families");
     let names = "127.0.0.2 game.test\n127.0.0.3 game.test\n::1 game.test\n";
     std::fs::write(folder.0.join("hosts"), names).unwrap();
     let _server = machines.serve("mmsg", &["--listen=[::1]:7777"]);

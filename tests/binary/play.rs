@@ -54,7 +54,8 @@ fn a_room_of_255_warns_and_works(setup: Setup) {
 
 fn a_silent_client_is_evicted_and_the_others_only_see_it_go(setup: Setup) {
     let server = setup.start(&["--timeout=1s"]);
-    let (silent, talker) = (Client::join(server.address), Client::join(server.address));
+    let silent = Client::join(server.address);
+    let talker = Client::join(server.address);
     talker.receive_until(|tick| ids(tick) == [1, 2]);
     talker.receive_until(|message| {
         assert_eq!(message[0], 2);
@@ -67,7 +68,8 @@ fn a_silent_client_is_evicted_and_the_others_only_see_it_go(setup: Setup) {
 
 fn a_full_server_refuses_and_later_takes_over_an_unconfirmed_seat(setup: Setup) {
     let server = setup.start(&["--max-clients=2"]);
-    let (confirmed, ghost) = (Client::join(server.address), Client::new(server.address));
+    let confirmed = Client::join(server.address);
+    let ghost = Client::new(server.address);
     let ghost_id = ghost.ping();
     let newcomer = Client::new(server.address);
     wait_until("the newcomer is let in", || {
@@ -122,7 +124,8 @@ fn a_broadcast_join_takes_no_seat(setup: Setup) {
 }
 
 fn only_allowed_networks_are_answered(setup: Setup) {
-    let (address, network) = (setup.client_ip(2).to_string(), format!("{}/24", setup.client_ip(512)));
+    let address = setup.client_ip(2).to_string();
+    let network = format!("{}/24", setup.client_ip(512));
     let server = setup.start(&["--classic-allow", &address, "--classic-allow", &network]);
     let outsider = Client::new(server.address);
     outsider.send(&[1]);

@@ -61,9 +61,10 @@ fn a_vanished_client_and_an_oversized_datagram_disturb_no_one() {
 #[test]
 fn an_embedded_server_tells_its_clients_that_it_stops() {
     let mut settings = Settings::default();
-    (settings.listen, settings.metrics_listen) = ("127.0.0.1:0".parse().unwrap(), None);
-    (settings.io, settings.link.games) =
-        (Io::Portable, Games::new().with_any_version(relay::NAME, Relay::open));
+    settings.listen = "127.0.0.1:0".parse().unwrap();
+    settings.metrics_listen = None;
+    settings.io = Io::Portable;
+    settings.link.games = Games::new().with_any_version(relay::NAME, Relay::open);
     let server = server::Server::start(settings).unwrap();
     let mut player = Player::attempt(&server.address().to_string(), Player::room("a")).unwrap();
     server.stopper().stop();

@@ -14,8 +14,8 @@ fn refusing(call: i64, argument: Option<(u8, i32)>, errno: i32, test: impl FnOnc
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value as u64).unwrap()
     };
     let rules = argument.map(|value| SeccompRule::new(vec![equals(value)]).unwrap()).into_iter().collect();
-    let (refusal, architecture) =
-        (SeccompAction::Errno(errno as u32), std::env::consts::ARCH.try_into().unwrap());
+    let refusal = SeccompAction::Errno(errno as u32);
+    let architecture = std::env::consts::ARCH.try_into().unwrap();
     let filter =
         SeccompFilter::new(BTreeMap::from([(call, rules)]), SeccompAction::Allow, refusal, architecture);
     let program: BpfProgram = filter.unwrap().try_into().unwrap();

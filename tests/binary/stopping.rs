@@ -18,7 +18,8 @@ on_every_setup!(what_the_relay_has_acknowledged_arrives_before_shutting_down);
 fn what_the_relay_has_acknowledged_arrives_before_shutting_down(setup: Setup) {
     let mut server = setup.start(&ENDLESS);
     // The first is enough to pause the host, so the second waits in its connection.
-    let (level, result) = (vec![7; 300_000], b"result".to_vec());
+    let level = vec![7; 300_000];
+    let result = b"result".to_vec();
     let [mut host, mut guest] = Player::with_guest_owed(&server, &level);
     host.post(&result);
     guest.client.set_conditions(Conditions::default().loss(0.05));

@@ -107,7 +107,8 @@ fn a_reload_with_another_address_is_refused_and_starts_no_second_server() {
 
 #[test]
 fn a_server_that_cannot_start_never_says_ready() {
-    let (manager, first) = (Manager::at_abstract_name("taken"), Setup::ANY.start(&[]));
+    let manager = Manager::at_abstract_name("taken");
+    let first = Setup::ANY.start(&[]);
     let second = manager.command(&["--listen", &first.address.to_string()]).output().unwrap();
     assert_eq!(second.status.code(), Some(1));
     manager.socket.set_nonblocking(true).unwrap();
@@ -138,7 +139,8 @@ fn the_watchdog_is_fed_only_if_it_is_on_and_ours() {
         assert!(!manager.next_with("STATUS=Serving").contains("WATCHDOG"), "{variable}={value}");
     }
     let manager = Manager::at_abstract_name("ours");
-    let (serve, mut shell) = (manager.command(&[]), Command::new("/bin/sh"));
+    let serve = manager.command(&[]);
+    let mut shell = Command::new("/bin/sh");
     shell.args(["-c", r#"WATCHDOG_PID=$$ exec "$0" "$@""#, BINARY]).args(serve.get_args()).env_clear();
     let _server = Server::start(shell.envs(serve.get_envs().map(|(name, value)| (name, value.unwrap()))));
     manager.next_with("WATCHDOG=1");

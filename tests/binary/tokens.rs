@@ -48,7 +48,8 @@ fn enter(server: &Server, version: &str, token: &str) -> Result<Player, Reason> 
 #[test]
 fn one_token_holds_one_seat_across_shards_whatever_the_version() {
     let key = KeyFile::new("one seat");
-    let (server, token) = (Setup::ANY.start(&[&key.flag()]), key.mint(&["--player=ada"]));
+    let server = Setup::ANY.start(&[&key.flag()]);
+    let token = key.mint(&["--player=ada"]);
     let mut earlier = enter(&server, "0", &token).unwrap();
     for version in 1..10 {
         let later = enter(&server, &version.to_string(), &token).unwrap();
@@ -73,7 +74,8 @@ fn a_token_is_minted_for_one_relayed_game_one_version_or_a_guest() {
 #[test]
 fn the_version_flag_of_the_token_command_is_the_games() {
     let key = KeyFile::new("version");
-    let (server, token) = (Setup::ANY.start(&[&key.flag()]), key.mint(&["--player=ada", "--version", "2"]));
+    let server = Setup::ANY.start(&[&key.flag()]);
+    let token = key.mint(&["--player=ada", "--version", "2"]);
     assert!(matches!(enter(&server, "3", &token), Err(Reason::BadToken(_))));
     assert!(enter(&server, "2", &token).is_ok());
 }

@@ -42,7 +42,8 @@ on_every_setup!(a_finished_task_wakes_an_idle_shard);
 
 fn a_finished_task_wakes_an_idle_shard(setup: Setup) {
     let mut settings = Settings::default();
-    (settings.listen, settings.metrics_listen) = ((setup.server_ip(1), 0).into(), None);
+    settings.listen = (setup.server_ip(1), 0).into();
+    settings.metrics_listen = None;
     settings.io = [Io::Uring, Io::Xdp, Io::Mmsg, Io::Portable]
         .into_iter()
         .find(|io| io.to_string() == setup.io)

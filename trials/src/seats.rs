@@ -85,9 +85,11 @@ pub fn run(program: &Program, absent: Absent, size: Size, verdict: &mut Verdict)
 
     // The server gives freed memory back once a second.
     run_for(&mut clients, Duration::from_secs(2))?;
-    let (before, started) = (server.metrics()?, Instant::now());
+    let before = server.metrics()?;
+    let started = Instant::now();
     run_for(&mut clients, Duration::from_secs(size.pick(30, 3)))?;
-    let (after, seconds) = (server.metrics()?, started.elapsed().as_secs_f64());
+    let after = server.metrics()?;
+    let seconds = started.elapsed().as_secs_f64();
     verdict.equal("seats held = players who fell silent", after.get("link_away_clients")?, seats.into());
     judge_cost([&empty, &before, &after], seats.into(), seconds, size, verdict)?;
 
@@ -113,7 +115,9 @@ fn fill_rooms(absent: Absent, seats: u32, is_cut_off: &Rc<Cell<bool>>) -> Result
         Absent::Guests => (seats / 100, 100, Options::new().host_only().size(101), Rc::default()),
         Absent::Rooms => (seats / 4, 3, Options::new(), is_cut_off.clone()),
     };
-    let (mut clients, mut added, mut socket) = (Clients::new()?, 0, 0);
+    let mut clients = Clients::new()?;
+    let mut added = 0;
+    let mut socket = 0;
     let mut add = |clients: &mut Clients<FlakyPlayer>, join, is_cut_off: &Rc<Cell<bool>>| {
         if added % CLIENTS_A_SOCKET == 0 {
             socket = clients.open_socket(LOOPBACK)?;
@@ -145,7 +149,8 @@ fn judge_cost(
     let rise = |name, from: &Metrics| Ok::<_, anyhow::Error>(after.get(name)? - from.get(name)?);
     let bytes = rise("process_resident_memory_bytes", empty)? / seats;
     let share = rise("process_cpu_seconds_total", before)? / seconds;
-    let (memory, cpu) = (format!("{:.2} KiB", bytes / 1024.0), format!("{:.2}%", 100.0 * share));
+    let memory = format!("{:.2} KiB", bytes / 1024.0);
+    let cpu = format!("{:.2}%", 100.0 * share);
     verdict.check_if_full(size, "a seat takes at most 8 KiB", bytes <= MOST_BYTES_A_SEAT, memory);
     verdict.check_if_full(size, "all of them take under 2% of a core", share < MOST_OF_A_CORE, cpu);
     verdict.note("datagrams sent a second", format!("{:.0}", rise("packets_sent_total", before)? / seconds));

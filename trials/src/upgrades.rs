@@ -52,7 +52,8 @@ pub fn run(program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
     let mut honest_bots = HonestBots::gather(&network.clients, &[classic])?;
     // The router takes half a core, so Link's bots cross it only where loopback would not do.
     let bots_namespace = if server.metrics()?.is_on_xdp() { &network.clients } else { &network.server };
-    let (is_over, mut readings) = (AtomicBool::new(false), ServerReadings::default());
+    let is_over = AtomicBool::new(false);
+    let mut readings = ServerReadings::default();
     let link = thread::scope(|scope| {
         let arrivals = scope.spawn(|| {
             if size == Size::Full {
@@ -108,7 +109,8 @@ fn play(namespace: &Namespace, clients: u32, stay: Duration, rooms: &str) -> Res
     // ends halfway between two arrivals.
     swarm.measure(Instant::now() + stay / WAVES_AT_ONCE / 2, stay);
     let seen = swarm.total();
-    let (refusals, closes) = (swarm.refusals(), swarm.closes());
+    let refusals = swarm.refusals();
+    let closes = swarm.closes();
     swarm.finish()?;
     Ok(WaveResult { came: clients, joined, refusals, closes, seen })
 }

@@ -22,7 +22,8 @@ const ENET_CONNECT_SPACING: Duration = Duration::from_micros(500);
 
 /// The same bots, over any protocol.
 pub fn start(protocol: Protocol, settings: Settings) -> Result<Swarm> {
-    let (seed, spread) = (settings.seed, ENET_CONNECT_SPACING * settings.clients);
+    let seed = settings.seed;
+    let spread = ENET_CONNECT_SPACING * settings.clients;
     Ok(match protocol {
         Protocol::Classic => Swarm::start_classic(settings),
         Protocol::Link => {
@@ -41,8 +42,10 @@ pub fn start(protocol: Protocol, settings: Settings) -> Result<Swarm> {
 pub fn play(runner: &Runner, job: &GeneratorJob, sockets: Sockets, ping_interval: Duration) -> Result<()> {
     pin_to_cores(&[Pid::this()], &job.cores)?;
     let mut settings = Settings::new(job.server, job.clients);
-    (settings.seed, settings.first_player) = (job.seed, job.first_player);
-    (settings.tick_hz, settings.ping_interval) = (TICK_HZ, ping_interval);
+    settings.seed = job.seed;
+    settings.first_player = job.first_player;
+    settings.tick_hz = TICK_HZ;
+    settings.ping_interval = ping_interval;
     settings.sockets = match sockets {
         Sockets::PerClient => SocketMode::PerClient,
         Sockets::Shared => SocketMode::Shared,

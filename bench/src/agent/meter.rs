@@ -23,7 +23,8 @@ impl Meter {
 
     /// The usage since the last reading. The first reading only sets the mark.
     pub fn read(&mut self) -> Usage {
-        let (now, datagrams) = (Instant::now(), udp_datagrams_sent());
+        let now = Instant::now();
+        let datagrams = udp_datagrams_sent();
         let cpu_time: Duration = self.processes.iter().filter_map(|&process| cpu_time(process)).sum();
 
         let usage = Usage {
@@ -31,7 +32,9 @@ impl Meter {
             resident_bytes: memory_bytes(&self.processes, "VmRSS"),
             udp_datagrams_sent: datagrams.saturating_sub(self.udp_datagrams_sent),
         };
-        (self.read_at, self.cpu_time, self.udp_datagrams_sent) = (now, cpu_time, datagrams);
+        self.read_at = now;
+        self.cpu_time = cpu_time;
+        self.udp_datagrams_sent = datagrams;
         usage
     }
 }
@@ -43,7 +46,8 @@ fn cpu_time(process: Pid) -> Option<Duration> {
 
 fn udp_datagrams_sent() -> u64 {
     let read = |path| fs::read_to_string(path).unwrap_or_default();
-    let (ipv4, ipv6) = (read("/proc/net/snmp"), read("/proc/net/snmp6"));
+    let ipv4 = read("/proc/net/snmp");
+    let ipv6 = read("/proc/net/snmp6");
     // IPv4 has a line of names above a line of values, and IPv6 a line for each counter.
     let mut udp = ipv4.lines().filter(|line| line.starts_with("Udp:")).map(str::split_whitespace);
     let ipv4 = udp

@@ -34,7 +34,8 @@ pub fn follow(files: Vec<&Path>, window: Window, start_unix_ms: f64, until: Rece
         if until.recv_timeout(flushed - Instant::now()) != Err(RecvTimeoutError::Timeout) {
             break;
         }
-        let (mut sample, from_unix_ms) = ([Sample::default()], start_unix_ms + 1000.0 * f64::from(second));
+        let mut sample = [Sample::default()];
+        let from_unix_ms = start_unix_ms + 1000.0 * f64::from(second);
         for follower in &mut followers {
             follower.read()?;
             client_csv::add_client(&follower.rows, from_unix_ms, &mut sample);

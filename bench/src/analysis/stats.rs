@@ -35,7 +35,8 @@ pub fn welch(a: &[f64], b: &[f64]) -> Welch {
     }
     let (count_a, count_b) = (a.len() as f64, b.len() as f64);
     let (variance_a, variance_b) = (variance(a), variance(b));
-    let (share_a, share_b) = (variance_a / count_a, variance_b / count_b);
+    let share_a = variance_a / count_a;
+    let share_b = variance_b / count_b;
     if share_a + share_b == 0.0 {
         // As SciPy has it: constants that differ give p = 0, and equal ones give no p at all.
         let p = (a[0] != b[0]).then_some(0.0);

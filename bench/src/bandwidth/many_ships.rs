@@ -33,7 +33,8 @@ impl Game for ManyShips {
 
     fn settings(&self) -> Settings {
         let mut settings = Ships::new(self.mode).settings();
-        (settings.view_distance, settings.budget) = (f64::INFINITY, None);
+        settings.view_distance = f64::INFINITY;
+        settings.budget = None;
         settings
     }
 

@@ -97,8 +97,9 @@ fn measure(mode: Mode, interval: Option<Step>, loss: f64) -> Result<Outcome> {
     let mut sim = Sim::new(1, Settings::new(add_game(Games::new(), open)?));
     let conditions = Conditions::round_trip(Duration::from_millis(150)).loss(loss);
     let client = sim.connect(Replica::<ManyShips>::join("bench"), conditions)?;
-    let (mut replica, mut confirmed, mut predicted) =
-        (Replica::<ManyShips>::new(), BTreeMap::new(), BTreeMap::new());
+    let mut replica = Replica::<ManyShips>::new();
+    let mut confirmed = BTreeMap::new();
+    let mut predicted = BTreeMap::new();
     for frame in 0..WARM_UP + MEASURED {
         sim.advance(STEP);
         replica.update(sim.client_now(client), sim.client(client));
@@ -128,7 +129,9 @@ fn measure(mode: Mode, interval: Option<Step>, loss: f64) -> Result<Outcome> {
 fn time_rewind() -> Result<Duration> {
     let game =
         ManyShips { mode: Mode::Actions, interval: None, random: Random::new(1), records: Arc::default() };
-    let (mut simulation, mut random, mut times) = (Simulation::new(game, 1)?, Random::new(2), Vec::new());
+    let mut simulation = Simulation::new(game, 1)?;
+    let mut random = Random::new(2);
+    let mut times = Vec::new();
     for step in 0..215 {
         for number in (step % 5..OBJECTS).step_by(5) {
             simulation.act(ObjectId::numbered(number), random_controls(&mut random));

@@ -87,8 +87,9 @@ impl Layout {
 
     /// `text` begins with the header.
     fn read(&self, text: &str, lines_before: usize) -> Result<Vec<Row>> {
-        let (mut reader, mut record, mut rows) =
-            (reader(text, self.delimiter), StringRecord::new(), Vec::new());
+        let mut reader = reader(text, self.delimiter);
+        let mut record = StringRecord::new();
+        let mut rows = Vec::new();
         while reader.read_record(&mut record)? {
             let end = reader.position().byte() as usize;
             match self.row(&record) {

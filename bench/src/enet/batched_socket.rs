@@ -71,7 +71,8 @@ impl BatchedSocket {
     pub fn flush(&mut self) {
         if !self.parts.is_empty() {
             let slices: Vec<_> = self.parts.drain(..).map(|part| [IoSlice::new(&self.bytes[part])]).collect();
-            let (fd, headers) = (self.socket.as_raw_fd(), &mut self.send_headers);
+            let fd = self.socket.as_raw_fd();
+            let headers = &mut self.send_headers;
             let _ = sendmmsg(fd, headers, &slices, &self.recipients, [], MsgFlags::empty());
             self.bytes.clear();
             self.recipients.clear();
@@ -80,7 +81,8 @@ impl BatchedSocket {
 
     fn refill(&mut self) {
         let mut slices: Vec<_> = self.slots.iter_mut().map(|slot| [IoSliceMut::new(slot)]).collect();
-        let (fd, headers) = (self.socket.as_raw_fd(), &mut self.receive_headers);
+        let fd = self.socket.as_raw_fd();
+        let headers = &mut self.receive_headers;
         let received = recvmmsg(fd, headers, &mut slices, MsgFlags::empty(), None).into_iter().flatten();
         self.arrived.clear();
         self.arrived.extend(received.map(|message| Some((plain(&message.address?)?, message.bytes))));

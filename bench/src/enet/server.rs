@@ -32,7 +32,8 @@ struct Server {
 
 /// Clients beyond ENet's 4,095 are not answered.
 pub fn serve(listen: SocketAddr, max_clients: usize) -> Result<()> {
-    let (peer_limit, start) = (max_clients.clamp(1, PROTOCOL_MAXIMUM_PEER_ID as usize), Instant::now());
+    let peer_limit = max_clients.clamp(1, PROTOCOL_MAXIMUM_PEER_ID as usize);
+    let start = Instant::now();
     let time = Box::new(move || start.elapsed());
     let settings = HostSettings { peer_limit, channel_limit: 1, time, ..HostSettings::default() };
     let host = Host::new(BatchedSocket::bind(listen)?, settings).map_err(|cause| anyhow!("{cause}"))?;
@@ -45,7 +46,8 @@ pub fn serve(listen: SocketAddr, max_clients: usize) -> Result<()> {
         due = due.max(now - period);
         while due <= now {
             server.tick(phase);
-            (phase, due) = ((phase + 1) % PHASES, due + period / PHASES);
+            phase = (phase + 1) % PHASES;
+            due += period / PHASES;
         }
         server.host.flush();
         server.host.socket_mut().flush();
@@ -83,8 +85,8 @@ impl Server {
                 self.seated -= usize::from(self.seats[peer.0].take().is_some())
             }
             EventNoRef::Receive { peer, packet, .. } => {
-                let (seat, id) =
-                    (&mut self.seats[peer.0], PlayerId((peer.0 % usize::from(ROOM_SIZE)) as u8 + 1));
+                let seat = &mut self.seats[peer.0];
+                let id = PlayerId((peer.0 % usize::from(ROOM_SIZE)) as u8 + 1);
                 match (Upstream::decode(packet.data()), seat) {
                     (Ok(Upstream::State { player, .. }), Some(own)) if player.id == id => *own = player,
                     (Ok(Upstream::Join), seat) => {

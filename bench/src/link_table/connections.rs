@@ -24,7 +24,9 @@ const IDLING: Duration = Duration::from_millis(2500);
 const IDLE_ROOM_SIZE: u32 = 4;
 
 pub fn storm(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Finding> {
-    let (mut link, mut enet, mut missed) = (Vec::new(), Vec::new(), 0.0);
+    let mut link = Vec::new();
+    let mut enet = Vec::new();
+    let mut missed = 0.0;
     let seconds =
         |are_all_in, since: Instant| if are_all_in { since.elapsed().as_secs_f64() } else { f64::INFINITY };
     for _ in 0..repetitions {
@@ -35,13 +37,15 @@ pub fn storm(testbed: &Testbed, clients: u32, repetitions: u32) -> Result<Findin
         server.await_joins(audience, || playing.joined())?;
         let mut at_once = LinkSettings::new(ROOM_SIZE.into());
         at_once.join_gap = Duration::ZERO;
-        let (missed_before, start) = (server.ticks_missed()?, Instant::now());
+        let missed_before = server.ticks_missed()?;
+        let start = Instant::now();
         let swarm = Swarm::start_link(server.bots(clients), at_once, |player| PositionsBot::new(1, player))?;
         link.push(seconds(server.await_joins(clients, || swarm.joined())?, start));
         missed += server.ticks_missed()? - missed_before;
         drop((swarm, playing, server));
 
-        let (mut server, start) = (testbed.serve(Backend::Enet, clients)?, Instant::now());
+        let mut server = testbed.serve(Backend::Enet, clients)?;
+        let start = Instant::now();
         let (_swarm, are_all_in) = connect_to_enet(&mut server, clients, Duration::ZERO)?;
         enet.push(seconds(are_all_in, start));
     }
@@ -63,8 +67,8 @@ pub fn memory(testbed: &Testbed, counts: &[u32]) -> Result<Finding> {
         _ => bail!("memory needs two rising counts, such as --clients 1000,4000"),
     };
     let kibibytes_each = |backend| -> Result<(f64, String)> {
-        let (small, large) =
-            (resident_bytes(testbed, backend, few)?, resident_bytes(testbed, backend, many)?);
+        let small = resident_bytes(testbed, backend, few)?;
+        let large = resident_bytes(testbed, backend, many)?;
         let each = (large - small) / f64::from(many - few) / 1024.0;
         Ok((each, format!("{each:.2} KiB ({:.1} MB in all, and then {:.1})", small / 1e6, large / 1e6)))
     };

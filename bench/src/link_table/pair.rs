@@ -187,7 +187,8 @@ mod tests {
             let steps: Vec<_> = (0..100).map(|_| pair.step()).collect();
             (steps.iter().position(|arrived| !arrived.is_empty()).unwrap() / 10, steps.concat())
         };
-        let (link, enet) = (arrivals(Kind::Link), arrivals(Kind::Enet { is_throttle_open: true }));
+        let link = arrivals(Kind::Link);
+        let enet = arrivals(Kind::Enet { is_throttle_open: true });
         assert_eq!(link.1, enet.1);
         assert!((1..8).contains(&link.1.len()) && [link.0, enet.0].iter().all(|tens| (1..=3).contains(tens)));
     }

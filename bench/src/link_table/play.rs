@@ -50,7 +50,8 @@ impl<'a> Rounds<'a> {
             format!("{cpu}, round trip p50 {round_trip:.2} ms, {delivered:.2}% of TICKs delivered")
         });
         let [link, classic, enet] = rounds;
-        let (to_classic, to_enet) = (cpu_ratio(link, classic), cpu_ratio(link, enet));
+        let to_classic = cpu_ratio(link, classic);
+        let to_enet = cpu_ratio(link, enet);
         let mut ratios = to_classic.show(2, " × classic");
         if !enet.is_empty() {
             ratios += &format!(", {}", to_enet.show(2, " × ENet"));

@@ -31,8 +31,8 @@ fn contest(
             |(index, (seed, conditions))| Ok(measure(&mut *pair::connect(kind, seed, conditions)?, index));
         runs.clone().enumerate().map(run).collect::<Result<Vec<_>>>().map(Spread::of)
     };
-    let (usual, open) =
-        (spread(Kind::Enet { is_throttle_open: false })?, spread(Kind::Enet { is_throttle_open: true })?);
+    let usual = spread(Kind::Enet { is_throttle_open: false })?;
+    let open = spread(Kind::Enet { is_throttle_open: true })?;
     Ok((spread(Kind::Link)?, if (usual.median > open.median) == is_more_better { usual } else { open }))
 }
 
@@ -127,7 +127,9 @@ pub fn throttle() -> Result<Finding> {
 
 /// A small reliable message goes every 20 ms until the bulk has arrived, and each of them is waited for.
 fn worst_delay_beside_bulk(pair: &mut dyn Pair) -> Option<Duration> {
-    let (mut under_way, mut worst, mut has_bulk_arrived) = (VecDeque::new(), 0, false);
+    let mut under_way = VecDeque::new();
+    let mut worst = 0;
+    let mut has_bulk_arrived = false;
     pair.send(BULK, true, &vec![0; MIB]).then_some(())?;
     for step in 0..PATIENCE {
         if step % 20 == 0 && !has_bulk_arrived {

@@ -76,7 +76,8 @@ pub fn has_verdict(comparison: &Comparison) -> bool {
 }
 
 pub fn verdict(report: &Report, comparison: &Comparison) -> String {
-    let (h0, h1) = (comparison.h0.outcome.predicate(), comparison.h1.outcome.predicate());
+    let h0 = comparison.h0.outcome.predicate();
+    let h1 = comparison.h1.outcome.predicate();
     format!("Against {}, H0 {h0} and H1 {h1}.", report.findings.title(comparison.rival))
 }
 

@@ -122,7 +122,8 @@ fn grid(charts: &[Chart]) -> Markup {
 }
 
 fn evidence(report: &Report, charts: &Charts) -> Markup {
-    let (settings, findings) = (&report.run.settings, &report.findings);
+    let settings = &report.run.settings;
+    let findings = &report.findings;
     let largest = settings.clients.last().copied();
     let is_searched = findings.frame_rate_trials.is_empty();
     let frame_rates = if is_searched { &findings.cells } else { &findings.frame_rate_trials };

@@ -170,8 +170,8 @@ fn dashes(series: &Series) -> Option<&'static str> {
 }
 
 fn legend_entry(index: usize, series: &Series) -> Markup {
-    let (x, y) =
-        (16.0 + (index % 2) as f64 * (WIDTH / 2.0 - 12.0), LEGEND_TOP + (index / 2) as f64 * LEGEND_ROW);
+    let x = 16.0 + (index % 2) as f64 * (WIDTH / 2.0 - 12.0);
+    let y = LEGEND_TOP + (index / 2) as f64 * LEGEND_ROW;
     html! {
         line x1=(x) x2=(x + 15.0) y1=(y - 4.0) y2=(y - 4.0) stroke=(series.color) stroke-width="3"
             stroke-dasharray=[dashes(series)] {}

@@ -66,11 +66,14 @@ fn play<G: Game<Action: Sync>>(
     trigger: Option<G::Action>,
 ) -> Result<[String; 10]> {
     let mut server = testbed.serve_with(Backend::LINK, players, flags)?;
-    let (sightings, mut link) = (Arc::<Mutex<Sightings>>::default(), LinkSettings::new(players));
+    let sightings = Arc::<Mutex<Sightings>>::default();
+    let mut link = LinkSettings::new(players);
     link.conditions = Conditions::round_trip(ROUND_TRIP);
     let start = |first_player, clients| {
-        let (mut settings, sightings) = (server.bots(clients), sightings.clone());
-        (settings.first_player, settings.tick_hz) = (first_player, world::Settings::default().tick_hz);
+        let mut settings = server.bots(clients);
+        let sightings = sightings.clone();
+        settings.first_player = first_player;
+        settings.tick_hz = world::Settings::default().tick_hz;
         let new_bot = move |player| Witness::new(WorldBot::<G>::new(1, player, trigger), sightings.clone());
         Swarm::start_link(settings, link.clone(), new_bot)
     };
@@ -86,7 +89,8 @@ fn play<G: Game<Action: Sync>>(
     let missed = server.ticks_missed()? - missed_before?;
     let seen = *sightings.lock().expect("nothing panics with it");
     let [full, rest] = swarms.each_ref().map(Swarm::total);
-    let (bots_busy, mut total) = ((full.busy_seconds + rest.busy_seconds) / full.seconds, full.clone());
+    let bots_busy = (full.busy_seconds + rest.busy_seconds) / full.seconds;
+    let mut total = full.clone();
     total.merge(&rest);
     swarms.into_iter().try_for_each(Swarm::finish)?;
     let (dropped, invalid) = (total.evictions, total.invalid);

@@ -79,7 +79,8 @@ impl<'a> Agents<'a> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut process = command.spawn().with_context(|| format!("cannot start {:?}", words[0]))?;
 
-        let (index, sender) = (self.agents.len(), self.sender.clone());
+        let index = self.agents.len();
+        let sender = self.sender.clone();
         let (stdout, mut stderr) = process.stdout.take().zip(process.stderr.take()).expect("both are piped");
         thread::spawn(move || listen(stdout, |heard| drop(sender.send((index, heard)))));
         let error_output = Some(thread::spawn(move || {

@@ -85,12 +85,14 @@ impl<'a> Live<'a> {
             return None;
         }
         let server = server.usage.pop_front()?;
-        let (mut second, mut busiest) = (Sample::default(), 0.0_f64);
+        let mut second = Sample::default();
+        let mut busiest = 0.0_f64;
         for feed in generators {
             second.merge(&feed.samples.pop_front()?);
             busiest = busiest.max(feed.usage.pop_front()?.busy_cores / feed.cores as f64);
         }
-        (second.ticks_due, second.busy_seconds) = (f64::from(self.id.clients * TICK_HZ), busiest);
+        second.ticks_due = f64::from(self.id.clients * TICK_HZ);
+        second.busy_seconds = busiest;
         let metered = Metered {
             server_cpu_seconds: server.busy_cores,
             server_resident_bytes: server.resident_bytes,

@@ -93,7 +93,8 @@ impl Readings {
         };
         let cpu_percent = |reported: &AgentReadings| 100.0 * usage(reported, |usage| usage.busy_cores).mean();
         let largest = |values: Vec<f64>| values.into_iter().fold(0.0, f64::max);
-        let (server, generators) = (&self.agents[0], &self.agents[1..]);
+        let server = &self.agents[0];
+        let generators = &self.agents[1..];
 
         // A client that never got in is owed its TICKs too.
         let tick_rate = per_second(total.ticks) / f64::from(clients);

@@ -42,7 +42,8 @@ pub fn finished_rounds(store: &Store, run: &mut Run) -> Result<Vec<RoundResult>>
 }
 
 fn differences(earlier: &Run, now: &Run) -> Result<Vec<String>> {
-    let (earlier, now) = (conditions(earlier)?, conditions(now)?);
+    let earlier = conditions(earlier)?;
+    let now = conditions(now)?;
     let changed = now.iter().filter_map(|(name, value)| {
         let before = earlier.get(name).filter(|before| *before != value)?;
         Some(format!("{name} was {before}, and is now {value}"))

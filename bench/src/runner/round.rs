@@ -36,7 +36,8 @@ pub fn measure(
     let mut agents = Agents::start(&placement.agent, &placement.prefixes()[..=generators], interrupted)?;
     let deadline = Instant::now() + START_PATIENCE;
 
-    let (address, cores) = (placement.server_address, sites.server.location.cores.clone());
+    let address = placement.server_address;
+    let cores = sites.server.location.cores.clone();
     let (command, export) = server_command(id, settings, sites)?;
     let is_built_in = settings.command_of(id.backend).is_none();
     let job = ServerJob { command, export, is_built_in, address, port: placement.port, cores };
@@ -67,7 +68,8 @@ pub fn measure(
         agents.reply(deadline, "the clients to join")?;
     }
 
-    let (after, seconds) = (Duration::from_millis(settings.warm_up_ms), settings.seconds_of(id));
+    let after = Duration::from_millis(settings.warm_up_ms);
+    let seconds = settings.seconds_of(id);
     (0..=generators).for_each(|agent| agents.order(agent, &Order::Measure { after, seconds }));
     let deadline = Instant::now() + after + Duration::from_secs(seconds.into()) + FINISH_PATIENCE;
     let in_use = || sites.all().take(1 + generators);

@@ -173,8 +173,10 @@ impl Server {
 
     pub fn bots(&self, clients: u32) -> Settings {
         let mut settings = Settings::new(self.address, clients);
-        (settings.sockets, settings.tick_hz) = (SocketMode::Shared, TICK_HZ);
-        (settings.first_source, settings.ping_interval) = (self.first_bot, ping_interval(clients));
+        settings.sockets = SocketMode::Shared;
+        settings.tick_hz = TICK_HZ;
+        settings.first_source = self.first_bot;
+        settings.ping_interval = ping_interval(clients);
         settings
     }
 

@@ -96,8 +96,10 @@ impl Round {
     }
 
     pub fn announce(&self, name: &str) {
-        let (server, bots) = (self.cpu_percent(), 100.0 * self.bots_busy_cores());
-        let (joined, sent) = (self.total.joined, self.total.packets_sent as f64 / self.total.seconds);
+        let server = self.cpu_percent();
+        let bots = 100.0 * self.bots_busy_cores();
+        let joined = self.total.joined;
+        let sent = self.total.packets_sent as f64 / self.total.seconds;
         say!(
             "{name}: {joined} joined and sent {sent:.0} packets/s; CPU of server {server:.0}%, of bots {bots:.0}%"
         );
@@ -248,7 +250,8 @@ mod tests {
     fn a_server_that_did_not_hold_everyone_is_not_shown_as_if_it_had() {
         let round = |joined| {
             let mut round = Round::default();
-            (round.total.clients, round.total.joined) = (10, joined);
+            round.total.clients = 10;
+            round.total.joined = joined;
             round
         };
         let rounds = [vec![round(10)], vec![round(10), round(9)], Vec::new()];

@@ -132,7 +132,8 @@ mod tests {
     #[ignore = "needs root, iproute2 and ethtool"]
     fn the_bots_end_is_polled_on_their_core_and_the_thread_goes_home_afterwards() {
         let namespace = || fs::read_link("/proc/thread-self/ns/net").unwrap();
-        let (home, core) = (namespace(), usable_cores().unwrap().pop().unwrap());
+        let home = namespace();
+        let core = usable_cores().unwrap().pop().unwrap();
         let veth = Veth::new(&[core]).unwrap();
         assert_ne!(namespace(), home);
 

@@ -54,7 +54,8 @@ pub fn measure(rig: &Rig, message_kib: u32, is_host_only: bool) -> Result<Findin
             pair.sender.send(BULK, &message)?;
             let busy = pair.time_small_messages(|pair, _| pair.bulk_arrival.is_some())?;
             let seconds = (pair.bulk_arrival.context("it has arrived")? - start).as_secs_f64();
-            let (most, median) = (busy.most - idle, busy.median - idle);
+            let most = busy.most - idle;
+            let median = busy.median - idle;
             most_added = most_added.max(most);
             lines.push(format!(
                 "{most:.0} ms at most, and {median:.0} at the median, at a round trip of {round_trip} ms; \
@@ -127,8 +128,10 @@ impl Pair {
 
     /// Sends them until `is_enough`, which is given their count, and waits for each. Gives their delays in ms.
     fn time_small_messages(&mut self, is_enough: impl Fn(&Self, usize) -> bool) -> Result<Spread> {
-        let (mut under_way, mut delays) = (VecDeque::new(), Vec::new());
-        let (mut next_send, deadline) = (Instant::now(), Instant::now() + 2 * PATIENCE);
+        let mut under_way = VecDeque::new();
+        let mut delays = Vec::new();
+        let mut next_send = Instant::now();
+        let deadline = Instant::now() + 2 * PATIENCE;
         loop {
             let now = Instant::now();
             ensure!(now < deadline, "a message did not arrive within {:?}", 2 * PATIENCE);

@@ -40,7 +40,8 @@ pub fn measure(rig: &Rig, members: u32, options: &Options) -> Result<Finding> {
         figures.push((RIVAL, "not measured; pass --colyseus \"$(bench/colyseus/install)\"".into()));
         false
     } else {
-        let (cpu, memory) = (ratio(|round| round.busy_cores), ratio(Round::megabytes));
+        let cpu = ratio(|round| round.busy_cores);
+        let memory = ratio(Round::megabytes);
         let ratios = format!(
             "CPU {}, memory {}\nCPU for a message that arrived {}",
             cpu.show(2, " ×"),

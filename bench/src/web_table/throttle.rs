@@ -25,7 +25,8 @@ impl Line {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let address = listener.local_addr()?;
         thread::spawn(move || {
-            let (near, far) = (listener.accept()?.0, TcpStream::connect(server)?);
+            let near = listener.accept()?.0;
+            let far = TcpStream::connect(server)?;
             self.carry(near.try_clone()?, far.try_clone()?)?;
             self.carry(far, near)
         });
@@ -36,7 +37,8 @@ impl Line {
         to.set_nodelay(true)?;
         let (queue, queued) = mpsc::channel::<(Instant, Vec<u8>)>();
         thread::spawn(move || {
-            let (mut buffer, mut free_at) = ([0; SEGMENT_LEN], Instant::now());
+            let mut buffer = [0; SEGMENT_LEN];
+            let mut free_at = Instant::now();
             while let Ok(len @ 1..) = from.read(&mut buffer) {
                 let time_on_line = Duration::from_secs(8 * (len + HEADERS_LEN) as u64) / self.bits_a_second;
                 free_at = free_at.max(Instant::now()) + time_on_line;

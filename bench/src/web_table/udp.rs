@@ -24,7 +24,9 @@ pub fn measure(rig: &Rig, players: u32, options: &Options) -> Result<[Finding; 2
         let swarm = bots::start(Protocol::Link, server.bots(players))?;
         Round::play_on(server, contender, players, swarm, WARM_UP)
     };
-    let (mut connected, mut held, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
+    let mut connected = Vec::new();
+    let mut held = Vec::new();
+    let mut dropped = Vec::new();
     let [off, idle, crowded] = take_turns(options.repetitions, |server| {
         Ok(Some(match server {
             0 => play(&mut rig.testbed.serve_with(Backend::LINK, seats, FLAGS)?, OFF)?,

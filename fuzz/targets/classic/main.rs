@@ -63,7 +63,8 @@ impl Target for Classic {
     type Op = Op;
 
     fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
-        let (mut server, mut crowds) = (Server::new(&setup), 0..MOST_CROWDS);
+        let mut server = Server::new(&setup);
+        let mut crowds = 0..MOST_CROWDS;
         for (op, bytes) in ops {
             match op {
                 Op::Datagram { from } => {
@@ -71,7 +72,8 @@ impl Target for Classic {
                     server.receive(address(from.into()), bytes);
                 }
                 Op::Identified { from } => {
-                    let (from, mut bytes) = (address(from.into()), bytes.to_vec());
+                    let from = address(from.into());
+                    let mut bytes = bytes.to_vec();
                     bytes.iter_mut().skip(1).take(1).for_each(|id| *id = server.witness.id_of(from).0);
                     server.receive(from, &bytes);
                 }

@@ -71,7 +71,8 @@ impl Server {
 
     /// `crowding` is how much of the outbox is taken before each poll.
     pub fn run(&mut self, time: Duration, most_turns: usize, crowding: u8) {
-        let (end, mut watch) = (self.now + time, SpinWatch::default());
+        let end = self.now + time;
+        let mut watch = SpinWatch::default();
         for _ in 0..most_turns {
             watch.turn(self.now);
             let mut next = end;

@@ -29,8 +29,14 @@ struct Seat {
 
 impl Witness {
     pub fn new(start: Instant, config: Config) -> Self {
-        let (seats, outrun) = Default::default();
-        Self { is_shutting_down: false, config, start, seats, outrun, rationed_bytes: 0 }
+        Self {
+            is_shutting_down: false,
+            config,
+            start,
+            seats: BTreeMap::new(),
+            outrun: BTreeSet::new(),
+            rationed_bytes: 0,
+        }
     }
 
     pub fn id_of(&self, address: SocketAddr) -> PlayerId {

@@ -69,8 +69,10 @@ impl Client {
 
     /// `neighbours` has the index and the id of each client in a room of the same name.
     pub fn send(&mut self, post: Post, neighbours: &[(usize, MemberId)], ledger: &mut Ledger) {
-        let (channel, delivery) = (post.channel, pick(&Delivery::ALL, post.delivery));
-        let (bytes, link) = (ledger.next_message(post.len as usize), &mut self.player.link);
+        let channel = post.channel;
+        let delivery = pick(&Delivery::ALL, post.delivery);
+        let bytes = ledger.next_message(post.len as usize);
+        let link = &mut self.player.link;
         let (outcome, owed_to) = match &mut self.player.game_client {
             GameClient::Relay(session) => {
                 let named = MemberId(post.to.unsigned_abs().into());

@@ -54,20 +54,20 @@ impl Ledger {
     }
 
     /// A reliable message that is still owed by and to clients that pass.
-    pub fn first_debt(
+    pub fn first_undelivered(
         &self,
-        can_pay: impl Fn(usize) -> bool,
+        can_send: impl Fn(usize) -> bool,
         is_here: impl Fn(usize) -> bool,
     ) -> Option<usize> {
         self.undelivered()
-            .find(|&(number, to)| can_pay(self.entries[number].sender) && is_here(to))
+            .find(|&(number, to)| can_send(self.entries[number].sender) && is_here(to))
             .map(|it| it.0)
     }
 
     fn undelivered(&self) -> impl Iterator<Item = (usize, usize)> {
         let reliable = self.entries.iter().enumerate().filter(|(_, entry)| entry.delivery.is_reliable());
         let owed = reliable.flat_map(|(number, entry)| entry.owed_to.iter().map(move |&to| (number, to)));
-        owed.filter(|debt| !self.delivered.contains(debt))
+        owed.filter(|missing| !self.delivered.contains(missing))
     }
 }
 

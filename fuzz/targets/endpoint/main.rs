@@ -44,7 +44,7 @@ enum Op {
     Pause {
         ms: u16,
     },
-    /// From now on this befalls those of a client's datagrams whose turn is a set bit.
+    /// From now on the fault strikes a client's datagrams in the repeating pattern of the bits of `turns`.
     Fault {
         client: u8,
         is_downward: bool,
@@ -80,7 +80,7 @@ impl Target for EndpointTarget {
                 Op::Wait { ms } => scene.wait(MS * ms.into()),
                 Op::Pause { ms } => scene.server.now += MS * ms.into(),
                 Op::Fault { client, is_downward, turns, fault } => {
-                    scene.network.afflict(usize::from(client) % MOST_CLIENTS, is_downward, turns, fault);
+                    scene.network.set_fault(usize::from(client) % MOST_CLIENTS, is_downward, turns, fault);
                 }
                 Op::Heal => scene.network.heal(),
                 Op::Replay { age, from } => {

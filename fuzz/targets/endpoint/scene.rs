@@ -36,7 +36,8 @@ pub struct Scene {
     /// Whether the server may have acknowledged messages from a member that it had already removed.
     has_expelled: bool,
     time_left: Duration,
-    sent: (usize, usize),
+    messages_sent: usize,
+    bytes_sent: usize,
     restarts: u64,
 }
 
@@ -45,18 +46,20 @@ fn token_key() -> TokenKey {
 }
 
 fn start(now: Instant, seed: u64, setup: &Setup, given: &Given) -> Server {
-    let (mut settings, mut limits) = (Settings::new(setup.game.offer(given.clone())), Limits::new(100));
+    let mut settings = Settings::new(setup.game.offer(given.clone()));
+    let mut limits = Limits::new(100);
     settings.token_key = setup.needs_tokens.then(token_key);
     if setup.has_tight_caps {
         limits = Limits { max_clients: 3, shard_memory: 200_000, newcomers: 2, ..limits };
-        (settings.timeout, settings.connections_per_address) = (SECOND, NonZeroU32::new(2));
+        settings.timeout = SECOND;
+        settings.connections_per_address = NonZeroU32::new(2);
     }
     Server::new(now, seed, settings, limits)
 }
 
 impl Scene {
     pub fn new(setup: Setup) -> Self {
-        let (clients, ledger, given, sent) = Default::default();
+        let given = Given::default();
         Self {
             server: start(Instant::now(), 0, &setup, &given),
             network: Network::new(MS / 10 + MS * setup.delay_ms.into()),
@@ -64,15 +67,18 @@ impl Scene {
             has_expelled: setup.needs_tokens || setup.has_tight_caps,
             restarts: 0,
             setup,
-            clients,
-            ledger,
+            clients: Vec::new(),
+            ledger: Ledger::default(),
             given,
-            sent,
+            messages_sent: 0,
+            bytes_sent: 0,
         }
     }
 
     pub fn connect(&mut self, intent: u8, room: u8, id: u8, player: u8) {
-        let (index, game, room) = (self.clients.len(), self.setup.game, pick(&["a", "A", "b", "c"], room));
+        let index = self.clients.len();
+        let game = self.setup.game;
+        let room = pick(&["a", "A", "b", "c"], room);
         let list = |game: &str, version: &str, _: &str| Join::list(game, version, 0);
         let join =
             pick(&[Join::or_create, Join::existing, Join::create, list], intent)(game.name(), VERSION, room);
@@ -112,9 +118,11 @@ impl Scene {
     }
 
     fn send(&mut self, index: usize, post: Post) {
-        let sent = (self.sent.0 + 1, self.sent.1 + post.len as usize);
-        if self.carries_messages() && sent.0 <= MOST_MESSAGES && sent.1 <= MOST_BYTES {
-            self.sent = sent;
+        let messages_sent = self.messages_sent + 1;
+        let bytes_sent = self.bytes_sent + post.len as usize;
+        if self.carries_messages() && messages_sent <= MOST_MESSAGES && bytes_sent <= MOST_BYTES {
+            self.messages_sent = messages_sent;
+            self.bytes_sent = bytes_sent;
             let room = self.clients[index].player.link.room();
             let neighbours =
                 self.clients.iter().filter(|other| other.player.link.room() == room && other.is_open());
@@ -134,8 +142,8 @@ impl Scene {
             self.send_down();
         }
         self.restarts += 1;
-        (self.server, self.has_expelled) =
-            (start(self.server.now, self.restarts, &self.setup, &self.given), true);
+        self.server = start(self.server.now, self.restarts, &self.setup, &self.given);
+        self.has_expelled = true;
     }
 
     pub fn wait(&mut self, time: Duration) {
@@ -148,14 +156,14 @@ impl Scene {
     pub fn finish(mut self) {
         self.network.heal();
         self.clients.iter_mut().for_each(|client| client.is_dozing = false);
-        let debt = |scene: &Self| {
+        let missing = |scene: &Self| {
             let is_here = |index: usize| scene.clients[index].is_open();
             let has_left =
                 |index: usize| scene.clients[index].has_left_in_good_order() && !scene.has_expelled;
-            scene.ledger.first_debt(|sender| is_here(sender) || has_left(sender), is_here)
+            scene.ledger.first_undelivered(|sender| is_here(sender) || has_left(sender), is_here)
         };
-        self.run_until(PATIENCE, |scene| debt(scene).is_none());
-        assert_eq!(debt(&self), None, "this reliable message never came");
+        self.run_until(PATIENCE, |scene| missing(scene).is_none());
+        assert_eq!(missing(&self), None, "this reliable message never came");
         for client in self.clients {
             let is_given = |start| self.given.lock().unwrap().contains(start);
             assert!(!client.is_open() || client.acknowledged().all(is_given), "a receipt lied");
@@ -165,7 +173,8 @@ impl Scene {
     }
 
     fn run_until(&mut self, time: Duration, is_done: impl Fn(&Self) -> bool) {
-        let (end, mut watch) = (self.server.now + time, SpinWatch::default());
+        let end = self.server.now + time;
+        let mut watch = SpinWatch::default();
         while !is_done(self) {
             watch.turn(self.server.now);
             self.do_what_is_due();
@@ -179,7 +188,8 @@ impl Scene {
     }
 
     fn do_what_is_due(&mut self) {
-        let (now, carries_messages) = (self.server.now, self.carries_messages());
+        let now = self.server.now;
+        let carries_messages = self.carries_messages();
         self.server.listeners.extend(self.clients.iter().map(|client| client.address));
         while let Some(Datagram { address, is_downward, bytes }) = self.network.receive(now) {
             let here = self.clients.iter_mut().filter(|client| client.address == address);

@@ -23,7 +23,8 @@ pub struct AtClient {
 impl AtClient {
     pub fn new(setup: &Setup) -> Self {
         // A world's messages have a target of their own.
-        let (now, game) = (Instant::now(), if setup.game.is_world() { Game::Echo } else { setup.game });
+        let now = Instant::now();
+        let game = if setup.game.is_world() { Game::Echo } else { setup.game };
         let mut player = Player::new(now, game, Join::or_create(game.name(), VERSION, "r"), 1);
         player.trusts_server = false;
         let forger = Peer::serve(now, &mut player, terms(setup.can_reconnect, setup.rate));
@@ -85,8 +86,9 @@ impl Reader for AtClient {
     }
 
     fn send(&mut self, channel: u8, delivery: u8, len: u16) {
-        let (delivery, bytes, link) =
-            (pick(&Delivery::ALL, delivery), vec![0; len.into()], &mut self.player.link);
+        let delivery = pick(&Delivery::ALL, delivery);
+        let bytes = vec![0; len.into()];
+        let link = &mut self.player.link;
         match delivery.is_reliable() {
             true => _ = link.send(channel, delivery, &bytes),
             false => self.awaited.extend(link.send_with_receipt(channel, delivery, &bytes)),

@@ -113,7 +113,8 @@ fn drive<'a>(mut reader: impl Reader, mut time_left: Duration, ops: impl Iterato
             Op::Move => reader.shift(),
             Op::Honest { channel, delivery, len } => reader.send(channel, delivery, len),
         }
-        let (grown, allowed) = (heap::in_use().saturating_sub(heap_before), reader.allowance());
+        let grown = heap::in_use().saturating_sub(heap_before);
+        let allowed = reader.allowance();
         assert!(grown <= allowed, "the heap has grown by {grown} bytes, and may by {allowed}");
         if datagrams >= MOST_DATAGRAMS {
             break;

@@ -38,12 +38,11 @@ pub fn all() -> Vec<Script> {
         ]
         .map(gap),
     );
-    let (joined, from, left) =
-        (b"\0\0\0\0\x01\x05\0\0\0ada", b"\x05\0\0\0hello", b"\0\0\0\0\x02\x05\0\0\0\0");
-    let (lister, rooms) = (
-        Setup { is_at_client: true, game: Game::Echo, rate: 1, can_reconnect: false },
-        b"\x04\x01\0\x01r\x02\0\0\0\x04open",
-    );
+    let joined = b"\0\0\0\0\x01\x05\0\0\0ada";
+    let from = b"\x05\0\0\0hello";
+    let left = b"\0\0\0\0\x02\x05\0\0\0\0";
+    let lister = Setup { is_at_client: true, game: Game::Echo, rate: 1, can_reconnect: false };
+    let rooms = b"\x04\x01\0\x01r\x02\0\0\0\x04open";
     seeds.extend([
         tell(at_client(Game::Relay, None), 254, &[from, joined, from, left]),
         tell(Script::new(lister), CONTROL_CHANNEL, &[rooms]),
@@ -56,7 +55,8 @@ pub fn all() -> Vec<Script> {
 
 /// A client that has been welcomed. With `is_return`, its seat is held.
 fn at_client(game: Game, is_return: Option<bool>) -> Script {
-    let (ticks, hold) = (Ticks { origin: Duration::from_millis(3), hertz: 20 }, Duration::from_secs(9));
+    let ticks = Ticks { origin: Duration::from_millis(3), hertz: 20 };
+    let hold = Duration::from_secs(9);
     let seat = is_return.map(|is_return| SeatTerms { secret: [1; _], is_return, hold });
     let welcome =
         Control::Welcome { member: MemberId(2), room: "r".into(), clock: Duration::ZERO, ticks, seat };
@@ -82,7 +82,9 @@ fn gap(script: Script) -> Script {
 
 /// The first forger keeps a state and hands over to the second, and both say that they are ready.
 fn hand_over(script: Script) -> Script {
-    let (state, to_second, to_any) = (b"\0\0\0\x80\x07score", b"\0\0\0\x80\x08\x02\0\0\0", b"\0\0\0\x80\x08");
+    let state = b"\0\0\0\x80\x07score";
+    let to_second = b"\0\0\0\x80\x08\x02\0\0\0";
+    let to_any = b"\0\0\0\x80\x08";
     let ready = |script| {
         let answers = [0, 1, 2, 3].map(|request| [0, 0, 0, 0x80, 9, request, 0, 0, 0]);
         tell(script, 254, &answers.each_ref().map(|answer| &answer[..])).then(Op::Wait { ms: 20 })
@@ -146,9 +148,12 @@ fn messages(script: Script, game: Game) -> Script {
     let acts = match game {
         Game::Echo | Game::PatientEcho => return tell(script, 0, &[b"hello"]),
         Game::Relay | Game::CappedRelay => {
-            let (to_all, to_one, except) = (b"\0\0\0\0a", b"\x03\0\0\0b", b"\x02\0\0\x80c");
-            let (lock, kick, list) =
-                (b"\0\0\0\x80\x01\x01", b"\0\0\0\x80\x02\x02\0\0\0out", b"\0\0\0\x80\x03open");
+            let to_all = b"\0\0\0\0a";
+            let to_one = b"\x03\0\0\0b";
+            let except = b"\x02\0\0\x80c";
+            let lock = b"\0\0\0\x80\x01\x01";
+            let kick = b"\0\0\0\x80\x02\x02\0\0\0out";
+            let list = b"\0\0\0\x80\x03open";
             return tell(script, 254, &[to_all, to_one, except, lock, list, kick]).then(Op::Wait { ms: 20 });
         }
         Game::Positions => {
@@ -169,7 +174,11 @@ fn messages(script: Script, game: Game) -> Script {
 
 /// The first player presses every key in step 7. The bits are as `docs/worlds-protocol.md` sets them out, lowest first.
 fn acts(keys: usize, axes: usize) -> Vec<u8> {
-    let (first, count, step, object, lag) = ("1", "010", "00110011", "010", "1");
+    let first = "1";
+    let count = "010";
+    let step = "00110011";
+    let object = "010";
+    let lag = "1";
     let bits = [first, count, step, object, &"1".repeat(keys), &"101010100".repeat(axes), lag].concat();
     let byte = |bits: &[u8]| bits.iter().rfold(0, |byte, &bit| byte << 1 | u8::from(bit == b'1'));
     bits.as_bytes().chunks(8).map(byte).collect()

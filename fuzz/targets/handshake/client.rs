@@ -51,7 +51,8 @@ impl Client {
         };
         let join = Join::or_create(Game::Relay.name(), VERSION, "lobby").trust_any_key();
         let join = pin.into_iter().fold(join.token(&Signing::Genuine.token(seeds::TOKEN)), Join::pin);
-        let (mut player, address) = (Player::new(server.now, Game::Relay, join, 1), address(300));
+        let mut player = Player::new(server.now, Game::Relay, join, 1);
+        let address = address(300);
         player.trusts_server = false;
         server.listeners.insert(address);
         // The id is the first thing that a client draws.

@@ -82,7 +82,8 @@ impl Target for Handshake {
 
     fn run<'a>(setup: Setup, ops: impl Iterator<Item = Record<'a, Op>>) {
         let mut server = start(&setup);
-        let (mut client, mut last_hello) = (Client::new(&mut server, &setup), Vec::new());
+        let mut client = Client::new(&mut server, &setup);
+        let mut last_hello = Vec::new();
         for (op, bytes) in ops {
             let payload = &bytes[..bytes.len().min(LONGEST_PAYLOAD)];
             match op {
@@ -140,12 +141,13 @@ impl Target for Handshake {
 }
 
 fn start(setup: &Setup) -> Server {
-    let (mut settings, mut limits) = (Settings::new(Game::Relay.offer(<_>::default())), Limits::new(100));
+    let mut settings = Settings::new(Game::Relay.offer(<_>::default()));
+    let mut limits = Limits::new(100);
     settings.token_key = setup.needs_tokens.then(|| tokens::SECRET.parse().unwrap());
     if setup.has_tight_caps {
         (limits.max_clients, limits.newcomers) = (3, 2);
-        (settings.connections_per_address, settings.new_rooms_per_address) =
-            (NonZeroU32::new(2), NonZeroU32::new(1));
+        settings.connections_per_address = NonZeroU32::new(2);
+        settings.new_rooms_per_address = NonZeroU32::new(1);
     }
     Server::new(Instant::now(), 0, settings, limits)
 }

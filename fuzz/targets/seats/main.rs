@@ -107,7 +107,7 @@ enum Op {
     Blink {
         ms: u8,
     },
-    /// From now on this befalls those of a process's datagrams whose turn is a set bit.
+    /// From now on the fault strikes a process's datagrams in the repeating pattern of the bits of `turns`.
     Fault {
         process: u8,
         is_downward: bool,
@@ -141,11 +141,11 @@ impl Target for Seats {
                 Op::Wait { tenths } => scene.wait(100 * MS * tenths.into()),
                 Op::Blink { ms } => scene.wait(MS * ms.into()),
                 Op::Fault { process, is_downward, turns, fault } => {
-                    scene.afflict(process, is_downward, turns, fault);
+                    scene.set_fault(process, is_downward, turns, fault);
                 }
                 Op::Cut { process } => {
-                    scene.afflict(process, false, u16::MAX, Fault::Drop);
-                    scene.afflict(process, true, u16::MAX, Fault::Drop);
+                    scene.set_fault(process, false, u16::MAX, Fault::Drop);
+                    scene.set_fault(process, true, u16::MAX, Fault::Drop);
                 }
                 Op::Heal => scene.network.heal(),
                 Op::Replay { age } => scene.network.replay(scene.server.now, age.into(), None),

@@ -55,7 +55,8 @@ impl Scene {
             Kind::YardByActions => add_game(Games::new(), || Yard::new(Mode::Actions)).unwrap(),
         };
         let mut settings = Settings::new(games);
-        (settings.timeout, settings.max_hold) = (TIMEOUT, MAX_HOLD);
+        settings.timeout = TIMEOUT;
+        settings.max_hold = MAX_HOLD;
         settings.token_key = setup.needs_tokens.then(token_key);
         let limits = match setup.has_tight_caps {
             true => Limits { shard_memory: 1_000_000, ..Limits::new(3) },
@@ -88,12 +89,14 @@ impl Scene {
             |process: &&Process| matches!(process.player.link.close_reason(), Some(Reason::Kicked(_)));
         let void = self.processes.iter().filter(is_kicked).filter_map(|it| it.player.link.ticket().cloned());
         self.shown.push((ticket.clone(), void.collect()));
-        let (index, join) = (self.processes.len(), self.join(start, ticket));
+        let index = self.processes.len();
+        let join = self.join(start, ticket);
         self.processes.push(Process::new(self.server.now, index, self.setup.kind, start, join));
     }
 
     fn join(&self, start: Start, ticket: Option<Ticket>) -> Join {
-        let (room, terms) = (pick(&["a", "b", "c"], start.room), start.terms);
+        let room = pick(&["a", "b", "c"], start.room);
+        let terms = start.terms;
         let mut options = Options::new().hold(terms.hold()).public("open");
         options = terms.patience().into_iter().fold(options, Options::migrate_host);
         options = if terms.is_host_only { options.host_only() } else { options };
@@ -128,10 +131,10 @@ impl Scene {
         }
     }
 
-    pub fn afflict(&mut self, process: u8, is_downward: bool, turns: u16, fault: Fault) {
+    pub fn set_fault(&mut self, process: u8, is_downward: bool, turns: u16, fault: Fault) {
         if let Some(index) = self.index(process) {
             self.processes[index].is_troubled = true;
-            self.network.afflict(index, is_downward, turns, fault);
+            self.network.set_fault(index, is_downward, turns, fault);
         }
     }
 
@@ -177,7 +180,8 @@ impl Scene {
     }
 
     fn run_until(&mut self, time: Duration, is_done: impl Fn(&Self) -> bool) {
-        let (end, mut watch) = (self.server.now + time, SpinWatch::default());
+        let end = self.server.now + time;
+        let mut watch = SpinWatch::default();
         let is_world = self.setup.kind.is_world();
         while !is_done(self) {
             watch.turn(self.server.now);

@@ -37,8 +37,11 @@ pub struct Yard {
 impl Yard {
     pub fn new(mode: Mode) -> Self {
         let mut settings = Settings::default();
-        (settings.mode, settings.step_hz, settings.tick_hz) = (mode, STEP_HZ, STEP_HZ / 2);
-        (settings.max_rooms, settings.max_players) = (Some(2), Some(3));
+        settings.mode = mode;
+        settings.step_hz = STEP_HZ;
+        settings.tick_hz = STEP_HZ / 2;
+        settings.max_rooms = Some(2);
+        settings.max_players = Some(3);
         Self { settings, ..Self::default() }
     }
 }

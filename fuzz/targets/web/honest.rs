@@ -40,7 +40,8 @@ impl Honest {
     }
 
     pub fn poll(&mut self, port: &mut Port) {
-        let (now, mut buffer) = (port.server.now, [0; MAX_DATAGRAM]);
+        let now = port.server.now;
+        let mut buffer = [0; MAX_DATAGRAM];
         if let Some(socket) = self.socket.map(|id| &mut port.sockets[id]) {
             socket.received.drain(..).for_each(|packet| self.client.handle(now, &packet));
             if socket.is_closed {

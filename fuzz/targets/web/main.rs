@@ -98,7 +98,8 @@ impl Forger {
     }
 
     fn say_hello(&mut self, port: &mut Port, client: u8, enter: &[u8]) {
-        let (client, timeout) = (ConnectionId([client; 5]), Duration::ZERO);
+        let client = ConnectionId([client; 5]);
+        let timeout = Duration::ZERO;
         self.greet(port, &WebPacket::Hello { client, timeout, enter }.encode());
     }
 
@@ -116,8 +117,8 @@ impl Target for Web {
         let server =
             Server::new(Instant::now(), 1, Settings::new(game.offer(Default::default())), Limits::new(1000));
         let mut port = Port { server, sockets: Vec::new() };
-        let (mut forger, mut honest) =
-            (Forger { socket: port.open(), ..Forger::default() }, Honest::new(&port));
+        let mut forger = Forger { socket: port.open(), ..Forger::default() };
+        let mut honest = Honest::new(&port);
         let pass = |strides: u32, port: &mut Port, honest: &mut Honest| {
             for _ in 0..strides {
                 port.server.now += STRIDE;
@@ -152,7 +153,8 @@ impl Target for Web {
                 }
                 Op::Data { skipped, missed, delay } => {
                     forger.number += u32::from(skipped.wrapping_add(1));
-                    let (newest, delay) = (forger.all_but(missed), Some(MS * delay.into()));
+                    let newest = forger.all_but(missed);
+                    let delay = Some(MS * delay.into());
                     let header = WebHeader { number: forger.number, newest, delay };
                     port.send(forger.socket, &WebPacket::Data { header, frames: bytes }.encode());
                 }

@@ -28,7 +28,8 @@ impl Port {
     }
 
     pub fn send(&mut self, id: usize, packet: &[u8]) {
-        let (socket, server) = (&mut self.sockets[id], &mut self.server);
+        let socket = &mut self.sockets[id];
+        let server = &mut self.server;
         match socket.shard {
             _ if socket.is_broken || socket.is_closed => {}
             Some(shard) => server.tell_of_socket((shard, id), SocketEvent::Packet, packet),

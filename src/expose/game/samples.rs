@@ -112,7 +112,8 @@ impl Family {
                 line("", labels, value);
                 continue;
             }
-            let (comma, mut total) = (if labels.is_empty() { "" } else { "," }, 0.0);
+            let comma = if labels.is_empty() { "" } else { "," };
+            let mut total = 0.0;
             for (bound, count) in self.bounds.iter().map(f64::to_string).chain(["+Inf".into()]).zip(counts) {
                 total += count;
                 line("_bucket", &format!("{labels}{comma}le=\"{bound}\""), total);

@@ -41,7 +41,8 @@ impl Response {
             Status::RequestTooLarge => "431 Request Header Fields Too Large",
             Status::Unavailable => "503 Service Unavailable",
         };
-        let (len, body) = (self.body.len(), if with_body { &self.body[..] } else { "" });
+        let len = self.body.len();
+        let body = if with_body { &self.body[..] } else { "" };
         let headers = "Content-Type: text/plain; version=0.0.4; charset=utf-8\r\nConnection: close";
         format!("HTTP/1.1 {status}\r\n{headers}\r\nContent-Length: {len}\r\n\r\n{body}").into_bytes()
     }

@@ -48,7 +48,8 @@ impl HttpServer {
 
     /// Takes what [`listen`](Self::listen) gave, in this process or another.
     pub fn new(listener: TcpListener) -> io::Result<Self> {
-        let (mut listener, poll) = (mio::net::TcpListener::from_std(listener), Poll::new()?);
+        let mut listener = mio::net::TcpListener::from_std(listener);
+        let poll = Poll::new()?;
         poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
         Ok(Self {
             listener,
@@ -75,7 +76,8 @@ impl HttpServer {
         next_check: impl Fn() -> Option<Duration>,
         mut route: impl FnMut(&str) -> Response,
     ) -> io::Result<()> {
-        let (mut events, mut has_callers) = (Events::with_capacity(MAX_CONNECTIONS), false);
+        let mut events = Events::with_capacity(MAX_CONNECTIONS);
+        let mut has_callers = false;
         while let Some(longest_sleep) = next_check() {
             let is_in_haste = has_callers && (self.is_accepting)();
             let timeout = if is_in_haste { Duration::from_millis(1) } else { longest_sleep };

@@ -111,7 +111,8 @@ impl Bot {
         }
         let Some(seat) = &mut self.seat else { return self.join(now, JOIN_RETRY) };
         self.walker.tick();
-        let (position, goal) = (self.walker.position(), self.walker.goal());
+        let position = self.walker.position();
+        let goal = self.walker.goal();
         seat.sent.add((position, goal), now);
         seat.unshown += 1;
         let stamp_ms = (now - self.started).as_millis() as u32;

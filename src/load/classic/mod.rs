@@ -36,14 +36,15 @@ impl<T: Transport> ClassicBots<T> {
     ) -> Self {
         let start = Instant::now();
         let bots = bots.enumerate().map(|(index, bot)| {
-            let (player, wave) = (settings.first_player.wrapping_add(bot), index as u32 % JOIN_WAVES);
+            let player = settings.first_player.wrapping_add(bot);
+            let wave = index as u32 % JOIN_WAVES;
             (Bot::new(start + wave * JOIN_WAVE_GAP, Walker::new(settings.seed, player)), transport(player))
         });
-        let (bots, now, tick) = (bots.collect::<Vec<_>>(), Instant::now(), settings.tick());
-        let (turns, pings) = (
-            RoundRobin::new(now, tick, bots.len()),
-            RoundRobin::new(now, settings.ping_interval, bots.len()),
-        );
+        let bots = bots.collect::<Vec<_>>();
+        let now = Instant::now();
+        let tick = settings.tick();
+        let turns = RoundRobin::new(now, tick, bots.len());
+        let pings = RoundRobin::new(now, settings.ping_interval, bots.len());
         Self { bots, swarm_state, tick, turns, pings }
     }
 

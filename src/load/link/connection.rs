@@ -68,7 +68,8 @@ impl<B: Bot> Connection<B> {
     }
 
     fn call(&mut self, now: Instant, sample: &mut Sample, hook: fn(&mut B, &mut Context)) {
-        let (client, next_turn) = (&mut self.client, &mut self.next_turn);
+        let client = &mut self.client;
+        let next_turn = &mut self.next_turn;
         hook(&mut self.bot, &mut Context { now, client, sample, next_turn });
     }
 

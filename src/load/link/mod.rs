@@ -84,7 +84,8 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
         swarm_state: Arc<SwarmState>,
         new_bot: Arc<F>,
     ) -> Self {
-        let (start, join_gap) = (Instant::now(), link.join_gap * settings.thread_count());
+        let start = Instant::now();
+        let join_gap = link.join_gap * settings.thread_count();
         let player = |bot| Player {
             number: settings.first_player.wrapping_add(bot),
             connection: None,
@@ -213,7 +214,8 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
 
     fn end_connection(&mut self, now: Instant, index: usize, sample: &mut Sample) {
         let player = &mut self.players[index];
-        let (connection, was_seated) = (player.connection.take(), std::mem::take(&mut player.is_seated));
+        let connection = player.connection.take();
+        let was_seated = std::mem::take(&mut player.is_seated);
         self.joining -= usize::from(!was_seated);
         // Once the run is over, a room may close because another thread's bots have left it.
         if let Some(reason) = connection.as_ref().and_then(|connection| connection.client.close_reason())

@@ -93,8 +93,8 @@ impl<G: Game> Bot for WorldBot<G> {
         while let Some(event) = context.client().next_event() {
             self.replica.handle(context.client(), event);
         }
-        let (after, objects) =
-            (self.replica.stats(), self.replica.world().map_or(0, |it| it.objects().len()));
+        let after = self.replica.stats();
+        let objects = self.replica.world().map_or(0, |it| it.objects().len());
         (before.ticks..after.ticks).for_each(|_| context.count_update(objects));
         (before.resyncs..after.resyncs).for_each(|_| context.count_invalid());
         while let Some(notice) = self.replica.next_notice() {

@@ -81,7 +81,8 @@ fn bounds() -> impl Iterator<Item = Duration> {
 
 impl Buckets for Latencies {
     fn cumulative(&self) -> impl Iterator<Item = (Option<Duration>, u64)> {
-        let (mut recorded, mut total) = (self.recorded().peekable(), 0);
+        let mut recorded = self.recorded().peekable();
+        let mut total = 0;
         let bounded = bounds().map(move |bound| {
             while let Some((_, count)) = recorded.next_if(|&(delay, _)| delay <= bound) {
                 total += count;

@@ -38,7 +38,8 @@ fn counters_add_up_and_gauges_are_the_latest_for_each_back_end_apart() {
         busy_seconds: 0.125,
         ..Sample::default()
     };
-    let (dropping, idle) = (Sample { socket_drops: 7, ..second.clone() }, Sample::default());
+    let dropping = Sample { socket_drops: 7, ..second.clone() };
+    let idle = Sample::default();
     let page = page_of(&[
         ("a", &second, Some(METERED)),
         ("b", &second, Some(Metered { is_generator_full: true, ..METERED })),

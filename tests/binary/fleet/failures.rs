@@ -24,7 +24,8 @@ fn a_server_that_advertises_a_dead_address_is_named_to_the_player_and_the_operat
     let fleet = Fleet::new("wrong address");
     let nobody = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     let address = nobody.local_addr().unwrap().to_string();
-    let (mut door, hidden) = (fleet.start(&[]), fleet.start(&[&format!("--advertise={address}")]));
+    let mut door = fleet.start(&[]);
+    let hidden = fleet.start(&[&format!("--advertise={address}")]);
     let _host = fleet.attempt(&hidden, hosting("attic")).unwrap();
     wait_until("it is listed", || fleet.names(&door) == ["attic"]);
     let hasty =
@@ -43,7 +44,8 @@ fn a_server_that_advertises_a_dead_address_is_named_to_the_player_and_the_operat
 #[ignore = "needs Valkey"]
 fn a_server_that_is_cut_off_plays_on_and_yields_a_name_that_was_claimed_meanwhile() {
     let fleet = Fleet::new("cut off");
-    let (island, mainland) = (fleet.start_as("island", &[]), fleet.start(&[]));
+    let island = fleet.start_as("island", &[]);
+    let mainland = fleet.start(&[]);
     let [mut host, _other_host] =
         ["attic", "cellar"].map(|room| fleet.attempt(&island, hosting(room)).unwrap());
     fleet.cut_off("island", &island);
@@ -81,7 +83,8 @@ fn a_server_that_is_cut_off_plays_on_and_yields_a_name_that_was_claimed_meanwhil
 #[ignore = "needs Valkey"]
 fn a_directory_that_restarts_empty_fills_again_before_it_grants_a_name() {
     let mut fleet = Fleet::new("restart");
-    let (slow, quick) = (fleet.start_as("slow", &[]), fleet.start(&[]));
+    let slow = fleet.start_as("slow", &[]);
+    let quick = fleet.start(&[]);
     let mut host = fleet.attempt(&slow, hosting("attic")).unwrap();
     let failures = quick.metric("nodestrike_directory_failures_total");
     fleet.kill_valkey();

@@ -31,8 +31,10 @@ fn pages_have_exactly_the_rooms_that_pass_as_rooms_fill_and_change_and_closed_ro
             let (occupancy, properties) = room(number, round);
             server.set_room(number, &name(number), occupancy, &properties);
             let mut listing = link::Listing::default();
-            (listing.name, listing.players) = (name(number), occupancy.players);
-            (listing.size, listing.properties) = (Some(4), properties);
+            listing.name = name(number);
+            listing.players = occupancy.players;
+            listing.size = Some(4);
+            listing.properties = properties;
             rooms.push(listing);
         }
         let last = &rooms[ROOMS - 1];

@@ -54,7 +54,8 @@ fn a_name_a_code_and_a_ticket_lead_to_their_room_through_any_server_for_one_more
     let servers = [(); 2].map(|()| fleet.start(&[]));
     for name in ["École", ""] {
         let mut host = fleet.attempt(&servers[0], hosting(name)).unwrap();
-        let (room, before) = (host.client.room().unwrap().to_lowercase(), handshakes(&servers));
+        let room = host.client.room().unwrap().to_lowercase();
+        let before = handshakes(&servers);
         let mut guest = fleet.attempt(&servers[1], joining(&room)).unwrap();
         assert_eq!(handshakes(&servers) - before, 2.0);
         guest.tell(&mut host, b"hello");
@@ -187,7 +188,8 @@ fn a_token_passes_before_anyone_is_sent_on_and_holds_one_seat_in_the_fleet() {
 fn new_rooms_go_to_a_server_that_serves_the_game_has_room_and_is_not_draining() {
     let fleet = Fleet::new("placement");
     let small = fleet.start(&["--max-clients=2", "--drain=60s"]);
-    let (other_game, large) = (fleet.start(&["--games=nodes"]), fleet.start(&["--drain=60s"]));
+    let other_game = fleet.start(&["--games=nodes"]);
+    let large = fleet.start(&["--drain=60s"]);
     let mut hosts = vec![fleet.attempt(&small, hosting("first")).unwrap()];
     let load = || fleet.valkey(&["zrange", "nodestrike:1:loads:relay", "-1", "-1", "withscores"]);
     wait_until("it reports its load", || load().ends_with("0.5"));
@@ -201,7 +203,8 @@ fn new_rooms_go_to_a_server_that_serves_the_game_has_room_and_is_not_draining() 
     hosts.push(fleet.attempt(&large, hosting("fourth")).unwrap());
     assert_eq!([&small, &large].map(members), [2.0, 4.0]);
     wait_until("it says that it is full", || fleet.valkey(&["scard", "nodestrike:1:full"]) == "1");
-    let (spare, before) = (fleet.start(&[]), small.metric("nodestrike_link_handshakes_total"));
+    let spare = fleet.start(&[]);
+    let before = small.metric("nodestrike_link_handshakes_total");
     hosts.push(fleet.attempt(&spare, Join::quick_play(relay::NAME, GAME)).unwrap());
     assert_eq!(small.metric("nodestrike_link_handshakes_total"), before);
     spare.process.signal(nix::sys::signal::Signal::SIGTERM);
@@ -213,8 +216,9 @@ fn new_rooms_go_to_a_server_that_serves_the_game_has_room_and_is_not_draining() 
 fn answer_without_moving(server: &Server, join: Join) -> link::Event {
     let socket = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
     socket.connect(server.address).and(socket.set_nonblocking(true)).unwrap();
-    let (mut client, mut buffer, mut event) =
-        (ClientEnd::new(Instant::now(), join).unwrap(), [0; MAX_DATAGRAM], None);
+    let mut client = ClientEnd::new(Instant::now(), join).unwrap();
+    let mut buffer = [0; MAX_DATAGRAM];
+    let mut event = None;
     wait_until("it is answered", || {
         while let Ok(len) = socket.recv(&mut buffer) {
             client.handle(Instant::now(), &buffer[..len]);

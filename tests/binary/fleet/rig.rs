@@ -70,8 +70,8 @@ impl Fleet {
     }
 
     pub fn command(&self, flags: &[&str]) -> Command {
-        let (directory, key) =
-            (format!("--directory=127.0.0.1:{}", self.port), self.folder.flag("--key-file", "server.key"));
+        let directory = format!("--directory=127.0.0.1:{}", self.port);
+        let key = self.folder.flag("--key-file", "server.key");
         Setup::ANY.command(
             &[&[&*directory, &key, "--advertise=127.0.0.1", "--cores=none", "--link-timeout=10m"], flags]
                 .concat(),

@@ -17,8 +17,8 @@ fn assert_refused(command: &mut Command, cause: &str) {
 fn flags_that_cannot_make_a_fleet_are_refused_by_name() {
     let folder = Folder::new("fleet flags");
     folder.print(&["keygen", "server.key"]);
-    let (key, nobody) =
-        (folder.flag("--key-file", "server.key"), format!("--directory=:s3cret@127.0.0.1:{}", free_port()));
+    let key = folder.flag("--key-file", "server.key");
+    let nobody = format!("--directory=:s3cret@127.0.0.1:{}", free_port());
     for (flags, cause) in [
         (vec![&*nobody, &key], "needs --advertise"),
         (vec!["--advertise=eu1", &key], "needs --directory"),
@@ -76,7 +76,8 @@ fn a_fleet_that_requires_tokens_takes_only_a_server_that_accepts_the_same_and_te
 #[test]
 #[ignore = "needs Valkey and OpenSSL"]
 fn a_directory_can_ask_for_a_password_and_speak_tls() {
-    let (folder, port) = (Folder::new("tls"), free_port().to_string());
+    let folder = Folder::new("tls");
+    let port = free_port().to_string();
     for name in ["tls", "other"] {
         let request = format!(
             "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN={name} -keyout {name}.key \

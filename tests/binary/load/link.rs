@@ -86,8 +86,8 @@ fn bots_bring_tokens_to_a_pinned_server_and_a_refusal_gives_its_reason() {
     let path = format!("{}/load token {}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
     std::fs::write(&path, TokenKey::generate().to_file_text()).unwrap();
     let tokens = format!("--token-key-file={path}");
-    let (server, mute) =
-        (Setup::ANY.start(&[&tokens, "--games=positions"]), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let server = Setup::ANY.start(&[&tokens, "--games=positions"]);
+    let mute = UdpSocket::bind("127.0.0.1:0").unwrap();
     let pin = format!("--server-key={}", server.field("key").as_str().unwrap());
     let wrong_pin = format!("--server-key={}", SecretKey::generate().public());
     assert_eq!(report(&load(server.address, &["-c3", &pin, &tokens]))["joined"], 3);
@@ -174,10 +174,13 @@ impl Bot for Counter {
 #[test]
 fn a_developers_bot_fills_the_report_and_is_replaced_after_each_close() {
     let mut settings = server::Settings::default();
-    (settings.listen, settings.metrics_listen) = ((Ipv4Addr::LOCALHOST, 0).into(), None);
-    (settings.shards, settings.cores) = (Some(1), Cores::Unpinned);
+    settings.listen = (Ipv4Addr::LOCALHOST, 0).into();
+    settings.metrics_listen = None;
+    settings.shards = Some(1);
+    settings.cores = Cores::Unpinned;
     settings.link.games = Games::new().with("echo", "1", |_| Echo);
-    let (server, made) = (Server::start(settings).unwrap(), Arc::new(AtomicU32::new(0)));
+    let server = Server::start(settings).unwrap();
+    let made = Arc::new(AtomicU32::new(0));
     let start = |game: String, made: Arc<AtomicU32>| {
         let new_bot = move |_| {
             made.fetch_add(1, Relaxed);

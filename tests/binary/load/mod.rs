@@ -142,7 +142,8 @@ fn a_taken_metrics_port_or_a_blank_name_stops_it_before_any_bot_joins() {
 
 #[test]
 fn silence_or_a_full_server_is_an_error_with_its_reason() {
-    let (mute, server) = (UdpSocket::bind("127.0.0.1:0").unwrap(), Setup::ANY.start(&["--max-clients=1"]));
+    let mute = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let server = Setup::ANY.start(&["--max-clients=1"]);
     let _only_seat = Client::join(server.address);
     for (address, reason) in [(mute.local_addr().unwrap(), "no server answered"), (server.address, "is full")]
     {
@@ -153,10 +154,14 @@ fn silence_or_a_full_server_is_an_error_with_its_reason() {
 
 /// Plays against a server that gives each JOIN a new id and shows each client alone, as `edit` leaves it.
 fn against_a_foreign_server(edit: fn(tick_number: u32, tick: &mut Vec<u8>)) -> Output {
-    let (socket, is_done) = (UdpSocket::bind("127.0.0.1:0").unwrap(), AtomicBool::new(false));
+    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let is_done = AtomicBool::new(false);
     socket.set_read_timeout(Some(Duration::from_millis(2))).unwrap();
     let serve = || {
-        let (mut ticks, mut last_id, mut number, start) = (HashMap::new(), 0, 0, Instant::now());
+        let mut ticks = HashMap::new();
+        let mut last_id = 0;
+        let mut number = 0;
+        let start = Instant::now();
         while !is_done.load(Ordering::Relaxed) {
             let mut m = [0; 14];
             match socket.recv_from(&mut m) {

@@ -95,7 +95,8 @@ fn bots_resume_broken_sockets_and_keep_their_seats() {
 #[test]
 fn what_cannot_work_over_websocket_says_why() {
     let (server, web, certificate) = start_with_tls(SETUP, &[]);
-    let (secure, udp) = (web.address.to_string(), server.address.to_string());
+    let secure = web.address.to_string();
+    let udp = server.address.to_string();
     let plain = secure.replace("wss:", "ws:");
     let pin = format!("--server-key={}", SecretKey::generate().public());
     let [authority, no_authority] =

@@ -5,8 +5,8 @@ use super::*;
 #[test]
 fn a_ban_removes_a_player_and_outlasts_a_kill_until_it_is_lifted() {
     let machine = Machine::new();
-    let (server, banned) =
-        (machine.serve_with_tokens(&["--state-dir=state"]), Reason::Banned("cheating".into()));
+    let server = machine.serve_with_tokens(&["--state-dir=state"]);
+    let banned = Reason::Banned("cheating".into());
     let [_host, mut bob] = ["ada", "bob"].map(|player| machine.join(&server, "attic", player).unwrap());
     let reply = machine.json(&["ban", "bob", "--reason=cheating", "--for=7d"]);
     assert_eq!(column(&reply["rooms"][0]["members"], "player"), json!(["bob"]));

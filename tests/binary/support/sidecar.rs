@@ -71,9 +71,10 @@ impl Cluster {
             }
             _ => {
                 let name = route.strip_prefix("PATCH /v1beta1/counters/")?;
-                let (counter, field) =
-                    (self.counters.get_mut(name)?, |name| body[name].as_str()?.parse().ok());
-                let (count, capacity) = (field("count")?, field("capacity").unwrap_or(counter.1));
+                let counter = self.counters.get_mut(name)?;
+                let field = |name| body[name].as_str()?.parse().ok();
+                let count = field("count")?;
+                let capacity = field("capacity").unwrap_or(counter.1);
                 *counter = (0..=capacity).contains(&count).then_some((count, capacity))?;
                 return Some(
                     json!({"name": name, "count": count.to_string(), "capacity": capacity.to_string()}),
@@ -133,7 +134,8 @@ impl Sidecar {
 
     pub fn listen(&mut self) {
         self.socket.listen(128).unwrap();
-        let (socket, cluster) = (self.socket.try_clone().unwrap(), self.cluster.clone());
+        let socket = self.socket.try_clone().unwrap();
+        let cluster = self.cluster.clone();
         self.thread = Some(std::thread::spawn(move || {
             while let Ok((stream, _)) = socket.accept() {
                 // The server may hang up at any point.

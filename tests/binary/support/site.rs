@@ -53,7 +53,8 @@ impl Site {
 
     /// `one` has one queue, and `two` has two.
     pub fn lay_cable(&self, name: &str, number: u8) {
-        let (router, queues) = (namespace("router"), format!("numtxqueues {number} numrxqueues {number}"));
+        let router = namespace("router");
+        let queues = format!("numtxqueues {number} numrxqueues {number}");
         self.run(
             "server",
             &format!("ip link add {name} {queues} type veth peer name {name} {queues} netns {router}"),
@@ -135,7 +136,8 @@ impl Site {
             [all, by_way, self.client_count("UdpInDatagrams Udp6InDatagrams")]
         };
         // A classic bot's PONGs are never too long.
-        let (mut before, share) = (read(), if way == "too_long" { 0.6 } else { 0.99 });
+        let mut before = read();
+        let share = if way == "too_long" { 0.6 } else { 0.99 };
         wait_until(&format!("datagrams go by {way}"), || {
             let now = read();
             let [sent, by_way, arrived] = [0, 1, 2].map(|index| now[index] - before[index]);

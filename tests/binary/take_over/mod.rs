@@ -114,7 +114,8 @@ fn a_join_code_and_a_ticket_lead_to_the_old_process() {
     let mut host = attempt(&old, hosting("", Options::new().hold(Duration::from_secs(60)))).unwrap();
     let code = host.client.room().unwrap().to_owned();
     let mut killed = attempt(&old, joining(&code)).unwrap();
-    let (ticket, id) = (killed.client.ticket().unwrap().clone(), killed.client.member());
+    let ticket = killed.client.ticket().unwrap().clone();
+    let id = killed.client.member();
     let new = take_over(Setup::ANY, &old, &[]);
     time_left(&mut killed);
 

@@ -68,7 +68,8 @@ fn a_third_build_is_told_the_time_left_unless_it_is_forced() {
 #[test]
 fn another_version_of_the_hand_over_is_refused_in_words_that_any_build_reads() {
     let old = Setup::ANY.start(&[]);
-    let (mut stream, mut answer) = (go_between::call(old.address), String::new());
+    let mut stream = go_between::call(old.address);
+    let mut answer = String::new();
     stream
         .write_all(b"{\"type\":\"version\",\"version\":2}\n{\"type\":\"request\",\"of\":\"another shape\"}\n")
         .unwrap();
@@ -93,7 +94,8 @@ fn another_user_is_told_so_and_is_given_nothing() {
     let old = Server::start(&mut command);
 
     assert!(refusal(&mut successor(Setup::ANY, &old, &[])).contains("belongs to the user with id 65534"));
-    let (mut stream, mut answer) = (go_between::call(old.address), Vec::new());
+    let mut stream = go_between::call(old.address);
+    let mut answer = Vec::new();
     let _ = stream.write_all(b"{\"type\":\"version\",\"version\":2}\n");
     let _ = stream.read_to_end(&mut answer);
     assert_eq!(answer, b"");

@@ -19,7 +19,8 @@ fn web_and_udp_players_share_rooms_on_every_shard_and_back_end() {
     for (io, shards) in [("uring", 4), ("mmsg", 1), ("portable", 1)] {
         let (server, web, _certificate) = start_with_tls(Setup { io, shards }, &[]);
         for room in ["attic", "cellar", "porch", "École"] {
-            let (mut browser, mut desktop) = (web.enter(room), Player::enter(&server, room));
+            let mut browser = web.enter(room);
+            let mut desktop = Player::enter(&server, room);
             browser.tell(&mut desktop, b"from the web");
             desktop.tell(&mut browser, b"from UDP");
         }

@@ -23,7 +23,8 @@ impl Certificate {
     pub fn new() -> Self {
         let made = rcgen::generate_simple_self_signed(["localhost", "127.0.0.1"].map(String::from)).unwrap();
         let folder = Folder::new(&format!("certificate {:?}", std::thread::current().id()));
-        let (certificate, key) = (folder.0.join("cert.pem"), folder.0.join("key.pem"));
+        let certificate = folder.0.join("cert.pem");
+        let key = folder.0.join("key.pem");
         std::fs::write(&certificate, made.cert.pem()).unwrap();
         std::fs::write(&key, made.signing_key.serialize_pem()).unwrap();
         Self { certificate, key, trust: Trust::new([made.cert.der().clone()]), _folder: folder }

@@ -26,7 +26,8 @@ fn the_new_process_has_the_web_port_and_passes_on_those_whose_match_is_in_the_ol
     host.tell(&mut guest, b"resumed");
     wait_until("that is counted", || new.metric("nodestrike_web_resumes_total") == 1.0);
 
-    let (mut ada, mut bob) = (web.enter("cellar"), Player::enter(&new, "cellar"));
+    let mut ada = web.enter("cellar");
+    let mut bob = Player::enter(&new, "cellar");
     drop(host);
     assert!(matches!(guest.next_event(), Event::Closed(Reason::RoomClosed)));
     guest.client.poll();

@@ -99,7 +99,8 @@ fn it_follows_a_gateway_whose_mac_address_changes_unannounced() {
     let ours = site.run("server", "cat /sys/class/net/one/address");
     let pin = format!("ip neigh replace 10.77.1.1 lladdr {} dev one nud permanent", ours.trim());
     site.run("router", &pin);
-    let (server, _bots) = (site.serve(2, &[]), site.start_bots(IPV4, "classic"));
+    let server = site.serve(2, &[]);
+    let _bots = site.start_bots(IPV4, "classic");
     site.await_way(&server, "xdp");
     site.run("router", &format!("ip link set one address 02:00:00:00:00:99; {pin}"));
     site.await_way(&server, "xdp");
@@ -110,8 +111,8 @@ fn it_follows_a_gateway_whose_mac_address_changes_unannounced() {
 #[ignore = "needs root, to make network namespaces"]
 fn it_comes_back_with_a_link_that_went_down_lost_its_carrier_or_was_made_anew() {
     let site = Site::enter();
-    let (server, _bots) =
-        (site.serve(2, &[]), ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol)));
+    let server = site.serve(2, &[]);
+    let _bots = ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol));
     for (machine, is_deleted) in [("server", false), ("router", false), ("server", true)] {
         site.await_way(&server, "xdp");
         let before = server.metric("nodestrike_xdp_detours_total");
@@ -132,8 +133,8 @@ fn it_comes_back_with_a_link_that_went_down_lost_its_carrier_or_was_made_anew() 
 #[ignore = "needs root, to make network namespaces"]
 fn it_takes_the_interface_that_routes_and_rules_choose_and_the_socket_where_it_cannot_tell() {
     let site = Site::enter();
-    let (server, _bots) =
-        (site.serve(3, &[]), ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol)));
+    let server = site.serve(3, &[]);
+    let _bots = ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol));
     await_interface(&site, &server, "one");
     for (change, way) in [
         ("ip route add 10.88.0.0/16 via 10.77.2.2 metric 9", "two"),
@@ -166,7 +167,8 @@ fn it_takes_the_interface_that_routes_and_rules_choose_and_the_socket_where_it_c
 #[ignore = "needs root, to make network namespaces"]
 fn a_route_for_certain_sources_is_not_lost_among_those_with_lower_metrics() {
     let site = Site::enter();
-    let (server, _bots) = (site.serve(2, &[]), site.start_bots(IPV6, "classic"));
+    let server = site.serve(2, &[]);
+    let _bots = site.start_bots(IPV6, "classic");
     site.run("server", "ip route add fd88::/64 via fd77:1::2 metric 5");
     await_interface(&site, &server, "one");
     site.run("server", "ip route add fd88::/64 from fd77:1::1 via fd77:2::2 metric 9");
@@ -177,7 +179,8 @@ fn a_route_for_certain_sources_is_not_lost_among_those_with_lower_metrics() {
 #[ignore = "needs root, to make network namespaces"]
 fn a_link_with_no_carrier_counts_as_that_until_the_kernel_fails_over_to_another() {
     let site = Site::enter();
-    let (server, _bots) = (site.serve(2, &[]), site.start_bots(IPV4, "classic"));
+    let server = site.serve(2, &[]);
+    let _bots = site.start_bots(IPV4, "classic");
     site.run("server", "ip route add default via 10.77.2.2 metric 9");
     await_interface(&site, &server, "one");
     site.run("router", "ip link set one down; ip route add 10.77.1.1 via 10.77.2.1");
@@ -191,7 +194,8 @@ fn a_link_with_no_carrier_counts_as_that_until_the_kernel_fails_over_to_another(
 fn nothing_is_sent_from_an_address_that_has_left_the_machine() {
     let site = Site::enter();
     site.run("server", "ip address add 10.77.1.9/24 dev one");
-    let (server, _bots) = (site.serve(2, &[]), site.start_bots("10.77.1.9:7777", "classic"));
+    let server = site.serve(2, &[]);
+    let _bots = site.start_bots("10.77.1.9:7777", "classic");
     site.await_way(&server, "xdp");
     site.run("server", "ip address delete 10.77.1.9/24 dev one");
     wait_until("the kernel refuses them", || server.dropped("send_failed") > 200.0);
@@ -204,7 +208,8 @@ fn a_link_without_arp_carries_frames_too() {
     for machine in ["server", "router"] {
         site.run(machine, "ip link set one address 02:00:00:00:00:01 arp off");
     }
-    let (server, _bots) = (site.serve(2, &[]), site.start_bots(IPV4, "classic"));
+    let server = site.serve(2, &[]);
+    let _bots = site.start_bots(IPV4, "classic");
     site.await_way(&server, "xdp");
 }
 
@@ -238,8 +243,8 @@ fn a_datagram_that_needs_fragments_or_stays_on_the_machine_takes_the_socket() {
 fn a_queue_that_another_program_has_is_waited_for() {
     let site = Site::enter();
     let rival = site.serve(1, &["--listen=[::]:7778"]);
-    let (server, _bots) =
-        (site.serve(2, &[]), ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol)));
+    let server = site.serve(2, &[]);
+    let _bots = ["classic", "link"].map(|protocol| site.start_bots(IPV4, protocol));
     assert!(server.warned("a queue cannot be had"));
     site.await_way(&server, "queue");
     drop(rival);
@@ -269,7 +274,8 @@ fn a_second_server_takes_a_queue_that_the_first_has_left_free() {
     let site = Site::enter();
     site.run("server", "ip route replace default via 10.77.2.2");
     let _first = site.serve(1, &["--listen=[::]:7778"]);
-    let (second, _bots) = (site.serve(1, &[]), site.start_bots(IPV4, "classic"));
+    let second = site.serve(1, &[]);
+    let _bots = site.start_bots(IPV4, "classic");
     await_interface(&site, &second, "two");
 }
 
@@ -309,7 +315,8 @@ fn link_clients_behind_dnat_lose_nothing_and_those_cut_off_later_return_to_the_s
 #[ignore = "needs root, to make network namespaces"]
 fn when_a_slow_device_holds_every_frame_the_socket_takes_over() {
     let site = Site::enter();
-    let (server, _bots) = (site.serve(2, &[]), site.start_bots(IPV4, "classic"));
+    let server = site.serve(2, &[]);
+    let _bots = site.start_bots(IPV4, "classic");
     site.await_way(&server, "xdp");
     // A frame is out until its datagram is freed, which the router's queue now puts off.
     let delay = "ip link add slow type veth peer name slow_end; ip link set slow up; ip link set slow_end up;
@@ -324,7 +331,8 @@ fn when_a_slow_device_holds_every_frame_the_socket_takes_over() {
 #[ignore = "needs root, to make network namespaces"]
 fn farewells_take_the_socket_where_they_can_wait_for_a_full_device() {
     let site = Site::enter();
-    let (mut server, _bots) = (site.serve(2, &[]), site.start_bots(IPV4, "classic"));
+    let mut server = site.serve(2, &[]);
+    let _bots = site.start_bots(IPV4, "classic");
     wait_until("all have joined", || server.metric("nodestrike_clients") == 24.0);
     site.await_way(&server, "xdp");
     let chain = "add table ip evicts; add chain ip evicts c { type filter hook output priority 0; }";

@@ -74,7 +74,8 @@ pub fn junk(testbed: &mut Testbed) -> Result<()> {
     let pacer = Pacer::scaled(40_000, testbed.size);
     let sent = testbed.watch_strangers(|| {
         let sockets = (0..16).map(|_| connect()).collect::<Result<Vec<_>>>()?;
-        let (mut random, mut bytes) = (fastrand::Rng::with_seed(1), [0; 1472]);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut bytes = [0; 1472];
         pacer.send_all(|number| {
             let len = if random.bool() { random.usize(..64) } else { random.usize(..=bytes.len()) };
             random.fill(&mut bytes[..len]);
@@ -106,9 +107,10 @@ pub fn joins(testbed: &mut Testbed) -> Result<()> {
 fn send_from(socket: &UdpSocket, source: Ipv4Addr, to: SocketAddr, message: Upstream) -> Result<()> {
     let address = |ip: Ipv4Addr| in_addr { s_addr: ip.to_bits().to_be() };
     let info = in_pktinfo { ipi_ifindex: 0, ipi_spec_dst: address(source), ipi_addr: address(source) };
-    let (mut buffer, to) = ([0; Upstream::MAX_LEN], SockaddrStorage::from(to));
-    let (bytes, from) =
-        ([IoSlice::new(message.encode(&mut buffer))], [ControlMessage::Ipv4PacketInfo(&info)]);
+    let mut buffer = [0; Upstream::MAX_LEN];
+    let to = SockaddrStorage::from(to);
+    let bytes = [IoSlice::new(message.encode(&mut buffer))];
+    let from = [ControlMessage::Ipv4PacketInfo(&info)];
     Ok(sendmsg(socket.as_raw_fd(), &bytes, &from, MsgFlags::empty(), Some(&to)).map(drop)?)
 }
 
@@ -134,7 +136,9 @@ pub fn handshakes(testbed: &mut Testbed) -> Result<()> {
 
 /// A socket, and a Hello that is good from it for about 10 s. Different rooms lead to different shards.
 fn earn_cookie(room: u32) -> Result<(UdpSocket, Vec<u8>)> {
-    let (socket, mut buffer, now) = (connect()?, [0; MAX_DATAGRAM], Instant::now());
+    let socket = connect()?;
+    let mut buffer = [0; MAX_DATAGRAM];
+    let now = Instant::now();
     let join = Join::or_create(positions::NAME, positions::VERSION, &format!("flood-{room}"));
     let mut client = ClientEnd::new(now, join)?;
     socket.send(client.transmit(now, &mut buffer).context("a client has no Request")?)?;

@@ -132,7 +132,8 @@ impl Hog {
     }
 
     fn exchange(&mut self) -> Result<()> {
-        let (now, mut buffer) = (self.born + self.born.elapsed() * self.clock_rate, [0; MAX_DATAGRAM]);
+        let now = self.born + self.born.elapsed() * self.clock_rate;
+        let mut buffer = [0; MAX_DATAGRAM];
         while let Ok(len) = self.socket.recv(&mut buffer) {
             self.client.handle(now, &buffer[..len]);
         }

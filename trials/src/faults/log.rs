@@ -24,7 +24,8 @@ pub fn provoke(testbed: &mut Testbed) -> Result<()> {
     // A world's ticks are long enough to hit.
     let world = BotGroup { game: Game::Nodes, clients: 1, rooms: "slow", room_size: 1 };
     let _world = world.start(&testbed.network.strangers)?;
-    let (mut random, mut overruns) = (fastrand::Rng::with_seed(1), 0.0);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut overruns = 0.0;
     for _ in 0..MOST_STUTTERS {
         overruns = testbed.server.metrics()?.get("link_room_overruns_total")?;
         if overruns > 0.0 {

@@ -74,7 +74,8 @@ pub fn shrink_mtu(testbed: &mut Testbed) -> Result<()> {
     // The router counts a datagram before it meets the narrow link, so only its receiver knows that it passed.
     let have_arrived = lab::eventually(|| Ok(arrived.load(Relaxed) > 0))?;
     testbed.verdict.check("messages of 4 kB arrive", have_arrived, arrived.load(Relaxed));
-    let (long, fragments) = (router.counted("long")?.packets, router.counted("fragments")?.packets);
+    let long = router.counted("long")?.packets;
+    let fragments = router.counted("fragments")?.packets;
     let seen = format!("{long} and {fragments}");
     testbed.verdict.check(
         "they go in Link's longest datagrams, and none in fragments",

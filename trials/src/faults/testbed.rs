@@ -160,7 +160,8 @@ impl Fault {
         let well = well.with_context(|| format!("clients fare badly without it: {}", unwell.describe()))?;
         verdict.note("before", well.describe());
 
-        let (before, during) = (server.metrics()?, Period::default());
+        let before = server.metrics()?;
+        let during = Period::default();
         let mut testbed = Testbed {
             network,
             server,
@@ -185,7 +186,8 @@ impl Fault {
     }
 
     fn judge_during(&self, Testbed { size, verdict, during, .. }: &mut Testbed) {
-        let (what, seen) = (format!("during its {} s", during.seconds()), during.describe());
+        let what = format!("during its {} s", during.seconds());
+        let seen = during.describe();
         match self.floor.filter(|_| *size == Size::Full) {
             Some(floor) => {
                 let (who, judged) = match self.stalls_tcp {

@@ -17,7 +17,8 @@ const WEB_PLAYERS: u32 = 3;
 const STALL: Duration = Duration::from_millis(400);
 
 pub fn reset(testbed: &mut Testbed) -> Result<()> {
-    let (network, breaks) = (testbed.network, testbed.size.pick(5, 2));
+    let network = testbed.network;
+    let breaks = testbed.size.pick(5, 2);
     let heard = testbed.watch_strangers(|| {
         let mut game = Match::start()?;
         for _ in 0..breaks {
@@ -49,8 +50,8 @@ impl Match {
     }
 
     fn break_sockets(&mut self, Network { router, clients, strangers, .. }: &Network) -> Result<()> {
-        let (to_server, from_server) =
-            (format!("tcp dport {}", web::PORT), format!("tcp sport {}", web::PORT));
+        let to_server = format!("tcp dport {}", web::PORT);
+        let from_server = format!("tcp sport {}", web::PORT);
         router.filter("forward", &[&format!("{to_server} drop"), &format!("{from_server} drop")])?;
         let end = Instant::now() + STALL;
         self.run_until("the stall is over", |_| Instant::now() >= end)?;

@@ -39,7 +39,8 @@ impl Arrivals {
             return Ok(None);
         }
         (self.next, self.parties) = (now + self.interval, self.parties + 1);
-        let (way, name) = (Way::ALL[self.parties % Way::ALL.len()], format!("party-{}", self.parties));
+        let way = Way::ALL[self.parties % Way::ALL.len()];
+        let name = format!("party-{}", self.parties);
         let mut doors: Vec<_> = Door::ALL.into_iter().cycle().skip(self.parties).take(PARTY_SIZE).collect();
         // Quick players ask at once. Other guests must wait until their host has a room.
         let (join, first_to_ask) = match way {

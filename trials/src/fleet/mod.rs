@@ -41,7 +41,8 @@ use crate::verdict::Verdict;
 const LONGEST_SILENCE: Duration = Duration::from_millis(500);
 
 pub fn run(program: &Program, size: Size, verdict: &mut Verdict) -> Result<()> {
-    let (rig, crowd) = (Rig::enter(program)?, &SharedCrowd::default());
+    let rig = Rig::enter(program)?;
+    let crowd = &SharedCrowd::default();
     let mut testbed = Testbed { rig, crowd, rooms: BTreeMap::new(), size, verdict };
     crowd.play_during(testbed.rig.key, || {
         testbed.rig.await_whole_fleet()?;
@@ -60,7 +61,8 @@ fn strike(testbed: &mut Testbed, fault: &Fault) -> Result<()> {
     let began = Instant::now();
     (fault.strike)(testbed)?;
     testbed.rig.await_whole_fleet()?;
-    let (ended, names) = (Instant::now(), testbed.rig.directory.owners()?.into_keys().collect());
+    let ended = Instant::now();
+    let names = testbed.rig.directory.owners()?.into_keys().collect();
     check_all_is_well(testbed)?;
     check_names_are_freed(testbed, names)?;
 
@@ -70,7 +72,8 @@ fn strike(testbed: &mut Testbed, fault: &Fault) -> Result<()> {
     };
     let explained: Vec<_> = crowd.record.setbacks.extract_if(.., is_explained).collect();
     testbed.verdict.note("newcomers' setbacks meanwhile", count_kinds(&explained));
-    let (silence, pause) = (take(&mut crowd.record.longest_silence), take(&mut crowd.record.longest_pause));
+    let silence = take(&mut crowd.record.longest_silence);
+    let pause = take(&mut crowd.record.longest_pause);
     let seen = format!("{silence:.0?}; the players' own thread paused for up to {pause:.0?}");
     testbed.check_if_full(
         &format!("no match is silent for {LONGEST_SILENCE:?}"),
@@ -112,14 +115,16 @@ fn check_names_are_freed(testbed: &mut Testbed, mut names: Vec<String>) -> Resul
 
 fn finish_matches(testbed: &mut Testbed) -> Result<()> {
     testbed.verdict.note("--- over the whole trial", "");
-    let (crowd, routes) = (testbed.crowd, Way::ALL.len() * Door::ALL.len());
+    let crowd = testbed.crowd;
+    let routes = Way::ALL.len() * Door::ALL.len();
     eventually(|| Ok(crowd.lock().record.routes.len() == routes))?;
     crowd.lock().arrivals = None;
     crowd.lock().parties.iter_mut().for_each(Party::finish);
     eventually(|| Ok(crowd.lock().parties.is_empty()))?;
 
     let crowd = crowd.lock();
-    let (record, stalled) = (&crowd.record, crowd.parties.len());
+    let record = &crowd.record;
+    let stalled = crowd.parties.len();
     let seen =
         format!("{} of {routes}, in {} whole matches", record.routes.len(), record.whole_matches.len());
     testbed.verdict.check("players came in each way through each door", record.routes.len() == routes, seen);

@@ -64,8 +64,8 @@ impl Rig {
         let mut directory = Directory::new(namespace, Router::address_in(DIRECTORY_SUBNET));
         directory.start()?;
         let start = |number: usize| {
-            let (namespace, address) =
-                (router.attach(&format!("server{number}"), number as u8)?, address_of(number));
+            let namespace = router.attach(&format!("server{number}"), number as u8)?;
+            let address = address_of(number);
             let flags = format!(
                 "{FLAGS} --listen={address} --advertise={address} --key-file={KEY_FILE} --directory={}",
                 directory.address
@@ -77,7 +77,8 @@ impl Rig {
 
     /// The router drops what the server sends to the directory, and tells neither.
     pub fn cut_off(&self, server: usize) -> Result<()> {
-        let (from, to) = (address_of(server).ip(), self.directory.address);
+        let from = address_of(server).ip();
+        let to = self.directory.address;
         self.router
             .namespace
             .filter("forward", &[&format!("ip saddr {from} ip daddr {to} counter drop comment \"cut\"")])

@@ -51,8 +51,8 @@ pub struct BotGroup<'a> {
 
 impl BotGroup<'_> {
     pub fn settings(&self, namespace: &Namespace) -> (Settings, LinkSettings) {
-        let (mut settings, mut link) =
-            (Settings::new(namespace.server, self.clients), LinkSettings::new(self.room_size));
+        let mut settings = Settings::new(namespace.server, self.clients);
+        let mut link = LinkSettings::new(self.room_size);
         settings.threads = Some(1);
         if self.game.is_world() {
             settings.tick_hz = world::Settings::default().tick_hz;

@@ -98,7 +98,8 @@ impl HonestBots {
 
     /// Reads on until everyone is well. Gives the seconds before that, and the good ones, if they came.
     pub fn await_wellness(&mut self, service_level: ServiceLevel) -> Result<(Period, Option<Period>)> {
-        let (mut unwell, mut well) = (Period::default(), Period::default());
+        let mut unwell = Period::default();
+        let mut well = Period::default();
         while well.seconds() < WELL_SECONDS {
             if u64::from(unwell.seconds()) > service_level.patience.as_secs() {
                 return Ok((unwell, None));

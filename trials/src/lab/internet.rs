@@ -27,7 +27,8 @@ pub struct Internet {
 impl Internet {
     /// Builds it, and moves this thread to the server's namespace.
     pub fn enter() -> Result<Self> {
-        let (mut server, mut remote) = (Namespace::new()?, Namespace::new()?);
+        let mut server = Namespace::new()?;
+        let mut remote = Namespace::new()?;
         server.server = Self::server_from(Ipv4Addr::LOCALHOST.into());
         remote.server = Self::server_from(Self::remote_v4(1));
         server.run(&format!("ip link add name cable type veth peer name cable netns {}", remote.path()))?;

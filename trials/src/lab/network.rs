@@ -32,8 +32,9 @@ impl Network {
     /// Builds it, and moves this thread to the server's namespace.
     pub fn enter() -> Result<Self> {
         let router = Router::new()?;
-        let (server, clients, strangers) =
-            (router.attach("server", 0)?, router.attach("clients", 1)?, router.attach("strangers", 2)?);
+        let server = router.attach("server", 0)?;
+        let clients = router.attach("clients", 1)?;
+        let strangers = router.attach("strangers", 2)?;
         server.enter()?;
         Ok(Self { server, router: router.namespace, clients, strangers })
     }
@@ -53,7 +54,8 @@ impl Router {
 
     /// Makes a namespace at [`Self::address_in`] the subnet. `name` is for the router's end of its cable.
     pub fn attach(&self, name: &str, subnet: u8) -> Result<Namespace> {
-        let (router, namespace) = (&self.namespace, Namespace::new()?);
+        let router = &self.namespace;
+        let namespace = Namespace::new()?;
         router
             .run(&format!("ip link add name {name} type veth peer name cable netns {}", namespace.path()))?;
         for (end, interface, number) in [(router, name, 1), (&namespace, "cable", 2)] {

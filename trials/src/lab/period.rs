@@ -50,7 +50,8 @@ impl Period {
 
     pub fn describe(&self) -> String {
         let describe = |(game, sample): &(Game, Sample)| {
-            let (share, absent) = (100.0 * sample.delivered(), sample.clients - sample.responding);
+            let share = 100.0 * sample.delivered();
+            let absent = sample.clients - sample.responding;
             let troubles = [(absent, "silent"), (sample.invalid, "invalid")].into_iter();
             let troubles = troubles.filter(|(count, _)| *count > 0).map(|(n, what)| format!(" ({n} {what})"));
             format!("{game} {share:.0}%{}", troubles.collect::<String>())

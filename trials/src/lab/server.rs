@@ -185,7 +185,8 @@ impl OldProcess {
 
     /// Fails if it has ended in any other way.
     pub fn has_ended_well(&mut self) -> Result<bool> {
-        let (status, said) = (self.child.try_wait()?, self.log.read()?);
+        let status = self.child.try_wait()?;
+        let said = self.log.read()?;
         let is_well = status.is_none_or(|status| status.success()) && first_error(said).is_none();
         ensure!(is_well, "an old process failed: {}", cause(said).unwrap_or("it said nothing"));
         Ok(status.is_some())

@@ -18,7 +18,8 @@ pub fn check_in_use(
     patience: Duration,
     verdict: &mut Verdict,
 ) -> Result<()> {
-    let (since, mut before) = (Instant::now(), server.metrics()?);
+    let since = Instant::now();
+    let mut before = server.metrics()?;
     if !before.is_on_xdp() {
         return Ok(());
     }

@@ -111,7 +111,8 @@ pub fn play(testbed: &mut Testbed) -> Result<()> {
     let told = testbed.abuse(
         &testbed.internet.server,
         |signals| {
-            let (mut senders, mut visitor) = (Clients::new()?, Clients::new()?);
+            let mut senders = Clients::new()?;
+            let mut visitor = Clients::new()?;
             let join = || Join::or_create(GAME, "1", ROOM);
             let told = |senders: &Clients<Player<Sender>>| Told {
                 of_room_throttle: senders.all().any(|sender| sender.role.listener.is_throttled),

@@ -22,7 +22,8 @@ pub fn from_one_load_generator(testbed: &mut Testbed) -> Result<()> {
 }
 
 fn play(testbed: &mut Testbed, groups: &[BotGroup]) -> Result<()> {
-    let (namespace, size) = (&testbed.internet.remote, testbed.size);
+    let namespace = &testbed.internet.remote;
+    let size = testbed.size;
     let arrive = |signals: &AbuseSignals| {
         if size == Size::Full { bots(signals, namespace, groups) } else { listeners(signals, groups) }
     };

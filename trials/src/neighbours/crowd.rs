@@ -24,7 +24,8 @@ const LULL: Duration = Duration::from_secs(1);
 ///
 /// How many are too many for a debug build depends on the machine, so the small form sends waves until it has an answer.
 pub fn play(testbed: &mut Testbed) -> Result<()> {
-    let (namespace, wave) = (&testbed.internet.server, testbed.size.pick(BOTS, 100));
+    let namespace = &testbed.internet.server;
+    let wave = testbed.size.pick(BOTS, 100);
     let (joined, asked, told) = testbed.abuse(
         namespace,
         |signals| {

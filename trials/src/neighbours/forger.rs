@@ -98,7 +98,8 @@ impl Forger {
         let builder = Builder::with_resolver("Noise_NX_25519_AESGCM_SHA256".parse()?, resolver);
         let mut noise = builder.prologue(&prologue)?.build_initiator()?;
         // No features, the server's timeout, 4,000 datagrams a second, and padding.
-        let (mut offer, mut first_message) = ([0; 88], vec![0; MAX_DATAGRAM]);
+        let mut offer = [0; 88];
+        let mut first_message = vec![0; MAX_DATAGRAM];
         offer[8..10].copy_from_slice(&4000u16.to_le_bytes());
         let len = noise.write_message(&offer, &mut first_message)?;
         first_message.truncate(len);
@@ -143,7 +144,8 @@ impl Forger {
 
     fn open(&mut self, datagram: &[u8]) -> Option<()> {
         let (header, sealed) = datagram.split_first_chunk::<16>()?;
-        let (number, mut sealed) = (u16::from_le_bytes([header[6], header[7]]), sealed.to_vec());
+        let number = u16::from_le_bytes([header[6], header[7]]);
+        let mut sealed = sealed.to_vec();
         let key = &self.keys.as_ref()?.receiving;
         let mut frames: &[u8] = key.open_in_place(nonce(number), Aad::from(header), &mut sealed).ok()?;
         self.heard.add(number);

@@ -39,7 +39,8 @@ pub fn from_a_remote_address(testbed: &mut Testbed) -> Result<()> {
 }
 
 fn play(testbed: &mut Testbed, source: IpAddr, room_of: fn(usize) -> String) -> Result<()> {
-    let (namespace, connections) = (testbed.internet.namespace_of(source), testbed.size.pick(418, 40));
+    let namespace = testbed.internet.namespace_of(source);
+    let connections = testbed.size.pick(418, 40);
     let (messages, endings) = testbed.abuse(
         namespace,
         |signals| leave_gaps(signals, connections, source, room_of),
@@ -55,7 +56,8 @@ fn leave_gaps(
     source: IpAddr,
     room_of: fn(usize) -> String,
 ) -> Result<(u32, Endings)> {
-    let (mut forgers, quota) = (Clients::new()?, Rc::new(Cell::new(0)));
+    let mut forgers = Clients::new()?;
+    let quota = Rc::new(Cell::new(0));
     let options: Vec<u8> = Options::new().size(1024).host_only().into();
     for number in 0..connections {
         forgers.add(
@@ -76,7 +78,8 @@ fn leave_gaps(
 
 fn judge_honest_pair(testbed: &mut Testbed) -> Result<()> {
     let page = testbed.server.metrics()?;
-    let (held, most) = (page.get("link_buffered_bytes")?, page.get("link_memory_limit_bytes")?);
+    let held = page.get("link_buffered_bytes")?;
+    let most = page.get("link_memory_limit_bytes")?;
     let seen = format!("{:.0} of {:.0} MB", held / 1e6, most / 1e6);
     testbed.verdict.check("the shard's messages are within their cap", held <= most, seen);
 

@@ -96,7 +96,8 @@ impl Witnesses {
         verdict.check("no witness is closed", closes.is_empty(), closes.join(", "));
 
         for (when, period) in [("in all", &self.throughout), ("at its height", &self.at_height)] {
-            let (seconds, percent) = (period.seconds(), 100.0 * LEAST_DELIVERED);
+            let seconds = period.seconds();
+            let percent = 100.0 * LEAST_DELIVERED;
             let share = |group: &BotGroup| {
                 format!("{} {:.1}%", group.game, 100.0 * period.of(|game| game == group.game).delivered())
             };

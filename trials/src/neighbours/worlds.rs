@@ -71,7 +71,8 @@ pub fn hold_all(testbed: &mut Testbed) -> Result<()> {
                 idlers.settle()?;
                 attempts += 1;
             }
-            let (held, all_idle) = (idlers.seated(), Instant::now() + TIME_TO_FALL_IDLE);
+            let held = idlers.seated();
+            let all_idle = Instant::now() + TIME_TO_FALL_IDLE;
             idlers.run_until("they are idle", |_| Instant::now() >= all_idle)?;
             signals.keep_up(|| idlers.pass().map(|()| true))?;
             Ok((held, idlers.endings()))

@@ -37,7 +37,9 @@ pub fn run(server: &mut Server, namespace: &Namespace, verdict: &mut Verdict) ->
     verdict.note("capacity", format!("{capacity} worlds"));
     open_worlds(&mut honest_bots, namespace, capacity + BATCH, capacity - BATCH)?;
 
-    let (before, mut period, mut is_healthy) = (server.metrics()?, Period::default(), true);
+    let before = server.metrics()?;
+    let mut period = Period::default();
+    let mut is_healthy = true;
     for _ in 0..OVERLOAD_SECONDS {
         period.append(&honest_bots.next_second()?);
         is_healthy &= server.is_healthy()?;

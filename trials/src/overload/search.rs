@@ -114,7 +114,9 @@ mod tests {
             let share = (self.delivers)(self.second, self.clients.into()).min(1.0);
             self.second += 1;
             let mut sample = Sample::default();
-            (sample.seconds, sample.ticks_due, sample.ticks) = (1.0, 1000.0, (1000.0 * share) as u64);
+            sample.seconds = 1.0;
+            sample.ticks_due = 1000.0;
+            sample.ticks = (1000.0 * share) as u64;
             Ok(Period(vec![(Game::Classic, sample)]))
         }
     }
@@ -166,7 +168,8 @@ mod tests {
     #[test]
     fn a_sound_server_passes_on_a_machine_whose_speed_wanders() {
         for seed in 0..500 {
-            let (mut random, mut speed) = (fastrand::Rng::with_seed(seed), 1.0);
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut speed = 1.0;
             let found = search(|_, clients| {
                 if random.u32(..10) == 0 {
                     speed = 1.0 + 0.7 * random.f64();

@@ -29,8 +29,11 @@ pub fn open(network: &Network) -> Result<()> {
 
 pub fn audit(metrics: &Metrics, network: &Network, counts: &Counts, verdict: &mut Verdict) -> Result<()> {
     let total = |name: &str| metrics.get(&format!("{name}_total"));
-    let (left, vanished) = (f64::from(counts.left), f64::from(counts.vanished));
-    let (joins, disconnects, evictions) = (total("joins")?, total("disconnects")?, total("evictions")?);
+    let left = f64::from(counts.left);
+    let vanished = f64::from(counts.vanished);
+    let joins = total("joins")?;
+    let disconnects = total("disconnects")?;
+    let evictions = total("evictions")?;
     // A relay room closes when its host goes, before its guests can leave or be missed.
     let room_closed = metrics.by_reason("link_leaves_total", "room_closed")?;
 
@@ -46,9 +49,12 @@ pub fn audit(metrics: &Metrics, network: &Network, counts: &Counts, verdict: &mu
         format!("{disconnects} of {left}, {evictions} of {vanished}"),
     );
     // Nobody here lists rooms, or is refused before it has keys.
-    let (leaves, refusals) = (total("link_leaves")?, total("link_refusals")?);
+    let leaves = total("link_leaves")?;
+    let refusals = total("link_refusals")?;
     let returns = |stream| metrics.labelled("link_returns_total", &format!("stream=\"{stream}\""));
-    let (fresh, unbroken, played) = (returns("fresh")?, returns("unbroken")?, &counts.played);
+    let fresh = returns("fresh")?;
+    let unbroken = returns("unbroken")?;
+    let played = &counts.played;
     verdict.equal(
         "Link's handshakes = its leaves + its refusals + its fresh returns",
         total("link_handshakes")?,
@@ -73,14 +79,16 @@ pub fn audit(metrics: &Metrics, network: &Network, counts: &Counts, verdict: &mu
     let wronged = metrics.ended_as("over_share")? + total("link_relay_throttles")? + total("link_yields")?;
     verdict.equal("honest clients over their share, made to yield, or at the relay's cap = 0", wronged, 0.0);
     if metrics.is_on_xdp() {
-        let (frames, detours) = (total("xdp_packets_sent")?, total("xdp_detours")?);
+        let frames = total("xdp_packets_sent")?;
+        let detours = total("xdp_detours")?;
         verdict.equal("packets sent = frames + detours", total("packets_sent")?, frames + detours);
         // Visitors are brief, and take the socket for their handshakes and once they have vanished.
         let seen = format!("{frames} and {detours}");
         verdict.check("frames > detours", frames > detours, seen);
     }
     for (way, host) in [("received", &network.server), ("sent", &network.router)] {
-        let (kernel, name) = (host.counted(way)?, |unit| format!("{unit}_{way}"));
+        let kernel = host.counted(way)?;
+        let name = |unit| format!("{unit}_{way}");
         let payload = kernel.bytes - HEADER_BYTES * kernel.packets;
         for (unit, count) in [("packets", kernel.packets), ("bytes", payload)] {
             verdict.equal(&format!("{unit} {way} = the kernel's count"), total(&name(unit))?, count as f64);

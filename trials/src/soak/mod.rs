@@ -129,7 +129,8 @@ fn watch(
     honest_bots: &mut HonestBots,
     visitors: &Visitors,
 ) -> Result<(Footprint, Service)> {
-    let (mut footprint, mut service) = (Footprint::default(), Service::default());
+    let mut footprint = Footprint::default();
+    let mut service = Service::default();
     while visitors.are_coming() {
         service.add_second(&honest_bots.next_second()?);
         let metrics = server.metrics()?;
@@ -139,7 +140,8 @@ fn watch(
         ensure!(is_healthy || lab::eventually(|| server.is_healthy())?, "the server has stopped ticking");
         let seen = &service.seen;
         if seen.seconds() % 60 == 0 {
-            let (minute, joins) = (seen.seconds() / 60, metrics.get("joins_total")?);
+            let minute = seen.seconds() / 60;
+            let joins = metrics.get("joins_total")?;
             let _ = writeln!(std::io::stderr(), "minute {minute}: {joins} joins, {}", footprint.latest());
         }
     }

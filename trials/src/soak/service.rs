@@ -61,7 +61,9 @@ mod tests {
     fn passes(updates: impl Fn(u32) -> u64, is_healthy: impl Fn(u32) -> bool) -> bool {
         let sample = |ticks| {
             let mut sample = Sample::default();
-            (sample.seconds, sample.ticks_due, sample.ticks) = (1.0, 100.0, ticks);
+            sample.seconds = 1.0;
+            sample.ticks_due = 100.0;
+            sample.ticks = ticks;
             sample
         };
         let mut service = Service::default();

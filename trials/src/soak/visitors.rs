@@ -44,7 +44,8 @@ impl Visitors {
 
     /// Sends one wave after another from `namespace`, and gives how many clients came in all.
     pub fn come_and_go(&self, namespace: &Namespace, exit: Exit) -> Result<u32> {
-        let (mut random, mut came) = (fastrand::Rng::with_seed(exit as u64), 0);
+        let mut random = fastrand::Rng::with_seed(exit as u64);
+        let mut came = 0;
         for first_port in FIRST_PORTS.step_by(PORTS_A_WAVE).cycle().take_while(|_| self.are_coming()) {
             let ports = format!("{first_port} {}", first_port + PORTS_A_WAVE - 1);
             namespace.within(|| Ok(fs::write("/proc/sys/net/ipv4/ip_local_port_range", ports)?))?;

@@ -53,7 +53,8 @@ impl Export {
 /// Works on a copy of the project, since a template runs only the main scene, and the project's is the client.
 fn pack(editor: &Editor) -> Result<Vec<u8>> {
     let folder = temporary_folder()?;
-    let (original, project) = (Path::new(&editor.project), folder.path().join("project"));
+    let original = Path::new(&editor.project);
+    let project = folder.path().join("project");
     copy_sources(original, &project).with_context(|| format!("cannot copy {}", original.display()))?;
     let settings = fs::read_to_string(original.join("project.godot"))?;
     fs::write(
@@ -81,7 +82,8 @@ fn copy_sources(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;
-        let (source, copy) = (entry.path(), to.join(entry.file_name()));
+        let source = entry.path();
+        let copy = to.join(entry.file_name());
         let is_left_out = entry.file_name().to_string_lossy().starts_with('.')
             || [".gdignore", "project.godot"].iter().any(|mark| source.join(mark).exists());
         if source.is_dir() && !is_left_out {

@@ -147,7 +147,8 @@ impl Bots {
 /// `None` unless it is a bot's message, from the past, and from another member of the receiver's room.
 fn age(now: Duration, receiver: u32, message: &[u8]) -> Option<Duration> {
     let (sender, stamp) = message.strip_prefix(&HEADER)?.split_first_chunk()?;
-    let (sender, stamp) = (u32::from_le_bytes(*sender), u64::from_le_bytes(stamp.try_into().ok()?));
+    let sender = u32::from_le_bytes(*sender);
+    let stamp = u64::from_le_bytes(stamp.try_into().ok()?);
     let is_room_mate = sender != receiver && sender / ROOM_SIZE == receiver / ROOM_SIZE;
     now.checked_sub(Duration::from_nanos(stamp)).filter(|_| is_room_mate)
 }

@@ -39,7 +39,8 @@ pub struct IdleSockets {
 
 impl IdleSockets {
     pub fn new(port: &Port, kinds: Kinds) -> Result<Self> {
-        let (count, mut client_hello) = ((kinds.idle + kinds.slow_handshakes) as usize, Vec::new());
+        let count = (kinds.idle + kinds.slow_handshakes) as usize;
+        let mut client_hello = Vec::new();
         port.start_tls()?.write_tls(&mut client_hello)?;
         Ok(Self {
             port: port.clone(),

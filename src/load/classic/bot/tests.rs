@@ -59,7 +59,8 @@ fn join_is_retried_until_it_is_answered() {
 #[test]
 fn state_age_runs_to_the_first_tick_that_shows_the_state() {
     let mut harness = Harness::seated();
-    let (first, second) = (harness.state_after(0), harness.state_after(1));
+    let first = harness.state_after(0);
+    let second = harness.state_after(1);
     harness.receive_after(1, &tick(&[second]));
     harness.receive_after(50, &tick(&[second]));
     harness.receive_after(50, &tick(&[first]));
@@ -70,7 +71,8 @@ fn state_age_runs_to_the_first_tick_that_shows_the_state() {
 #[test]
 fn a_tick_that_is_malformed_or_misreports_the_bot_is_invalid() {
     let mut harness = Harness::seated();
-    let (first, second) = (harness.state_after(0), harness.state_after(50));
+    let first = harness.state_after(0);
+    let second = harness.state_after(50);
     let other = Player { id: PlayerId(8), ..first };
     let never_sent = Player { position: Point { x: 99, y: 99 }, ..second };
     let cut_short = tick(&[first])[..10].to_vec();
@@ -83,7 +85,8 @@ fn a_tick_that_is_malformed_or_misreports_the_bot_is_invalid() {
 #[test]
 fn zeros_are_valid_only_until_a_state_has_been_shown() {
     let mut harness = Harness::seated();
-    let (state, zeros) = (harness.state_after(0), Player { id: PlayerId(7), ..Player::default() });
+    let state = harness.state_after(0);
+    let zeros = Player { id: PlayerId(7), ..Player::default() };
     for player in [zeros, state, zeros] {
         harness.receive_after(1, &tick(&[player]));
     }

@@ -104,7 +104,8 @@ fn claim(testbed: &mut Testbed, cut: Instant, name: &str) -> Result<()> {
         heir = Some(rival).filter(|rival| rival.has_opened_room());
         Ok(heir.is_some())
     })?;
-    let (heir, time) = (heir.context("a cut-off server's name never came free")?, cut.elapsed());
+    let heir = heir.context("a cut-off server's name never came free")?;
+    let time = cut.elapsed();
     let condition = "another server claims one of its names, only after its lease";
     testbed.check_if_full(condition, time >= LEASE - LEASE_AGE, format!("{time:.2?}"));
     testbed.settle(heir, MAINLAND, &[MAINLAND])

@@ -31,7 +31,8 @@ pub fn strike(testbed: &mut Testbed) -> Result<()> {
     testbed.rig.directory.start()?;
     ensure!(testbed.rig.machines[PROMPT].reaches("directory_up", 1)?, "server {PROMPT} never came back");
     let mut rivals = tempt(testbed)?;
-    let (owners, unknown) = (testbed.rig.directory.owners()?, testbed.names_on(LATE));
+    let owners = testbed.rig.directory.owners()?;
+    let unknown = testbed.names_on(LATE);
     let has_forgotten = !unknown.iter().any(|name| owners.contains_key(name));
     let were_unknown = "rivals ask for live names that it does not know";
     testbed.check_if_full(were_unknown, has_forgotten, format!("{} names", unknown.len()));
@@ -84,7 +85,8 @@ fn judge_rivals(testbed: &mut Testbed, rivals: Vec<Player>, time_to_fill: Durati
     );
 
     let usurpers: Vec<_> = rivals.into_iter().filter(Player::has_opened_room).collect();
-    let (condition, seen) = ("it grants no live name twice", format!("{} granted", usurpers.len()));
+    let condition = "it grants no live name twice";
+    let seen = format!("{} granted", usurpers.len());
     // A server that takes longer than a lease to come back is rightly taken for dead.
     if testbed.size == Size::Small && time_to_fill >= LEASE {
         testbed.verdict.note(condition, format!("{seen}, on a machine too slow to tell"));

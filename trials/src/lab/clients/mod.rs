@@ -163,7 +163,8 @@ impl<C: Client> Clients<C> {
     }
 
     fn receive(&mut self) -> Result<()> {
-        let (mut events, mut buffer) = ([MaybeUninit::uninit(); 256], [0; MAX_DATAGRAM]);
+        let mut events = [MaybeUninit::uninit(); 256];
+        let mut buffer = [0; MAX_DATAGRAM];
         let (ready, _) = epoll::wait(&self.epoll, &mut events, Some(&Timespec::default()))?;
         for event in ready {
             let socket = &self.sockets[event.data.u64() as usize];

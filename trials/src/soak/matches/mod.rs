@@ -60,7 +60,8 @@ impl Add for MatchCounts {
 
 /// Plays one match after another from this thread's namespace, for as long as `goes_on`. Each lane has rooms of its own.
 pub fn play(lane: u32, goes_on: impl Fn() -> bool) -> Result<MatchCounts> {
-    let (mut random, mut counts) = (fastrand::Rng::with_seed(lane.into()), MatchCounts::default());
+    let mut random = fastrand::Rng::with_seed(lane.into());
+    let mut counts = MatchCounts::default();
     while goes_on() {
         let room = format!("match-{lane}-{}", counts.matches);
         counts = counts
@@ -132,7 +133,8 @@ impl<'a> Match<'a> {
     }
 
     fn cut_off(&mut self, guest: usize) -> Result<()> {
-        let (id, end) = (self.players[guest].id()?, Instant::now() + GAP);
+        let id = self.players[guest].id()?;
+        let end = Instant::now() + GAP;
         self.players[guest].cut_off()?;
         self.run_until("the others know that a guest is away", |players| {
             let knows = |player: &Player| player.talker.others.get(&id).is_some_and(|other| other.is_away);
@@ -154,7 +156,8 @@ impl<'a> Match<'a> {
 
     fn kill_host(&mut self, does_return: bool) -> Result<()> {
         let host = self.players.iter().position(|player| player.talker.session.member() == Some(HOST));
-        let (host, state) = (host.context("there is no host")?, self.room.repeat(1000).into_bytes());
+        let host = host.context("there is no host")?;
+        let state = self.room.repeat(1000).into_bytes();
         let Player { client, talker, .. } = &mut self.players[host];
         talker.session.set_state(client, &state)?;
         let mark = client.mark();

@@ -26,7 +26,8 @@ pub struct Player {
 
 impl Player {
     pub fn start(process: u32, join: Join, is_on_web: bool) -> Result<Self> {
-        let (now, join) = (Instant::now(), join.connect_timeout(PATIENCE));
+        let now = Instant::now();
+        let join = join.connect_timeout(PATIENCE);
         let (client, path) = if is_on_web {
             (ClientEnd::on_web(now, join)?, Path::Web(web::route()?))
         } else {
