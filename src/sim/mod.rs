@@ -22,8 +22,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-// Imports only `datagram`, `impairment`, `link` and `primitives`; no I/O.
-
 mod network;
 pub(crate) mod server;
 

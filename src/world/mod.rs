@@ -5,8 +5,6 @@
 //! runs a [`Simulation`]. A [`Playback`] plays a recorded match.
 //! `docs/tutorial.md` builds a game, and `docs/worlds.md` is the manual.
 
-// Imports `link`; no I/O but a recording's file.
-
 mod action_limit;
 mod actions;
 mod components;
