@@ -8,7 +8,6 @@ use std::sync::Arc;
 use mio::event::Event;
 use mio::net::TcpStream;
 use mio::{Interest, Registry, Token};
-use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore};
 use tungstenite::handshake::client::ClientHandshake;
@@ -16,6 +15,7 @@ use tungstenite::handshake::{HandshakeError, MidHandshake};
 use tungstenite::protocol::{Role, WebSocketConfig};
 
 use super::codec::{Codec, Incoming};
+use super::tls::pem;
 use crate::client::{SocketState, WebAddress, WebRoute, WebSocket};
 
 /// The certificate authorities that a client believes.
@@ -34,11 +34,7 @@ impl Trust {
 
     /// The authorities in a PEM file.
     pub fn from_file(path: &Path) -> Result<Self, String> {
-        let found: Result<Vec<_>, _> = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
-        match found.map_err(|cause| cause.to_string())? {
-            none if none.is_empty() => Err("it holds no certificate in PEM".into()),
-            authorities => Ok(Self::new(authorities)),
-        }
+        pem::certificates(&pem::read(path)?).map(Self::new)
     }
 
     /// The authorities that the operating system believes.

@@ -12,7 +12,7 @@
 mod acme;
 mod certificate;
 mod files;
-mod pem;
+pub(super) mod pem;
 mod resolver;
 
 use std::io;

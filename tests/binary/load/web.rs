@@ -104,7 +104,7 @@ fn what_cannot_work_over_websocket_says_why() {
     let cases: [(_, &[&str], _); 10] = [
         (&secure, &[], "pass --tls-ca"),
         (&plain, &[], "use wss:// if that has TLS"),
-        (&secure, &[&no_authority], "holds no certificate"),
+        (&secure, &[&no_authority], "a private key and no certificate"),
         (&plain, &[&authority], "applies only to a wss:// address"),
         (&secure, &[&pin], "--server-key does not apply"),
         (&secure, &["--add-round-trip=50ms"], "--add-round-trip does not apply"),
