@@ -15,6 +15,9 @@ use super::swarm_state::SwarmState;
 use super::{Bot, Classic, Error, LinkSettings, Sample, Settings, Transport};
 use crate::link::Reason;
 
+/// A fleet may keep its first players waiting for 8 s, and a real client waits this long.
+const FIRST_JOIN_PATIENCE: Duration = Duration::from_secs(10);
+
 /// Bots playing on background threads. Dropping the swarm disconnects them.
 pub struct Swarm {
     settings: Settings,
@@ -137,11 +140,11 @@ impl Swarm {
     }
 
     /// Blocks until every bot has joined, none has for `patience`, or the swarm is stopped.
-    /// It is an error if no bot joined at all.
+    /// A server that has answered gets at least 10 s to seat the first. It is an error if no bot joined at all.
     pub fn wait_for_joins(&self, patience: Duration) -> Result<u32, Error> {
         let (mut joined, mut last_join) = (0, Instant::now());
         while joined < self.settings.clients
-            && last_join.elapsed() < patience
+            && last_join.elapsed() < self.patience_for_next_join(patience)
             && !self.swarm_state.is_stopping()
         {
             thread::sleep(Duration::from_millis(5));
@@ -168,6 +171,12 @@ impl Swarm {
             None if self.is_link => Error::Refused(server, Reason::NoAnswer),
             None => Error::NoAnswer(server),
         })
+    }
+
+    fn patience_for_next_join(&self, patience: Duration) -> Duration {
+        let is_kept_waiting =
+            self.joined() == 0 && self.swarm_state.has_answer() && self.refusals().is_empty();
+        if is_kept_waiting { patience.max(FIRST_JOIN_PATIENCE) } else { patience }
     }
 
     /// Measures for `duration` from `start`, after which the bots disconnect. Only the first call counts.

@@ -9,6 +9,8 @@ use crate::link::{JoinError, Reason};
 #[derive(Default)]
 pub struct SwarmState {
     joined: AtomicU32,
+    /// Whether the server has answered any Link bot's handshake.
+    has_answer: AtomicBool,
     pub server_behaviour: ServerBehaviour,
     pub refusals: Reasons,
     pub closes: Reasons,
@@ -28,6 +30,14 @@ impl SwarmState {
 
     pub fn joined(&self) -> u32 {
         self.joined.load(Relaxed)
+    }
+
+    pub fn note_answer(&self) {
+        self.has_answer.store(true, Relaxed);
+    }
+
+    pub fn has_answer(&self) -> bool {
+        self.has_answer.load(Relaxed)
     }
 
     pub fn note_socket_failure(&self, cause: String) {

@@ -181,6 +181,9 @@ impl<B: Bot, F: Fn(u32) -> B> LinkBots<B, F> {
         if sample.ticks > updates_before {
             status.last_update = Some(now);
         }
+        if !*is_seated && connection.client.has_had_answer() {
+            self.swarm_state.note_answer();
+        }
         if !*is_seated && connection.client.member().is_some() {
             *is_seated = true;
             self.joining -= 1;

@@ -257,7 +257,7 @@ impl ClientEnd {
     pub(crate) fn has_had_answer(&self) -> bool {
         match self.dial.outcome() {
             Some(Reason::NoAnswer | Reason::UnknownHost | Reason::LookupFailed) => false,
-            _ => !matches!(self.dial, Dial::Handshaking(_)),
+            _ => !matches!(self.dial, Dial::Handshaking(_) | Dial::Greeting(_)),
         }
     }
 
