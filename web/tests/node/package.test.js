@@ -40,6 +40,10 @@ test("it brings nothing else, and has the server's version and licence", () => {
   assert.equal(read(installed, "LICENSE"), read(web, "../LICENSE"));
   const [, version] = read(web, "../Cargo.toml").match(/^version = "(.*)"/m);
   assert.equal(JSON.parse(read(installed, "package.json")).version, version);
+  assert.ok(
+    read(web, "../docs/browser.md").includes(`/nodestrike-${version}.tgz`),
+    "the guide names another",
+  );
 });
 
 test("the server has been built with this checkout's page", async (context) => {
