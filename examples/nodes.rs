@@ -1,11 +1,13 @@
 //! The tutorial's server, and a client that chases objectives: `nodes serve`, and then `nodes play ADDRESS`.
 
+use nodestrike::games::nodes;
+
 use std::error::Error;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use nodes::{Move, Nodes};
 use nodestrike::client::Client;
-use nodestrike::games::nodes::{Move, Nodes};
 use nodestrike::link::Games;
 use nodestrike::world::{Notice, ObjectId, Replica, add_game};
 

@@ -1,4 +1,4 @@
-//! Joining servers into a fleet, through a directory in Valkey or Redis. `docs/fleet.md` has the rules.
+//! Joining servers into a fleet, through a directory in Valkey or Redis. `docs/fleet-reference.md` has the rules.
 //!
 //! Shards leave news and questions in a [`Directory`], and the threads here do the talking.
 //!

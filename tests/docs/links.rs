@@ -12,7 +12,7 @@ fn pages_in(folder: &str) -> impl Iterator<Item = PathBuf> {
     files.filter(|file| file.extension().is_some_and(|extension| extension == "md"))
 }
 
-fn relative_links(markdown: &str) -> Vec<String> {
+pub fn relative_links(markdown: &str) -> Vec<String> {
     let targets = Parser::new_ext(markdown, Options::ENABLE_TABLES).filter_map(|event| match event {
         Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some(dest_url.to_string()),
         _ => None,

@@ -1,8 +1,10 @@
 //! Holds the manual to its word: its links lead somewhere, and its commands work.
 
-#[cfg(all(target_os = "linux", feature = "web"))]
+#[cfg(all(target_os = "linux", feature = "web", feature = "fleet"))]
 mod commands;
 mod links;
+#[cfg(all(target_os = "linux", feature = "web", feature = "fleet"))]
+mod script;
 
 use std::path::Path;
 

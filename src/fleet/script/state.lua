@@ -1,5 +1,5 @@
 -- The directory's schema, and what every operation needs. The files of this folder are joined into one script, which runs
--- a batch of one server's operations at a time. `docs/fleet.md` lists the keys.
+-- a batch of one server's operations at a time. `docs/fleet-reference.md` lists the keys.
 --
 -- Lua orders text by the locale, so nothing here compares text but for equality.
 

@@ -45,8 +45,9 @@ fn the_tutorial_has_all_the_code_of_nodes_and_of_its_example_and_no_other() {
         lines.sort();
         lines
     };
-    let compiled =
-        [include_str!("../../games/nodes.rs"), include_str!("../../../examples/nodes.rs")].concat();
+    // In the tutorial, `nodes` is the reader's own crate.
+    let example = include_str!("../../../examples/nodes.rs").replace("use nodestrike::games::nodes;", "");
+    let compiled = [include_str!("../../games/nodes.rs"), &example].concat();
     let blocks = include_str!("../../../docs/tutorial.md").split("```rust\n").skip(1);
     let blocks = Vec::from_iter(blocks.map(|block| block.split("```").next().unwrap()));
     assert!(blocks.iter().all(|block| compiled.contains(block)));
