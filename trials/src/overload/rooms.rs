@@ -24,7 +24,7 @@ pub fn run(server: &mut Server, namespace: &Namespace, verdict: &mut Verdict) ->
     let mut capacity = 0;
     loop {
         open_worlds(&mut honest_bots, namespace, capacity, BATCH)?;
-        if !is_served_in(1, 4, || honest_bots.next_second())? {
+        if !is_served_in(3, 6, || honest_bots.next_second())? {
             break;
         }
         capacity += BATCH;
