@@ -34,7 +34,8 @@ fn follow(markdown: &str) -> Output {
         .envs(std::env::vars().filter(|(name, _)| toolchain.contains(&name.as_str())))
         .env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()))
         .env("CLONE", root())
-        .env("CARGO_TARGET_DIR", binaries.parent().unwrap())
+        // Dependencies are shared, but a guide's own program, such as `echo`, must not land among ours.
+        .env("CARGO_BUILD_BUILD_DIR", binaries.parent().unwrap())
         .output()
         .unwrap()
 }
