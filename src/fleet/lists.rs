@@ -231,6 +231,6 @@ impl<'a> Reader<'a> {
 enum Plan {
     /// One term's rooms are in the order of their sort keys, so they are read until the page is full.
     Term { term: TermRange, entries_per_match: f64 },
-    /// A range's must all be read and sorted, which pays only if they are few.
+    /// Those of a range of several terms must all be read and sorted, which pays only if they are few.
     Range(TermRange),
 }

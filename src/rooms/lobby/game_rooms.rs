@@ -16,7 +16,7 @@ pub const RESERVATION: Duration = Duration::from_secs(8);
 /// How many rooms quick play looks at for each condition, so that its time does not grow with their number.
 pub const MOST_EXAMINED: usize = 256;
 
-/// A range is not in order of fullness, so the best of so many matches is taken.
+/// A range of several terms is not in order of fullness, so the best of so many matches is taken.
 pub const ENOUGH_MATCHES: usize = 16;
 
 /// Made from a room's name as the wire has it, and how many of its seats are taken or reserved.
@@ -134,7 +134,7 @@ impl GameRooms {
             ranges.iter().map(|range| (range.is_one_term(), self.open_in(range))).collect();
         let mut matches: Vec<&Rank> = Vec::new();
         let mut has_seen_all = false;
-        // One term's first match settles it, and a range's does not, so ranges join in late if there is a term.
+        // The first match in a range of one term settles it, so wider ranges join in late if there is such a one.
         let head_start = if ranges.iter().any(TermRange::is_one_term) { 2 * ENOUGH_MATCHES } else { 0 };
         'search: for round in 0..MOST_EXAMINED {
             for (is_fullest_first, reader) in

@@ -11,7 +11,7 @@ use crate::server::launch::thread_name;
 use crate::server::vitals::Vitals;
 
 /// They pile up only at a shard that has stalled, which is then sent no more.
-const MOST_ERRANDS: usize = 32;
+const MOST_SCANS: usize = 32;
 
 /// For the next slice from any shard.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -35,7 +35,7 @@ impl Shards {
     pub fn start(&self, rooms: RoomFilter, action: Action) -> Receiver<Findings> {
         let (order, (sender, findings)) = (Order::new(rooms, action), mpsc::channel());
         for (shard, permit) in self.permits.iter().enumerate() {
-            if Arc::strong_count(permit) <= MOST_ERRANDS {
+            if Arc::strong_count(permit) <= MOST_SCANS {
                 RoomScan::send(self.link.rooms(), shard as u8, order.clone(), sender.clone(), permit.clone());
             }
         }
